@@ -1,0 +1,26 @@
+"""The root of the exception tree, and the ways in which a model call fails."""
+
+from typing import Any
+
+
+class RlmError(Exception):
+    """A run ended without a full answer. `partial` holds the `rlm_core.Result` so far."""
+
+    partial: Any = None
+
+
+class ProviderError(RlmError):
+    """The model could not be used. Only a `TransientError` is worth another attempt."""
+
+
+class TransientError(ProviderError):
+    """An outage, a timeout, a dropped connection or a rate limit."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None, rate_limited: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.rate_limited = rate_limited
+
+
+class PromptTooLong(ProviderError):
+    """This one prompt does not fit the model; a smaller one would."""
