@@ -1,0 +1,1 @@
+"""The `rlm` command: options and rendering. The engine's logic lives in `rlm_core`."""

@@ -1,0 +1,3 @@
+from rlm_cli.main import main
+
+main()

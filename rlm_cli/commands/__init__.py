@@ -1,0 +1,1 @@
+"""One module a command; `rlm_cli.main` loads only the one that is run."""
