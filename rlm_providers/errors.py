@@ -22,5 +22,13 @@ class TransientError(ProviderError):
         self.rate_limited = rate_limited
 
 
-class PromptTooLong(ProviderError):
+class CallFailed(ProviderError):
+    """This one call failed for good: its retries ran out, or its prompt was rejected.
+
+    Other calls may succeed, so a script gets it as an error that it can catch. Any other
+    `ProviderError`, such as a wrong key or a spent quota, ends the whole run.
+    """
+
+
+class PromptTooLong(CallFailed):
     """This one prompt does not fit the model; a smaller one would."""
