@@ -1,0 +1,51 @@
+"""The models that the engine can call. No SDK is imported until a call needs it."""
+
+from rlm_providers.anthropic import AnthropicProvider
+from rlm_providers.base import Message, Provider, Reply, Request, Tokens, Turn
+from rlm_providers.choose import choose_provider
+from rlm_providers.command import CommandProvider
+from rlm_providers.errors import (
+    CallFailed,
+    ModelNotConfigured,
+    PromptTooLong,
+    ProviderError,
+    RlmError,
+    TransientError,
+    Unreachable,
+)
+from rlm_providers.openai import OllamaProvider, OpenAIProvider
+from rlm_providers.prices import Price, price_of
+from rlm_providers.replay import BadTrace, RecordedStop, ReplayProvider
+from rlm_providers.retries import with_retries
+from rlm_providers.scripted import ScriptedProvider
+from rlm_providers.tokens import estimate_tokens, most_tokens
+
+__all__ = [
+    "AnthropicProvider",
+    "BadTrace",
+    "CallFailed",
+    "CommandProvider",
+    "Message",
+    "ModelNotConfigured",
+    "OllamaProvider",
+    "OpenAIProvider",
+    "Price",
+    "PromptTooLong",
+    "Provider",
+    "ProviderError",
+    "RecordedStop",
+    "ReplayProvider",
+    "Reply",
+    "Request",
+    "RlmError",
+    "ScriptedProvider",
+    "Tokens",
+    "TransientError",
+    "Turn",
+    "Unreachable",
+    "choose_provider",
+    "estimate_tokens",
+    "most_tokens",
+    "price_of",
+    "with_retries",
+]

@@ -32,3 +32,11 @@ class CallFailed(ProviderError):
 
 class PromptTooLong(CallFailed):
     """This one prompt does not fit the model; a smaller one would."""
+
+
+class Unreachable(TransientError):
+    """No connection could be made. The server is more likely absent than busy, so retries end sooner."""
+
+
+class ModelNotConfigured(ValueError):
+    """The options and the environment name no model that can be used."""
