@@ -1,0 +1,83 @@
+"""Which encoding a file has, once it is seen not to be plain UTF-8."""
+
+import codecs
+from collections.abc import Iterable
+
+from rlm_store.sources.errors import InputError, Unreadable
+
+SAMPLE_BYTES = 200_000
+HEAD_BYTES = 8192
+# chardet's confidence is low even when it is right. Below this, it is guessing from a letter or two.
+TRUSTED = 0.08
+
+
+def check_encoding(name: str) -> None:
+    try:
+        b"\0\0\0\0".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise InputError(f"unknown --encoding {name!r}; try utf-8, cp1252, utf-16 or shift_jis") from None
+
+
+def wide_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32, if a file that starts with `head` is in one of them."""
+    head = head[:HEAD_BYTES]
+    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return None
+    encoding, _ = _detect(head)
+    return encoding if encoding and encoding.startswith(("utf-16", "utf-32")) else None
+
+
+def choose_encoding(blocks: Iterable[bytes], name: str) -> str:
+    """The encoding of text that is not all valid UTF-8: UTF-8 with damage, or a legacy one.
+
+    chardet cannot tell those two apart, and is blind to what follows megabytes of ASCII.
+    So the lines that are not ASCII are sampled from the whole file, and vote.
+    """
+    lines = _accented_lines(blocks)
+    in_utf8 = sum(map(_is_mostly_utf8, lines))
+    if in_utf8 * 2 >= len(lines):
+        return "utf-8"
+    sample = b"\n".join(lines)
+    encoding, confidence = _detect(sample)
+    if encoding and in_utf8 * 20 < len(lines):
+        if confidence >= TRUSTED:
+            return encoding
+        if sample.decode(encoding, "replace") == sample.decode("cp1252", "ignore"):
+            return "cp1252"
+    raise Unreadable(
+        f"{name} is not valid UTF-8 and its encoding is unclear; name it with --encoding "
+        f"(perhaps {encoding or 'cp1252'}), or pass --encoding utf-8 to read past damaged bytes",
+        "in an unknown encoding",
+    )
+
+
+def _detect(sample: bytes) -> tuple[str | None, float]:
+    import chardet
+
+    guess = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    return guess["encoding"], guess["confidence"]
+
+
+def _accented_lines(blocks: Iterable[bytes]) -> list[bytes]:
+    lines: dict[bytes, None] = {}
+    room = SAMPLE_BYTES
+    for block in blocks:
+        for line in () if block.isascii() else block.splitlines():
+            if not line.isascii() and line not in lines:
+                lines[line] = None
+                room -= len(line)
+                if room < 0:
+                    return list(lines)
+    return list(lines)
+
+
+def _is_mostly_utf8(line: bytes) -> bool:
+    valid = line.decode(errors="ignore").encode()
+    valid_accented = len(valid) - len(valid.decode("ascii", "ignore"))
+    return valid_accented >= 2 * (len(line) - len(valid))

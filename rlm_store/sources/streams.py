@@ -1,0 +1,91 @@
+"""Private copies of inputs that can be read only once: pipes and URLs."""
+
+import os
+import time
+import weakref
+from collections.abc import Iterable
+from functools import partial
+from typing import IO
+from urllib.parse import unquote, urlsplit
+
+from rlm_store.sources.errors import InputError
+from rlm_store.sources.folders import suffix_of
+from rlm_store.sources.source import BLOCK_BYTES, HTML, Source
+
+MAX_PIPE_BYTES = 32 << 30
+MAX_URL_BYTES = 1 << 30
+URL_SECONDS = 300
+URL_SILENCE_SECONDS = 30
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_SUFFIXES = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/markdown": "md",
+    _OFFICE + "wordprocessingml.document": "docx",
+    _OFFICE + "presentationml.presentation": "pptx",
+    _OFFICE + "spreadsheetml.sheet": "xlsx",
+}
+
+
+def copy_pipe(pipe: IO[bytes], name: str) -> IO[bytes]:
+    return _copy(iter(partial(pipe.read, BLOCK_BYTES), b""), name, MAX_PIPE_BYTES)
+
+
+def download(url: str, encoding: str | None) -> Source:
+    import httpx
+
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise InputError(f"an input is not a valid URL ({error}); check its spelling") from None
+    # A password stays out of every name and message, and a query string, which may hold a token, out of most.
+    parts = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="")
+    shown = parts._replace(query="").geturl()
+    deadline = time.monotonic() + URL_SECONDS
+
+    def in_time(chunks: Iterable[bytes]) -> Iterable[bytes]:
+        for chunk in chunks:
+            if time.monotonic() > deadline:
+                raise InputError(f"{shown} took over {URL_SECONDS} s; download it and pass the file")
+            yield chunk
+
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=URL_SILENCE_SECONDS) as response:
+            if not response.is_success:
+                status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}"
+                raise InputError(
+                    f"{shown} answered {status}; check the URL, or download it and pass the file"
+                )
+            declared = response.headers.get("content-length", "")
+            _check_size(int(declared) if declared.isdecimal() else 0, shown, MAX_URL_BYTES)
+            file = _copy(in_time(response.iter_bytes()), shown, MAX_URL_BYTES)
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise InputError(f"cannot fetch {shown}: {error}; check the URL and the network") from None
+    name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    suffix = _SUFFIXES.get(media_type) or suffix_of(name)
+    if media_type == "text/plain" and suffix in HTML:
+        suffix = ""
+    return Source(name, parts.geturl(), True, file, suffix, encoding)
+
+
+def _copy(chunks: Iterable[bytes], name: str, limit: int) -> IO[bytes]:
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile() as file:
+            for chunk in chunks:
+                _check_size(file.tell() + len(chunk), name, limit)
+                file.write(chunk)
+            descriptor = os.dup(file.fileno())
+    except OSError as error:
+        raise InputError(f"cannot copy {name}: {error}; set TMPDIR to a folder with room") from None
+    copy = open(descriptor, "rb", closefd=False)  # noqa: SIM115 - it lives as long as its Source
+    weakref.finalize(copy, os.close, descriptor)
+    return copy
+
+
+def _check_size(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} is over the limit of {limit >> 20:,} MB; save it and pass the file")
