@@ -1,0 +1,139 @@
+"""`rlm ingest`: fill a store."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlm_cli.commands.docs import DEFAULT_STORE, StorePath, counted
+from rlm_cli.commands.search import EmbedModel, EmbedUrl
+from rlm_cli.options import ContextFiles, Encoding, Exclude, Include, Json
+from rlm_cli.terminal import note, say, say_json
+from rlm_store import Ingested, InputError, Progress, ReadOptions, Store, Strategy, choose_embedder
+from rlm_store.sources import Found
+
+app = typer.Typer()
+
+
+@app.command()
+def ingest(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --context-file.")
+    ] = None,
+    context_files: ContextFiles = None,
+    path: StorePath = DEFAULT_STORE,
+    strategy: Annotated[
+        Strategy, typer.Option(case_sensitive=False, help="What makes a chunk.")
+    ] = "paragraph",
+    size: Annotated[
+        int | None,
+        typer.Option("--chunk-size", "--size", help="The most bytes in a chunk.", show_default="1000"),
+    ] = None,
+    overlap: Annotated[
+        int | None,
+        typer.Option(
+            "--overlap",
+            "--chunk-overlap",
+            help="Bytes repeated where the size forces a cut.",
+            show_default="a tenth of the size for fixed, else 0",
+        ),
+    ] = None,
+    doc_id: Annotated[
+        str | None, typer.Option(help="The id of the one document.", show_default="its path")
+    ] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for --filter. Repeat for several.")
+    ] = None,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove documents whose files have gone from these folders.")
+    ] = False,
+    embed: Annotated[bool, typer.Option(help="Make vectors; without them, search is by keyword.")] = True,
+    embed_missing: Annotated[
+        bool, typer.Option("--embed-missing", help="Make every vector that the store lacks. Needs no input.")
+    ] = False,
+    embed_model: EmbedModel = None,
+    embed_url: EmbedUrl = None,
+    encoding: Encoding = None,
+    include: Include = None,
+    exclude: Exclude = None,
+    as_json: Json = False,
+) -> None:
+    """Add files, folders, URLs or an rslm database to a store, or refresh them."""
+    inputs = [*(paths or ()), *(context_files or ())]
+    if not inputs and not embed_missing:
+        raise InputError("Name a file or a folder to ingest: rlm ingest --context-file PATH")
+    labels = dict(map(_label, metadata)) if metadata else None
+    embedder = choose_embedder(embed_model, embed_url)
+    with Store.open(path, create=bool(inputs), embedder=embedder) as store, progress_bar() as progress:
+        result = store.ingest(
+            inputs,
+            ReadOptions(encoding, tuple(include or ()), tuple(exclude or ())),
+            doc_id=doc_id,
+            strategy=strategy,
+            size=size,
+            overlap=overlap,
+            metadata=labels,
+            embed=embed,
+            prune=prune,
+            progress=progress,
+        )
+        if embed_missing:
+            result.embedded += store.embed(progress=progress)
+    note_omissions(result)
+    if as_json:
+        say_json(asdict(result))
+    else:
+        say(_summary(result, path))
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """On a terminal only."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = *progress.Progress.get_default_columns(), progress.TimeElapsedColumn()
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if bar.tasks and bar.tasks[0].description != stage:
+                bar.remove_task(bar.task_ids[0])
+            task = bar.task_ids[0] if bar.tasks else bar.add_task(stage, total=total or None)
+            bar.update(task, completed=done)
+
+        yield show
+
+
+def note_omissions(result: Ingested) -> None:
+    for error in result.errors:
+        note(f"skipped: {error}")
+    if result.skipped:
+        note(Found(skipped=result.skipped).summary())
+    if result.missing:
+        note(f"Kept {counted(len(result.missing), 'document')} with no file any more; --prune removes such.")
+
+
+def _label(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals):
+        raise InputError(f"--metadata takes KEY=VALUE, not {text!r}.")
+    return key.strip(), value.strip()
+
+
+def _summary(result: Ingested, path: Path) -> str:
+    changes = [
+        f"{count:,} {what}"
+        for what in ("added", "updated", "unchanged", "removed")
+        if (count := getattr(result, what))
+    ]
+    parts = [f"{counted(result.embedded, 'chunk')} embedded"] if result.embedded or not changes else []
+    if changes:
+        documents = counted(len(result.doc_ids), "document")
+        parts.insert(0, f"{documents} ({', '.join(changes)}) in {counted(result.chunks, 'chunk')}")
+    return f"{path}: {'; '.join(parts)}"

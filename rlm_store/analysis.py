@@ -1,0 +1,84 @@
+"""The one analyser: text to search terms, for the keyword index and for ranking in memory alike.
+
+`prepare` does what tantivy cannot (identifiers, accents in any script, CJK). `analyser` does the rest.
+"""
+
+import functools
+import re
+import unicodedata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import tantivy
+
+# Left out of a query that has other words. They are indexed, so "to be or not to be" is still found.
+_FUNCTION_WORDS = """
+    a about am an and any are as at be been being but by can could did do does for from had has have he her
+    him his how i if in into is it its me my of on or our s shall she should so some such than that the their
+    them then there these they this those to us was we were what when where which who whom whose why will with
+    would you your
+"""
+
+# Each starts with a character class, which `re` scans for quickly.
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+_IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+?[A-Z][A-Za-z0-9]*")
+# Accents, Hebrew and Arabic vowel points, Thai and Lao tones, and the soft hyphen.
+_MARKS = r"[\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0e47-\u0e4c\u0ec8-\u0ecc]+"
+# Thai, Lao, kana, Han and Hangul: scripts whose words are not set apart by spaces.
+_UNSPACED = r"[\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
+
+
+@functools.cache
+def analyser() -> "tantivy.TextAnalyzer":
+    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    for step in (Filter.remove_long(256), Filter.lowercase(), Filter.ascii_fold(), Filter.stemmer("english")):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def prepare(text: str, *, query: bool = False) -> str:
+    """Spell out what `analyser` would miss: `parseHeader` becomes `parseHeader parse Header`."""
+    plain = text.isascii()
+    if not plain:
+        text = unicodedata.normalize("NFC", re.sub(_MARKS, "", unicodedata.normalize("NFKD", text)))
+    if _HUMP.search(text):
+        text = _IDENTIFIER.sub(lambda word: _with_parts(word[0]), text)
+    if plain:
+        return text
+    return re.sub(_UNSPACED, lambda run: _bigrams(run[0], query), text.casefold())
+
+
+def terms(text: str) -> list[str]:
+    return analyser().analyze(prepare(text))
+
+
+def query_terms(query: str) -> list[str]:
+    """The distinct terms of a query, which is plain text: nothing in it is syntax."""
+    words = prepare(query, query=True)
+    telling = re.sub(r"[^\W_]+", lambda word: "" if _is_function_word(word[0]) else word[0], words)
+    return list(dict.fromkeys(analyser().analyze(telling) or analyser().analyze(words)))
+
+
+def _is_function_word(word: str) -> bool:
+    is_acronym = len(word) > 1 and word.isupper()  # WHO, IT, US
+    return not is_acronym and word.lower() in _function_words()
+
+
+@functools.cache
+def _function_words() -> frozenset[str]:
+    return frozenset(_FUNCTION_WORDS.split())
+
+
+@functools.lru_cache(maxsize=8192)
+def _with_parts(word: str) -> str:
+    parts = _HUMP.sub(r" \g<0>", word)
+    return word if parts == word else f"{word} {parts}"
+
+
+def _bigrams(run: str, query: bool) -> str:
+    pairs = [run[at : at + 2] for at in range(len(run) - 1)]
+    # Single characters are indexed too, for the query that is only one character long.
+    singles = [] if query and pairs else list(run)
+    return f" {' '.join(pairs + singles)} "

@@ -1,0 +1,183 @@
+"""Turning text into vectors: on this machine by default, or through an OpenAI-compatible server."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from rlm_store.errors import EmbeddingError, StoreError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import openai
+    from numpy.typing import ArrayLike, NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
+_WINDOW_TOKENS = 254  # and the two marks around them
+_WINDOW_CHARACTERS = 2000  # under the API's 8,192 tokens an input, in any script
+_REQUEST_INPUTS = 32  # under its 300,000 tokens a request
+
+
+class Embedder(Protocol):
+    """Anything with a name that gives a row of numbers for each text."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: Sequence[str]) -> "ArrayLike": ...
+
+
+class LocalEmbedder:
+    """MiniLM, quantised. It is downloaded on first use; after that nothing touches the network."""
+
+    name = LOCAL_MODEL
+
+    def embed(self, texts: Sequence[str]) -> "ArrayLike":
+        from concurrent.futures import ThreadPoolExecutor
+
+        _local_model()
+        # One text a run needs no padding, and quantisation would make a vector depend on its batch.
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+            return list(pool.map(_embed_locally, texts))
+
+
+def _embed_locally(text: str) -> Vectors:
+    """The sum over all tokens, a window at a time: no part of a long text is left out."""
+    import numpy as np
+
+    tokenizer, session = _local_model()
+    opening, *tokens, closing = tokenizer.encode(text, padding=None, truncation=None).ids
+    sums = []
+    for window in np.array_split(np.array(tokens, np.int64), -(-len(tokens) // _WINDOW_TOKENS) or 1):
+        ids = np.array([[opening, *window, closing]], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        sums.append(session.run(None, inputs)[0][0].sum(axis=0))
+    return np.asarray(sum(sums), np.float32)
+
+
+@functools.cache
+def _local_model() -> tuple[Any, Any]:
+    # Unless this is set before the import, onnxruntime reports its use to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tokenizers import Tokenizer
+
+    def fetch(name: str) -> str:
+        cached = try_to_load_from_cache(LOCAL_MODEL, name)
+        return cached if isinstance(cached, str) else hf_hub_download(LOCAL_MODEL, name, token=False)
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    try:
+        tokenizer = Tokenizer.from_file(fetch("tokenizer.json")).compile()
+        weights = fetch("onnx/model_quantized.onnx")
+        return tokenizer, onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    except Exception as error:  # three libraries, with no base class in common
+        raise EmbeddingError(
+            f"Cannot load the embedding model {LOCAL_MODEL} (a download from huggingface.co): {error}"
+        ) from error
+
+
+class RemoteEmbedder:
+    """OpenAI's embeddings, or a compatible server's. `base_url` is sent RLM_API_KEY, never OpenAI's key."""
+
+    def __init__(self, model: str, *, base_url: str | None = None) -> None:
+        if base_url and not base_url.lower().startswith(("http://", "https://")):
+            raise StoreError("The embedding server's URL must start with http:// or https://.")
+        self.name = model
+        self.base_url = base_url or None
+
+    def embed(self, texts: Sequence[str]) -> "ArrayLike":
+        import numpy as np
+
+        windows = [
+            (index, text[start : start + _WINDOW_CHARACTERS])
+            for index, text in enumerate(texts)
+            for start in range(0, len(text), _WINDOW_CHARACTERS)
+        ]
+        sums: list[Any] = [0] * len(texts)
+        for first in range(0, len(windows), _REQUEST_INPUTS):
+            batch = windows[first : first + _REQUEST_INPUTS]
+            for (index, text), row in zip(batch, self._request([text for _, text in batch]), strict=True):
+                sums[index] += row * np.float32(len(text))
+        return sums
+
+    def _request(self, texts: list[str]) -> Vectors:
+        import numpy as np
+        import openai
+
+        client = self._client
+        try:
+            rows = {
+                row.index: row.embedding
+                for row in client.embeddings.create(model=self.name, input=texts).data
+            }
+            return np.array([rows[index] for index in range(len(texts))], np.float32)
+        except openai.OpenAIError as error:
+            cause = str(error).replace(client.api_key, "[key]")[:500]
+        except (AttributeError, KeyError, TypeError, ValueError):  # the SDK does not validate replies
+            cause = "its reply was not one vector for each text"
+        raise EmbeddingError(f"{client.base_url.host} could not embed with {self.name}: {cause}")
+
+    @functools.cached_property
+    def _client(self) -> "openai.OpenAI":
+        import openai
+
+        if self.base_url is None:
+            if not os.environ.get("OPENAI_API_KEY"):
+                raise EmbeddingError(
+                    f"{self.name} needs OPENAI_API_KEY, or another server named by --embed-base-url"
+                )
+            return openai.OpenAI(timeout=120)
+        key = os.environ.get("RLM_API_KEY") or "no-key-needed"
+        # Nor does that server get what the SDK's other variables hold for OpenAI.
+        names = [
+            line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+        ]
+        headers: dict[str, Any] = dict.fromkeys(
+            [*filter(None, names), "OpenAI-Organization", "OpenAI-Project"], openai.omit
+        )
+        headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {key}"
+        return openai.OpenAI(api_key=key, base_url=self.base_url, default_headers=headers, timeout=120)
+
+
+def choose_embedder(model: str | None, base_url: str | None = None) -> Embedder | None:
+    """The embedder that `--embed-model` and `--embed-base-url` name. None leaves the choice to the store."""
+    if not model:
+        if base_url:
+            raise StoreError("--embed-base-url needs --embed-model, the name of the model on that server.")
+        return None
+    if model in ("local", LOCAL_MODEL) and not base_url:
+        return LocalEmbedder()
+    return RemoteEmbedder(model, base_url=base_url)
+
+
+def approve(store: Path, embedder: RemoteEmbedder) -> None:
+    """Note on this machine that its user sends this store's text to that server.
+
+    The store holds only the model's name, so one from a stranger cannot send text anywhere.
+    """
+    note = _approval(store, embedder.name)
+    note.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    # Renamed into place: a note cut short would read as OpenAI's own server.
+    draft = note.with_suffix(f".{os.urandom(4).hex()}")
+    draft.write_text(embedder.base_url or "", encoding="utf-8")
+    draft.replace(note)
+
+
+def approved(store: Path, model: str) -> RemoteEmbedder | None:
+    note = _approval(store, model)
+    return RemoteEmbedder(model, base_url=note.read_text(encoding="utf-8")) if note.exists() else None
+
+
+def _approval(store: Path, model: str) -> Path:
+    from platformdirs import user_data_path
+
+    home = Path(os.environ.get("RLM_HOME") or user_data_path("rlm")).expanduser()
+    return home / "embedders" / hashlib.sha256(repr((str(store), model)).encode()).hexdigest()

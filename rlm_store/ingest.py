@@ -1,0 +1,113 @@
+"""Bringing files, folders, URLs and rslm databases into a store."""
+
+import glob
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from rlm_store import documents
+from rlm_store.chunking import Chunker
+from rlm_store.database import Database
+from rlm_store.documents import Draft
+from rlm_store.errors import StoreError
+from rlm_store.records import Ingested, Progress
+from rlm_store.rslm import is_database, read_rslm
+from rlm_store.sources import Document, InputError, ReadOptions, Skipped, Source, Unreadable, find_sources
+from rlm_store.sources.source import HTML, MARKDOWN, OFFICE
+
+STREAMED_BYTES = 2 << 20  # a larger file is never held whole, unless it has pages or headings to find
+
+
+@dataclass
+class Ingestion:
+    """One run. Each document is committed by itself, so an interruption keeps those that are done."""
+
+    database: Database
+    chunker: Chunker
+    doc_id: str | None
+    metadata: Mapping[str, Any] | None
+    progress: Progress
+    result: Ingested = field(default_factory=Ingested)
+    failures: list[str] = field(default_factory=list)
+    """The errors of inputs that were named outright."""
+
+    def read(self, inputs: Sequence[str | Path], options: ReadOptions) -> None:
+        store = self.database.path
+        if any(os.path.exists(name) and store.samefile(name) for name in inputs):
+            raise StoreError(f"{store} is the store itself. Name another store with --store.")
+        databases = [name for name in inputs if is_database(Path(name))]
+        sources: Sequence[Source] = []
+        if others := [name for name in inputs if name not in databases]:
+            # The store's own files must not even be opened: closing one would drop SQLite's locks on it.
+            own = [glob.escape(store.name) + suffix for suffix in ("", "-wal", "-shm")]
+            found = find_sources(others, replace(options, exclude=(*options.exclude, *own)))
+            sources = found.sources
+            self.result.skipped += found.skipped
+        if self.doc_id is not None and (databases or len(sources) > 1):
+            raise StoreError(
+                "--doc-id names one document, so it needs one file. Leave it out to use the paths."
+            )
+        for name in databases:
+            for draft in read_rslm(Path(name)):
+                self._write(draft)
+        for done, source in enumerate(sources):
+            self.progress("reading", done, len(sources))
+            self._read_source(source)
+        self.result.doc_ids = list(dict.fromkeys(self.result.doc_ids))
+        self.result.missing = self._missing_from(name for name in others if os.path.isdir(name))
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            rest = ["The other inputs were ingested."] if self.result.doc_ids else []
+            raise InputError("\n".join([*self.failures, *rest]))
+        if self.result.errors and not self.result.doc_ids:
+            raise InputError("\n".join(["No file could be read.", *self.result.errors[:10]]))
+
+    def _read_source(self, source: Source) -> None:
+        try:
+            self._write(self._draft(source))
+        except Unreadable as error:
+            self.result.skipped.append(Skipped(source.name, error.reason))
+            self.result.errors.append(str(error))
+            if source.named:
+                self.failures.append(str(error))
+
+    def _draft(self, source: Source) -> Draft:
+        if source.suffix not in OFFICE | HTML | MARKDOWN and _may_be_large(source):
+            title = source.name.rpartition("/")[2]
+            draft = Draft(source.uri, Document("", title), source.uri, blocks=source.blocks)
+        else:
+            draft = Draft(source.uri, source.read(), source.uri)
+        if self.doc_id is not None:
+            return replace(draft, id=self.doc_id)
+        if source.uri == "stdin" or source.uri.startswith(("/dev/fd/", "/dev/stdin")):
+            # Named by content, or each pipe would replace the last.
+            return replace(draft, id=f"stdin-{draft.digest()[:12]}")
+        return draft
+
+    def _write(self, draft: Draft) -> None:
+        outcome, chunks = documents.write(self.database, replace(draft, metadata=self.metadata), self.chunker)
+        setattr(self.result, outcome, getattr(self.result, outcome) + 1)
+        self.result.chunks += chunks
+        self.result.doc_ids.append(draft.id)
+
+    def _missing_from(self, folders: Iterable[str | Path]) -> list[str]:
+        missing: set[str] = set()
+        with self.database.reading() as db:
+            for folder in folders:
+                prefix = os.path.join(os.path.realpath(folder), "")
+                query = "SELECT id FROM documents WHERE id = uri AND id BETWEEN ? AND ? || char(0x10FFFF)"
+                missing.update(
+                    path for (path,) in db.execute(query, (prefix, prefix)) if not os.path.exists(path)
+                )
+        return sorted(missing)
+
+
+def _may_be_large(source: Source) -> bool:
+    descriptor = source.open()
+    try:
+        return os.fstat(descriptor).st_size > STREAMED_BYTES or source.uri.endswith(".gz")
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,245 @@
+"""`Store`, the public face of the package."""
+
+import os
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from rlm_store import documents
+from rlm_store.chunking import Chunker, Strategy
+from rlm_store.database import IN_LIST, Database, as_list
+from rlm_store.documents import INFO_COLUMNS, Draft, info_from
+from rlm_store.embedders import Embedder
+from rlm_store.embedding import Embedding
+from rlm_store.errors import StoreError
+from rlm_store.filters import Filter
+from rlm_store.ingest import Ingestion
+from rlm_store.records import DocumentInfo, Hit, Ingested, Progress, no_progress
+from rlm_store.scope import Documents, Scope, within
+from rlm_store.search import Mode, Searcher
+from rlm_store.sources import Document, ReadOptions, clean_text
+
+_DEFAULT_READING = ReadOptions()
+
+
+class Store:
+    """A searchable collection of documents in one SQLite file. Threads and processes may share it."""
+
+    def __init__(
+        self, database: Database, embedding: Embedding, searcher: Searcher, visible: Filter | None = None
+    ) -> None:
+        self.path = database.path
+        self._database = database
+        self._embedding = embedding
+        self._searcher = searcher
+        self._filter = visible
+
+    @classmethod
+    def open(
+        cls, path: str | os.PathLike[str], *, create: bool = True, embedder: Embedder | None = None
+    ) -> Self:
+        """`embedder` defaults to the one that made the store's vectors, or else to the local model."""
+        database = Database(Path(path).expanduser().resolve(), create=create)
+        try:
+            embedding = Embedding(database, embedder)
+        except StoreError:
+            database.close()
+            raise
+        return cls(database, embedding, Searcher(database, embedding))
+
+    def close(self) -> None:
+        """Closing a filtered view leaves the store that it came from open."""
+        if not self._filter:
+            self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def add(
+        self,
+        doc_id: str,
+        text: str,
+        *,
+        strategy: Strategy = "paragraph",
+        size: int | None = None,
+        overlap: int | None = None,
+        title: str | None = None,
+        uri: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        embed: bool = True,
+    ) -> None:
+        """Add a document, or replace the one with that id. Its metadata stays unless more is given."""
+        self._require_writable()
+        draft = Draft(doc_id, Document(clean_text(text), title or doc_id), uri, metadata)
+        documents.write(self._database, draft, Chunker.choose(strategy, size, overlap))
+        if embed:
+            self._embedding.fill(self._numbers([doc_id]), no_progress)
+
+    def ingest(
+        self,
+        inputs: Sequence[str | Path],
+        options: ReadOptions = _DEFAULT_READING,
+        *,
+        doc_id: str | None = None,
+        strategy: Strategy = "paragraph",
+        size: int | None = None,
+        overlap: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        embed: bool = True,
+        prune: bool = False,
+        progress: Progress | None = None,
+    ) -> Ingested:
+        """Add or refresh files, folders, URLs and rslm databases.
+
+        An unreadable file in a folder is skipped. One named outright raises, once the rest are stored.
+        `prune` removes the documents whose files have gone from the folders.
+        """
+        self._require_writable()
+        progress = progress or no_progress
+        run = Ingestion(self._database, Chunker.choose(strategy, size, overlap), doc_id, metadata, progress)
+        run.read([inputs] if isinstance(inputs, str | Path) else inputs, options)
+        result = run.result
+        if prune:
+            with self._database.writing() as db:
+                for number in self._numbers(result.missing):
+                    documents.delete(db, number)
+            result = replace(result, removed=len(result.missing), missing=[])
+        progress("indexing", 0, 0)
+        self._searcher.update_keywords()
+        if embed:
+            result.embedded = self.embed(result.doc_ids, progress=progress)
+        run.raise_failures()
+        return result
+
+    def embed(self, doc_ids: Sequence[str] | None = None, *, progress: Progress | None = None) -> int:
+        """Make the vectors that these documents (by default, all) lack. Counts the texts embedded."""
+        self._require_writable()
+        progress = progress or no_progress
+        doc_ids = [document.id for document in self.documents()] if doc_ids is None else doc_ids
+        embedded = self._embedding.fill(self._numbers(doc_ids), progress)
+        progress("indexing", 0, 0)
+        self._searcher.update_graph()
+        return embedded
+
+    def remove(self, doc_id: str) -> None:
+        self._require_writable()
+        with self._database.writing() as db:
+            documents.delete(db, self._number(db, doc_id))
+
+    def filtered(self, condition: str) -> Self:
+        """A read-only view of the documents that meet an SQL condition. No other shows through it.
+
+        The condition may use id, title, uri, created_at and metadata (JSON).
+        """
+        conditions = (*self._filter.conditions, condition) if self._filter else (condition,)
+        return type(self)(self._database, self._embedding, self._searcher, Filter(conditions))
+
+    def search(
+        self, query: str, k: int = 10, mode: Mode = "hybrid", *, doc_id: str | None = None
+    ) -> list[Hit]:
+        """The best chunks for a query, which is plain text. Hybrid search works without vectors too."""
+
+        def select(db: sqlite3.Connection) -> Documents:
+            return self._visible(db) if doc_id is None else frozenset([self._number(db, doc_id)])
+
+        return self._searcher.search(query, k, mode, select)
+
+    def vector_warning(self) -> str | None:
+        """What a user should be told if some chunks cannot be found by vector."""
+        with self._database.reading() as db:
+            scope = Scope(self._visible(db))
+            lacking, total = scope.unembedded_count(db), scope.chunk_count(db)
+        if lacking < total and (obstacle := self._embedding.obstacle()):
+            return f"Searching by keyword only. {obstacle}."
+        if lacking:
+            return (
+                f"{lacking:,} of {total:,} chunks have no vector and are found by keyword only. "
+                "`rlm ingest --embed-missing` makes them."
+            )
+        return None
+
+    def documents(self, limit: int | None = None, offset: int = 0) -> list[DocumentInfo]:
+        """In the order of their ids."""
+        if offset < 0 or (limit or 0) < 0:
+            raise StoreError("The limit and the offset cannot be negative.")
+        with self._database.reading() as db:
+            condition, values = within(self._visible(db), "number")
+            query = f"SELECT {INFO_COLUMNS} FROM documents WHERE {condition} ORDER BY id LIMIT ? OFFSET ?"
+            page = -1 if limit is None else min(limit, 1 << 62), min(offset, 1 << 62)
+            return list(map(info_from, db.execute(query, (*values, *page))))
+
+    def count(self) -> int:
+        with self._database.reading() as db:
+            visible = self._visible(db)
+            return (
+                int(db.execute("SELECT count(*) FROM documents").fetchone()[0])
+                if visible is None
+                else len(visible)
+            )
+
+    def find(self, ref: str) -> DocumentInfo | None:
+        """The document with that id, URI or title. A path may be spelled any way, or by its end."""
+        with self._database.reading() as db:
+            visible = self._visible(db)
+            for condition, value in documents.readings_of(ref):
+                query = f"SELECT number, {INFO_COLUMNS} FROM documents WHERE {condition} ORDER BY id"
+                rows = [
+                    row[1:] for row in db.execute(query, (value,)) if visible is None or row[0] in visible
+                ]
+                if len(rows) > 1:
+                    ids = ", ".join(row[0] for row in rows[:10]) + (", ..." if rows[10:] else "")
+                    raise StoreError(f"{len(rows)} documents match {ref!r}. Use one of their ids: {ids}")
+                if rows:
+                    return info_from(rows[0])
+        return None
+
+    def get(self, ref: str) -> DocumentInfo:
+        """As `find`, but an unknown document is an error."""
+        if found := self.find(ref):
+            return found
+        raise _unknown(ref)
+
+    def read(self, doc_id: str) -> Document:
+        with self._database.reading() as db:
+            return documents.read(db, self._number(db, doc_id))
+
+    def chunk_count(self, doc_id: str) -> int:
+        with self._database.reading() as db:
+            return documents.chunk_count(db, self._number(db, doc_id))
+
+    def chunk(self, doc_id: str, index: int) -> str:
+        with self._database.reading() as db:
+            number = self._number(db, doc_id)
+            if not 0 <= index < (count := documents.chunk_count(db, number)):
+                raise StoreError(f"There is no chunk {index}: {doc_id!r} has {count}, numbered from 0.")
+            query = "SELECT text FROM chunks WHERE document = ? AND position = ?"
+            return str(db.execute(query, (number, index)).fetchone()[0])
+
+    def _visible(self, db: sqlite3.Connection) -> Documents:
+        return self._filter.allowed(db) if self._filter else None
+
+    def _number(self, db: sqlite3.Connection, doc_id: str) -> int:
+        """A document outside the filter gives the same error as one that does not exist."""
+        row = db.execute("SELECT number FROM documents WHERE id = ?", (doc_id,)).fetchone()
+        visible = self._visible(db)
+        if row is None or not (visible is None or row[0] in visible):
+            raise _unknown(doc_id)
+        return int(row[0])
+
+    def _numbers(self, doc_ids: Sequence[str]) -> list[int]:
+        with self._database.reading() as db:
+            rows = db.execute(f"SELECT number FROM documents WHERE id {IN_LIST}", (as_list(doc_ids),))
+            return [number for (number,) in rows]
+
+    def _require_writable(self) -> None:
+        if self._filter:
+            raise StoreError("A filtered store is read-only. Make the change without the filter.")
+
+
+def _unknown(ref: str) -> StoreError:
+    return StoreError(f"There is no document {ref!r}. List the documents to see their ids.")
