@@ -5,7 +5,7 @@ from typing import Any
 from rlm_providers.base import Reply, Request, Tokens
 from rlm_providers.endpoint import ANTHROPIC, Endpoint
 from rlm_providers.replies import encodable
-from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of
+from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of, whole
 
 
 class AnthropicProvider(SdkProvider):
@@ -49,7 +49,7 @@ class AnthropicProvider(SdkProvider):
             cache_read=read,
             cache_write=written,
         )
-        text, reason = text_of(document["content"]), document.get("stop_reason")
+        text, reason = text_of(document["content"]), whole(document.get("stop_reason"))
         if reason in ("max_tokens", "model_context_window_exceeded", "pause_turn"):
             return Reply(text, tokens, "length")
         return Reply(text, tokens, "refusal" if reason == "refusal" else "stop")

@@ -75,8 +75,18 @@ class Endpoint:
         return self.vendor.key_variables[0] if self.vendor else "RLM_API_KEY"
 
     @property
+    def login(self) -> tuple[str, str] | None:
+        """The user name and password in the URL, as for a server behind a reverse proxy."""
+        parts = urlsplit(self.url)
+        return (unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else None
+
+    @property
+    def url_without_login(self) -> str:
+        return f"{self}{urlsplit(self.url).path}"
+
+    @property
     def secrets(self) -> tuple[str, ...]:
-        return self.key, unquote(urlsplit(self.url).password or "")
+        return (self.key, self.login[1]) if self.login else (self.key,)
 
     @property
     def is_direct(self) -> bool:

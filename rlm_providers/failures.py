@@ -22,6 +22,7 @@ _SPENT = re.compile(
     re.IGNORECASE,
 )
 
+_FAULT_UPSTREAM = re.compile(r'"(overloaded|api|server)_error"|_reason": ?"(error|abort)"')
 _WRONG_KEY = re.compile(r"(invalid|incorrect|pass a valid) api.key|api.key not valid", re.IGNORECASE)
 _NO_SUCH_MODEL = re.compile(r"model_not_found|(invalid|unknown|not a valid) model", re.IGNORECASE)
 
@@ -45,9 +46,8 @@ class Failure:
             error = error.get("error") or error
         if not isinstance(error, dict):
             error = {"message": error}
-        # Gateways that have already sent a 200 give the true status as the error's code.
-        if status == 200 and isinstance(error.get("code"), int):
-            status = error["code"]
+        if status == 200:
+            status = _true_status(body, error.get("code"))
         message = quotable(str(error.pop("message", None) or body), endpoint.secrets)
         return cls(status, message, str(error), _retry_after(headers))
 
@@ -76,6 +76,13 @@ class Failure:
         if self.status < 400 or self.status in (404, 405, 501):
             return "that is not a model's reply; check the base URL, which usually ends in /v1"
         return None
+
+
+def _true_status(body: str, code: object) -> int:
+    """A gateway that has already sent a 200 can report a fault only in the body."""
+    if isinstance(code, int):
+        return code
+    return 502 if _FAULT_UPSTREAM.search(body) else 200
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

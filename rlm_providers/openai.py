@@ -7,7 +7,7 @@ from rlm_providers.base import Reply, Request, Tokens
 from rlm_providers.endpoint import OPENAI, Endpoint
 from rlm_providers.failures import Failure
 from rlm_providers.replies import encodable
-from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of
+from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of, whole
 
 OLLAMA_URL = "http://localhost:11434"
 
@@ -57,9 +57,7 @@ class OpenAIProvider(SdkProvider):
 
     def _reply(self, document: Any) -> Reply:
         choice, usage = document["choices"][0], document.get("usage") or {}
-        message, reason = choice["message"], choice.get("finish_reason")
-        if reason in ("error", "abort"):
-            raise ValueError("the server gave up partway through the reply")
+        message, reason = choice["message"], whole(choice.get("finish_reason"))
         details = usage.get("prompt_tokens_details")
         tokens = Tokens(
             input=count(usage, "prompt_tokens"),

@@ -5,12 +5,12 @@ import re
 _OPEN = r"<think(?:ing)?>"
 _CLOSE = r"</think(?:ing)?>"
 _QUOTED = r"""
-    (?<![\w\\]) " (?: \\. | [^"\\\n] )*+ "
+    (?<![\w\\]) " (?: \\. | [^"\\\n] )* " (?!\w)
   | (?<!\w) ' [^'\n]*+ ' (?!\w)
   | (?<!`) ` [^`\n]++ ` (?!`)
 """
 _CODE = r"""
-    ^``` .*+ \n (?: (?!```) .*+ \n )*+ ``` [ \t\r]* $   # a fenced block
+    ^``` .*+ \n (?: (?!```) .*+ \n )* ``` [ \t\r]* $   # a fenced block
   | [(=,+] [ ]? ` [^`]++ ` (?= [ ]? [);,+.] )           # a backtick string of several lines
   | (?<!\S) // .*+                                      # a comment
 """

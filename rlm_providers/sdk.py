@@ -5,7 +5,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from rlm_providers.base import Reply, Request
 from rlm_providers.clients import ClientPool
@@ -27,7 +27,7 @@ _importing = threading.Lock()
 
 
 class SdkProvider(ABC):
-    """Posts plain JSON through an SDK's client. Its typed resources would slow both start-up and each call."""
+    """Posts plain JSON through an SDK's client, whose typed resources would slow start-up and each call."""
 
     concurrency = 32
     _module: ClassVar[str]
@@ -113,7 +113,6 @@ class SdkProvider(ABC):
     async def _post(self, body: dict[str, Any]) -> "httpx2.Response":
         import httpx2
 
-        response: httpx2.Response
         with self._clients.borrow() as client:
             try:
                 response = await client.post(self._path, body=body, cast_to=httpx2.Response)
@@ -122,7 +121,7 @@ class SdkProvider(ABC):
             except self._sdk.APIConnectionError as error:
                 # The SDK's error holds the request, key and all.
                 raise self._connection_error(error.__cause__ or error) from None
-        return response
+        return cast(httpx2.Response, response)
 
     def _connection_error(self, cause: BaseException) -> ProviderError:
         import httpx2
@@ -145,6 +144,7 @@ class SdkProvider(ABC):
 
         http_client = self._sdk.DefaultAsyncHttpxClient(
             verify=self._tls,
+            auth=self.endpoint.login,  # Not in the URL, which httpx2 logs.
             follow_redirects=False,
             trust_env=not self.endpoint.is_local,  # A proxy has no business with a model on this machine.
             event_hooks={"request": [] if self.endpoint.vendor else [self._replace_headers]},
@@ -159,7 +159,7 @@ class SdkProvider(ABC):
 
     def _base_url(self) -> str:
         """The endpoint's URL, less what the user has already typed of the request's path."""
-        url = self.endpoint.url.rstrip("/").removesuffix(self._path)
+        url = self.endpoint.url_without_login.rstrip("/").removesuffix(self._path)
         return url.removesuffix("/v1") if self._path.startswith("/v1/") else url
 
     async def _replace_headers(self, request: "httpx2.Request") -> None:
@@ -171,7 +171,7 @@ class SdkProvider(ABC):
             "Content-Type": "application/json",
             "Content-Length": str(len(request.content)),
         }
-        if request.url.userinfo:
+        if self.endpoint.login:
             headers["Authorization"] = request.headers["Authorization"]
         request.headers = type(request.headers)(headers)
 
@@ -180,6 +180,13 @@ def count(usage: Any, name: str) -> int:
     """A token count from a response, or 0 where the server gave none."""
     value = usage.get(name) if isinstance(usage, dict) else None
     return value if isinstance(value, int) and value > 0 else 0
+
+
+def whole(reason: Any) -> Any:
+    """A reply's finish reason, unless it says that the server gave up partway."""
+    if reason in ("error", "abort"):
+        raise ValueError(reason)
+    return reason
 
 
 def text_of(content: Any) -> str:

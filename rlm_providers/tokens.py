@@ -30,7 +30,8 @@ def most_tokens(messages: Iterable[Message]) -> int:
 
 def was_cut(messages: Sequence[Message], counted: int) -> bool:
     """Whether a server's count of the input is too low for it to have read all of `messages`."""
-    if not counted or counted * 6 >= sum(len(message.content) for message in messages):
+    # Some gateways only estimate, at four characters a token, so a count like that proves nothing.
+    if not counted or counted * 4.5 >= sum(len(message.content) for message in messages):
         return False
     # Padding and ruled lines are long yet cheap, so length alone does not settle it.
     pieces = sum(len(_PIECE.findall(message.content)) for message in messages)
