@@ -82,9 +82,7 @@ class _Writer:
         self._structure: dict[str, list[dict[str, Any]]] = {"tables": [], "pictures": [], "headings": []}
 
     def document(self, file_name: str) -> Document:
-        from docling_core.types.doc.document import ContentLayer
-
-        layers = {ContentLayer.BODY, ContentLayer.FURNITURE, ContentLayer.NOTES}
+        layers = {"body", "furniture", "notes"}
         previous = None
         for item, _ in self._converted.iterate_items(included_content_layers=layers):
             if not self._in_table(item) and (text := self._render(item)):

@@ -67,10 +67,10 @@ class Found:
             raise _nothing_in("the inputs", self.skipped)
 
 
-def find_sources(inputs: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> Found:  # noqa: B008
+def find_sources(inputs: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> Found:
     """The files to read, each once. A Path is a file or folder; a str may also be "-" or a URL."""
     found = list_sources(inputs, options)
-    found.sift(lambda source: source.named or source.check())
+    found.sift(lambda source: None if source.named else source.check())
     return found
 
 

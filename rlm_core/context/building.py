@@ -1,0 +1,126 @@
+"""The one pass that opens a context: it measures each file and gives its text a place in a block."""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+from rlm_core.context.layout import FileInfo, Layout, Pages
+from rlm_core.context.storage import Block, Load, Spool, UserFile, cut_at_lines
+from rlm_store.sources import Piece, Source, count_newlines
+
+BLOCK_BYTES = 1 << 20
+MAX_OPEN_FILES = 100
+
+
+class _Stored(NamedTuple):
+    load: Load
+    size: int
+    lines: int
+    is_ascii: bool
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._files: list[FileInfo] = []
+        self._blocks: list[Block] = []
+        self._spool = Spool()
+        self._open_files: list[UserFile] = []
+        self._size = self._lines = 0
+        self._mid_line = False
+        # Small pieces wait here to share a block, so that 20,000 files scan as fast as one.
+        self._waiting: list[bytes] = []
+        self._placed_size = self._placed_lines = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self.close()
+
+    def add_source(self, source: Source) -> None:
+        """Add all of a file or, if reading it fails, none."""
+        descriptor = source.open()
+        try:
+            pages: list[tuple[int, int]] = []
+            parts: list[Piece | _Stored] = []
+            file, crc = None, 0
+            for piece in source.pieces(descriptor, pages):
+                before, crc = crc, zlib.crc32(piece.text, crc)
+                worth_a_descriptor = source.named or len(piece.text) * 2 > BLOCK_BYTES
+                if worth_a_descriptor and piece.raw and piece.text.endswith(b"\n"):
+                    file = file or self._hold(descriptor, source.name)
+                    if file:
+                        load = file.refer_to(piece, before, crc)
+                        parts.append(_Stored(load, len(piece.text), piece.newlines, piece.text.isascii()))
+                        continue
+                parts += self._spooled(piece)
+        finally:
+            os.close(descriptor)
+        self._add(source.name, parts, crc, tuple(pages))
+
+    def add_text(self, name: str, text: bytes, pages: Pages = ()) -> None:
+        self._add(name, list(self._spooled(Piece(text, count_newlines(text)))), zlib.crc32(text), pages)
+
+    def finish(self) -> Layout:
+        self._place_waiting()
+        return Layout(self._files, self._blocks, self.close)
+
+    def close(self) -> None:
+        self._spool.close()
+        for file in self._open_files:
+            file.close()
+
+    def _hold(self, descriptor: int, name: str) -> UserFile | None:
+        if len(self._open_files) >= MAX_OPEN_FILES:
+            return None
+        self._open_files.append(UserFile(descriptor, name))
+        return self._open_files[-1]
+
+    def _spooled(self, piece: Piece) -> Iterator[Piece | _Stored]:
+        """A large piece goes to the spool at once, all but a last line that has no end yet."""
+        if len(piece.text) * 2 <= BLOCK_BYTES:
+            if piece.text:
+                yield piece
+            return
+        for text in cut_at_lines(piece.text, BLOCK_BYTES):
+            newlines = count_newlines(text)
+            if text.endswith(b"\n"):
+                yield _Stored(self._spool.keep(text), len(text), newlines, text.isascii())
+            else:
+                yield Piece(text, newlines)
+
+    def _add(self, name: str, parts: Iterable[Piece | _Stored], crc: int, pages: Pages) -> None:
+        if self._mid_line:
+            self._waiting.append(b"\n")
+            self._size += 1
+            self._mid_line = False
+        offset, first_line = self._size, self._lines
+        for part in parts:
+            if isinstance(part, _Stored):
+                self._place_waiting()
+                self._place(part)
+                self._size += part.size
+                self._lines += part.lines
+            else:
+                if self._size - self._placed_size >= BLOCK_BYTES:
+                    self._place_waiting()
+                self._waiting.append(part.text)
+                self._mid_line = not part.text.endswith(b"\n")
+                self._size += len(part.text)
+                self._lines += part.newlines + self._mid_line
+        size, lines = self._size - offset, self._lines - first_line
+        self._files.append(FileInfo(name, size, lines, offset, first_line, crc, pages))
+
+    def _place_waiting(self) -> None:
+        if text := b"".join(self._waiting):
+            self._waiting.clear()
+            lines = self._lines - self._placed_lines
+            self._place(_Stored(self._spool.keep(text), len(text), lines, text.isascii()))
+
+    def _place(self, part: _Stored) -> None:
+        load, size, lines, is_ascii = part
+        self._blocks.append(Block(load, self._placed_size, size, self._placed_lines, lines, is_ascii))
+        self._placed_size += size
+        self._placed_lines += lines

@@ -1,0 +1,147 @@
+"""grep, count, extract and find. `regex` has the last word on each line that the sieve lets through."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, compress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from rlm_core.context.allowance import Deadline, Room
+from rlm_core.context.errors import TooMuchText
+from rlm_core.context.layout import Layout
+from rlm_core.context.sifting import Candidates, sift
+from rlm_core.context.storage import cut_at_lines, lines_of
+from rlm_core.context.translating import across_lines, captures_around
+from rlm_core.lang.pattern import PatternError, compile_pattern
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+T = TypeVar("T")
+
+QUICK_SECONDS = 0.01
+LINES_PER_CHECK = 32
+BULK_BYTES = 64 << 10
+# With at most this many characters times groups, `findall` cannot build a dangerously large list.
+SAFE_CAPTURES = 1 << 20
+
+
+class Hit(NamedTuple):
+    """A matching line: its number within its file, and where it starts in the context."""
+
+    file: str
+    line: int
+    offset: int
+    text: str
+
+
+class Search:
+    """One call's search for one pattern."""
+
+    def __init__(self, layout: Layout, pattern: str, seconds: float) -> None:
+        self._layout = layout
+        self._deadline = Deadline(seconds)
+        self._pattern = compile_pattern(pattern)
+
+    def count(self) -> int:
+        return sum(
+            len(found.ends) if found.exact else sum(self._verdicts(lines_of(found.text())))
+            for found in self._candidates()
+        )
+
+    def grep(self, room: Room) -> str:
+        parts = []
+        for found in self._candidates():
+            if len(self._layout.files) > 1:
+                text = "".join(f"{hit.file}:{hit.line}:{hit.text}\n" for hit in self._hits(found))
+            elif found.exact:
+                text = found.text().decode()
+            else:
+                lines = lines_of(found.text())
+                text = "\n".join([*compress(lines, self._verdicts(lines)), ""])
+            if text:
+                room.take(text.__sizeof__())
+                parts.append(text[:-1])
+        return "\n".join(parts)
+
+    def find(self, limit: int, room: Room) -> list[Hit]:
+        hits: list[Hit] = []
+        for found in self._candidates() if limit > 0 else ():
+            for hit in self._hits(found):
+                room.take(len(hit.text), items=5)
+                hits.append(hit)
+                if len(hits) == limit:
+                    return hits
+        return hits
+
+    def extract(self, room: Room) -> list[Any]:
+        bulk, overlapping = _for_extracting(self._pattern.pattern)
+        groups = self._pattern.groups
+        values: list[Any] = []
+        for found in self._candidates():
+            text = found.text()
+            if bulk and text.isascii():
+                pattern, texts = bulk, [part[:-1].decode() for part in cut_at_lines(text, BULK_BYTES)]
+            else:
+                pattern, texts = self._pattern, lines_of(text)
+            if overlapping or max(map(len, texts)) * (groups + 1) > SAFE_CAPTURES:
+                for part in texts:
+                    values += self._extract_one_by_one(pattern, part, room)
+                continue
+            for batch in self._apply(pattern.findall, texts, 1 if pattern is bulk else LINES_PER_CHECK):
+                new = list(chain.from_iterable(batch))
+                strings = chain.from_iterable(new) if groups > 1 else new
+                room.take(sum(map(len, strings)), len(new) * (groups + 1 if groups > 1 else 1))
+                values += map(list, new) if groups > 1 else new
+        return values
+
+    def _extract_one_by_one(self, pattern: "Pattern[str]", text: str, room: Room) -> Iterator[Any]:
+        wanted = range(1, pattern.groups + 1) or [0]
+        for match in pattern.finditer(text, timeout=self._deadline.left()):
+            room.take(sum(match.end(group) - match.start(group) for group in wanted), len(wanted) + 1)
+            values = [match[group] or "" for group in wanted]
+            yield values if pattern.groups > 1 else values[0]
+
+    def _candidates(self) -> Iterator[Candidates]:
+        for found in sift(self._layout, self._pattern.pattern):
+            self._deadline.left()
+            self._layout.bytes_read += found.block.size
+            if found.ends:
+                yield found
+
+    def _hits(self, found: Candidates) -> Iterator[Hit]:
+        lines = lines_of(found.text())
+        placed = zip(found.places(), lines, strict=True)
+        for (line, offset), text in placed if found.exact else compress(placed, self._verdicts(lines)):
+            file = self._layout.file_with_line(line)
+            yield Hit(file.path, line - file.first_line + 1, offset, text)
+
+    def _verdicts(self, lines: list[str]) -> Iterator[bool]:
+        return map(bool, chain.from_iterable(self._apply(self._pattern.search, lines, LINES_PER_CHECK)))
+
+    def _apply(self, method: Callable[..., T], texts: list[str], step: int) -> Iterator[list[T]]:
+        """`method` of each text, in batches of `step`.
+
+        Giving up the interpreter's lock for every line would starve this thread among busy ones, and keeping
+        it through a catastrophic pattern would starve all others. So it is given up only for slow lines.
+        """
+        for start in range(0, len(texts), step):
+            batch = texts[start : start + step]
+            self._deadline.left()
+            try:
+                try:
+                    results = [method(text, concurrent=False, timeout=QUICK_SECONDS) for text in batch]
+                except TimeoutError:
+                    results = [method(text, concurrent=True, timeout=self._deadline.left()) for text in batch]
+            except MemoryError:
+                raise TooMuchText("the regex needs too much memory on a very long line") from None
+            yield results
+
+
+@lru_cache(maxsize=64)
+def _for_extracting(pattern: str) -> "tuple[Pattern[str] | None, bool]":
+    bulk = None
+    with suppress(PatternError):  # the rewritten pattern is longer, and may pass the limit
+        if rewritten := across_lines(pattern):
+            bulk = compile_pattern(rewritten)
+    return bulk, captures_around(pattern)
