@@ -26,7 +26,10 @@ class Tokens:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """Where a request stands in a run: the root has depth 0, and turns count from 1."""
+    """Where a request stands in a run: the root has depth 0, and turns count from 1.
+
+    The last call, made at a limit, has the number 0.
+    """
 
     question: str
     depth: int

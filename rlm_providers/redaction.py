@@ -11,6 +11,9 @@ _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}")
 # Anything shorter is a stand-in such as "ollama", which may well be a word of the reply.
 _SHORTEST_REAL_KEY = 16
 _LONGEST_QUOTE = 1000
+_CREDENTIAL_LIKE = re.compile(
+    r"://\S*[@?]|\bsk-|bearer|(key|token|secret|password|authorization)[\"']?[=: ]|[a-z0-9]{32}", re.IGNORECASE
+)
 
 
 def without_keys(text: str, keys: Iterable[str] = (), *, shortest: int = _SHORTEST_REAL_KEY) -> str:
@@ -20,6 +23,11 @@ def without_keys(text: str, keys: Iterable[str] = (), *, shortest: int = _SHORTE
         if len(key) >= shortest:
             text = text.replace(key, _HIDDEN)
     return text
+
+
+def may_hold_credential(text: str) -> bool:
+    """Whether a URL or a command line is too risky to write down."""
+    return bool(_CREDENTIAL_LIKE.search(text)) or without_keys(text) != text
 
 
 def quotable(text: str, keys: Iterable[str] = ()) -> str:

@@ -81,6 +81,8 @@ class ReplayProvider:
             self._replies[event["key"]] = reply
             if event["kind"] == "turn":
                 self._replies.setdefault(Turn(event["question"], event["depth"], event["turn"]), reply)
+            elif event["kind"] == "last":
+                self._replies[Turn(event["question"], event["depth"], 0)] = reply
 
     async def complete(self, request: Request) -> Reply:
         if request.key in self._replies:
