@@ -55,10 +55,10 @@ def terms(text: str) -> list[str]:
 
 
 def query_terms(query: str) -> list[str]:
-    """The distinct terms of a query, which is plain text: nothing in it is syntax."""
+    """The terms of a query, which is plain text: nothing in it is syntax."""
     words = prepare(query, query=True)
     telling = re.sub(r"[^\W_]+", lambda word: "" if _is_function_word(word[0]) else word[0], words)
-    return list(dict.fromkeys(analyser().analyze(telling) or analyser().analyze(words)))
+    return analyser().analyze(telling) or analyser().analyze(words)
 
 
 def _is_function_word(word: str) -> bool:

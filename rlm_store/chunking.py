@@ -9,7 +9,7 @@ from rlm_store.errors import StoreError
 
 Strategy: TypeAlias = Literal["paragraph", "fixed", "line"]
 
-DEFAULT_SIZE = 1000  # about the 256 tokens of prose that the local model reads at once
+DEFAULT_SIZE = 1000  # this much prose fits the 256 tokens that the local model reads at once
 MIN_SIZE, MAX_SIZE = 8, 1_000_000
 
 _SEPARATORS = {"paragraph": re.compile(rb"\n[ \t]*\n"), "line": re.compile(rb"\n")}

@@ -107,7 +107,8 @@ class Database:
         db.execute("PRAGMA trusted_schema = OFF")
         # With WAL, a power cut may then lose the last commits, but never part of one.
         _wait_to_run(db, "PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA journal_size_limit = 16000000")
+        db.execute("PRAGMA wal_autocheckpoint = 4000")
+        db.execute("PRAGMA journal_size_limit = 40000000")
         return db
 
     def _is_ready(self) -> bool:

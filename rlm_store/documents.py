@@ -96,9 +96,9 @@ def read(db: sqlite3.Connection, number: int) -> Document:
     text = bytearray()
     query = "SELECT gap, start_byte, CAST(text AS BLOB) FROM chunks WHERE document = ? ORDER BY position"
     for gap, start, data in db.execute(query, (number,)):
-        text += gap
+        text += gap.encode()
         text[start:] = data
-    text += tail
+    text += tail.encode()
     pages, headings, structure = json.loads(layout)
     return Document(text.decode(), title, tuple(map(tuple, pages)), tuple(map(tuple, headings)), structure)
 
@@ -138,7 +138,7 @@ def _unlink(db: sqlite3.Connection, number: int) -> list[int]:
 def _write_chunks(db: sqlite3.Connection, number: int, draft: Draft, chunker: Chunker) -> int:
     digest = hashlib.sha256()
     outline = _Outline(draft.document) if draft.document.pages or draft.document.headings else None
-    size, tail = 0, b""
+    size, tail = 0, ""
 
     def blocks() -> Iterator[bytes]:
         for block in draft.content():
@@ -150,9 +150,9 @@ def _write_chunks(db: sqlite3.Connection, number: int, draft: Draft, chunker: Ch
         headings = {offset for offset, _, _ in draft.document.headings}
         for position, (gap, chunk) in enumerate(chunker.split(blocks(), headings)):
             if chunk.text:
-                yield number, position, *chunk, gap, outline and outline.place(chunk)
+                yield number, position, *chunk, gap.decode(), outline.place(chunk) if outline else ""
             else:
-                size, tail = chunk.end, gap
+                size, tail = chunk.end, gap.decode()
 
     count = db.executemany(
         "INSERT INTO chunks"

@@ -111,8 +111,8 @@ class Embedding:
         if known and known != (name, dimensions or known[1]):
             offered = f"{name!r} ({dimensions} dimensions)" if dimensions else repr(name)
             raise StoreError(
-                f"The vectors in {self._database.path} come from {known[0]!r} ({known[1]} dimensions) and cannot "
-                f"be mixed with those of {offered}. Use the same embedder, or a new store."
+                f"The vectors in {self._database.path} come from {known[0]!r} ({known[1]} dimensions) "
+                f"and cannot be mixed with those of {offered}. Use the same embedder, or a new store."
             )
 
 

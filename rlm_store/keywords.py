@@ -2,7 +2,8 @@
 
 import math
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import tantivy
@@ -71,26 +72,35 @@ class InvertedIndex:
         searcher = self._searcher
         if not (limit := min(k, searcher.num_docs)):
             return []
-        clauses = {term: Query.term_query(self._schema, "text", term, "freq") for term in wanted}
-        query = _any_of(clauses.values()) if documents is None else self._within(documents, clauses)
+        query = (
+            self._any_of(Counter(wanted)) if documents is None else self._within(documents, Counter(wanted))
+        )
         hits = searcher.search(query, limit, count=False).hits
         numbers = searcher.fast_field_values("chunk", [address for _, address in hits])
         ranking = [(int(number or 0), score) for number, (score, _) in zip(numbers, hits, strict=True)]
         return sorted(ranking, key=lambda hit: (-hit[1], hit[0]))
 
-    def _within(self, documents: Collection[int], clauses: dict[str, Query]) -> Query:
+    def _within(self, documents: Collection[int], weights: Mapping[str, float]) -> Query:
         """Weigh each term by its rarity in these documents, or scores would tell what the others say."""
         scope = Query.const_score_query(Query.term_set_query(self._schema, "document", list(documents)), 0)
         size = self._count(scope)
         indexed = self._searcher.doc_freq(
             "any", True
         )  # as tantivy counts: with removed chunks not yet merged away
-        weighted = []
-        for term, clause in clauses.items():
-            if found := self._count(clause.and_must_match(scope)):
+        adjusted = {}
+        for term, weight in weights.items():
+            if found := self._count(_both(self._term(term), scope)):
                 overall = _idf(self._searcher.doc_freq("text", term), indexed)
-                weighted.append(Query.boost_query(clause, _idf(found, size) / overall))
-        return _any_of(weighted).and_must_match(scope)
+                adjusted[term] = weight * _idf(found, size) / overall
+        return _both(self._any_of(adjusted), scope)
+
+    def _any_of(self, weights: Mapping[str, float]) -> Query:
+        return Query.boolean_query(
+            [(Occur.Should, Query.boost_query(self._term(term), weight)) for term, weight in weights.items()]
+        )
+
+    def _term(self, term: str) -> Query:
+        return Query.term_query(self._schema, "text", term, "freq")
 
     def _count(self, query: Query) -> int:
         return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
@@ -120,8 +130,8 @@ class KeywordIndex(DerivedIndex):
         """tantivy has written each update already."""
 
 
-def _any_of(clauses: Iterable[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
+def _both(first: Query, second: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, first), (Occur.Must, second)])
 
 
 def _idf(found: int, total: int) -> float:

@@ -11,7 +11,7 @@ CREATE TABLE documents (
     chunks     INTEGER NOT NULL DEFAULT 0,
     digest     TEXT NOT NULL DEFAULT '',
     chunker    TEXT NOT NULL,
-    tail       BLOB NOT NULL DEFAULT x'',
+    tail       TEXT NOT NULL DEFAULT '',
     layout     TEXT NOT NULL
 );
 CREATE INDEX documents_by_title ON documents (title);
@@ -27,8 +27,8 @@ CREATE TABLE chunks (
     first_line INTEGER NOT NULL,
     last_line  INTEGER NOT NULL,
     text       TEXT NOT NULL,
-    gap        BLOB NOT NULL,
-    place      TEXT
+    gap        TEXT NOT NULL,
+    place      TEXT NOT NULL
 );
 CREATE UNIQUE INDEX chunks_by_document ON chunks (document, position);
 CREATE INDEX chunks_by_vector ON chunks (vector) WHERE vector IS NOT NULL;

@@ -215,7 +215,8 @@ class Store:
     def chunk(self, doc_id: str, index: int) -> str:
         with self._database.reading() as db:
             number = self._number(db, doc_id)
-            if not 0 <= index < (count := documents.chunk_count(db, number)):
+            count = documents.chunk_count(db, number)
+            if not 0 <= index < count:
                 raise StoreError(f"There is no chunk {index}: {doc_id!r} has {count}, numbered from 0.")
             query = "SELECT text FROM chunks WHERE document = ? AND position = ?"
             return str(db.execute(query, (number, index)).fetchone()[0])

@@ -1,0 +1,76 @@
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.store.support import command, rlm, write_files
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_files(
+        tmp_path, {"notes/a.txt": "apple \x1b[31mpie\n\ntart\n", "notes/b.txt": "pear\n", "notes/.env": "K=1"}
+    )
+
+
+def test_ingest_search_list_show_and_remove(folder):
+    done = rlm("ingest", "--context-file", "notes", "--no-embed", "--metadata", "team=food")
+    assert done.stdout == "rlm.db: 2 documents (2 added) in 3 chunks\n"
+    assert done.stderr.startswith("left out 1")
+
+    done = rlm("search", "apples")
+    assert done.stdout.startswith("1. notes/a.txt:1 ") and "\x1b" not in done.stdout
+    assert "keyword only" in done.stderr
+    done = rlm("search", "pear", "tart", "--mode", "keyword", "-k", 1, "--doc-id", "b.txt", "--json")
+    assert [hit["doc_id"] for hit in json.loads(done.stdout)] == [str(folder / "notes/b.txt")]
+    assert done.stderr == ""
+
+    assert rlm("docs").stdout.split()[-1] == "notes/b.txt"
+    assert rlm("docs", "show", "notes/b.txt").stdout == "pear\n"
+    assert rlm("docs", "--filter", "title = 'a.txt'", "show", "notes/b.txt").returncode == 2
+    assert rlm("docs", "remove", "a.txt", "absent").returncode == 2
+    assert rlm("docs", "remove", "a.txt").stdout == "Removed 1 document.\n"
+    (left,) = json.loads(rlm("docs", "--json", "list").stdout)
+    assert (left["title"], left["metadata"]) == ("b.txt", {"team": "food"})
+
+
+def test_one_pipe_does_not_replace_another():
+    for text in ("one", "two", "one"):
+        assert rlm("ingest", "-", "--no-embed", input=text).returncode == 0
+    assert len(json.loads(rlm("docs", "--json").stdout)) == 2
+
+
+def test_missing_vectors_are_made_later(local_model):
+    rlm("ingest", "notes", "--no-embed")
+    assert rlm("ingest", "--embed-missing").stdout == "rlm.db: 3 chunks embedded\n"
+    assert rlm("search", "fruit").stderr == ""
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    subprocess.run(command("ingest", "notes", "--no-embed"), stderr=terminal, env=environment, check=True)
+    assert b"indexing" in os.read(screen, 100_000)
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["search", "x"], "rlm ingest"),
+        (["docs"], "rlm ingest"),
+        (["ingest"], "--context-file"),
+        (["ingest", "absent"], "check the path"),
+        (["ingest", "notes", "--store", "notes"], "is a folder"),
+        (["ingest", "notes", "--metadata", "team"], "KEY=VALUE"),
+        (["ingest", "notes", "--size", "10", "--overlap", "10"], "overlap"),
+        (["ingest", "notes", "--embed-base-url", "http://127.0.0.1"], "--embed-model"),
+    ],
+)
+def test_bad_use_names_the_remedy(arguments, remedy):
+    done = rlm(*arguments)
+    assert (done.returncode, done.stdout) == (2, "") and remedy in done.stderr
