@@ -9,7 +9,7 @@ from rlm_store.errors import EmbeddingError, StoreError
 from rlm_store.memory import MemoryIndex
 from rlm_store.records import DocumentInfo, Hit, Ingested, Progress
 from rlm_store.search import Mode
-from rlm_store.sources import Document, InputError, ReadOptions
+from rlm_store.sources import Document, InputError, ReadOptions, clean_text
 from rlm_store.store import Store
 
 __all__ = [
@@ -30,4 +30,5 @@ __all__ = [
     "StoreError",
     "Strategy",
     "choose_embedder",
+    "clean_text",
 ]

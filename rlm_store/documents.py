@@ -103,6 +103,13 @@ def read(db: sqlite3.Connection, number: int) -> Document:
     return Document(text.decode(), title, tuple(map(tuple, pages)), tuple(map(tuple, headings)), structure)
 
 
+def chunker_of(database: Database, doc_id: str) -> Chunker:
+    """How a document was cut, or else the default."""
+    with database.reading() as db:
+        row = db.execute("SELECT chunker FROM documents WHERE id = ?", (doc_id,)).fetchone()
+    return Chunker.choose(*json.loads(row[0])) if row else Chunker()
+
+
 def chunk_count(db: sqlite3.Connection, number: int) -> int:
     return int(db.execute("SELECT chunks FROM documents WHERE number = ?", (number,)).fetchone()[0])
 

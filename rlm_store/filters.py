@@ -8,6 +8,7 @@ from rlm_store.database import Revision, latest_revision
 from rlm_store.errors import StoreError
 
 _COLUMNS = "id, title, uri, created_at, metadata"
+_ROW = f"WITH document ({_COLUMNS}) AS (VALUES (?, ?, ?, ?, ?)) SELECT 1 FROM document"
 _SAMPLE = ("", "", "", "1970-01-01T00:00:00Z", "{}")
 
 
@@ -25,11 +26,17 @@ class Filter:
             for condition in conditions:
                 try:
                     _holds(db, condition, _SAMPLE)
+                    # Bare too, which refuses one that reaches out of its brackets: `0) OR (1`.
+                    db.execute(f"{_ROW} WHERE {condition}", _SAMPLE)
                 except (sqlite3.Error, ValueError) as error:
                     raise StoreError(
                         f"The filter {condition!r} does not work: {str(error).rstrip('.')}. Write one SQL "
                         f"condition on {_COLUMNS}, such as \"uri LIKE '%report%'\"."
                     ) from error
+
+    def __str__(self) -> str:
+        first, *others = self.conditions
+        return " AND ".join(f"({condition}\n)" for condition in self.conditions) if others else first
 
     def allowed(self, db: sqlite3.Connection) -> frozenset[int]:
         """The numbers of the documents that pass, as of this transaction."""
@@ -50,8 +57,7 @@ class Filter:
 
 
 def _holds(db: sqlite3.Connection, condition: str, values: tuple[object, ...]) -> bool:
-    row = f"WITH document ({_COLUMNS}) AS (VALUES (?, ?, ?, ?, ?))"
-    return db.execute(f"{row} SELECT 1 FROM document WHERE (\n{condition}\n)", values).fetchone() is not None
+    return db.execute(f"{_ROW} WHERE (\n{condition}\n)", values).fetchone() is not None
 
 
 def _empty_database() -> sqlite3.Connection:

@@ -25,7 +25,7 @@ class Ingestion:
     """One run. Each document is committed by itself, so an interruption keeps those that are done."""
 
     database: Database
-    chunker: Chunker
+    chunker: Chunker | None
     doc_id: str | None
     metadata: Mapping[str, Any] | None
     progress: Progress
@@ -88,7 +88,8 @@ class Ingestion:
         return draft
 
     def _write(self, draft: Draft) -> None:
-        outcome, chunks = documents.write(self.database, replace(draft, metadata=self.metadata), self.chunker)
+        chunker = self.chunker or documents.chunker_of(self.database, draft.id)
+        outcome, chunks = documents.write(self.database, replace(draft, metadata=self.metadata), chunker)
         setattr(self.result, outcome, getattr(self.result, outcome) + 1)
         self.result.chunks += chunks
         self.result.doc_ids.append(draft.id)

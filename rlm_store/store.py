@@ -86,7 +86,7 @@ class Store:
         options: ReadOptions = _DEFAULT_READING,
         *,
         doc_id: str | None = None,
-        strategy: Strategy = "paragraph",
+        strategy: Strategy | None = None,
         size: int | None = None,
         overlap: int | None = None,
         metadata: Mapping[str, Any] | None = None,
@@ -96,12 +96,16 @@ class Store:
     ) -> Ingested:
         """Add or refresh files, folders, URLs and rslm databases.
 
+        With no strategy, size or overlap, a known document is cut as before and a new one by paragraph.
         An unreadable file in a folder is skipped. One named outright raises, once the rest are stored.
         `prune` removes the documents whose files have gone from the folders.
         """
         self._require_writable()
         progress = progress or no_progress
-        run = Ingestion(self._database, Chunker.choose(strategy, size, overlap), doc_id, metadata, progress)
+        chunker = None
+        if (strategy, size, overlap) != (None, None, None):
+            chunker = Chunker.choose(strategy or "paragraph", size, overlap)
+        run = Ingestion(self._database, chunker, doc_id, metadata, progress)
         run.read([inputs] if isinstance(inputs, str | Path) else inputs, options)
         result = run.result
         if prune:
@@ -138,6 +142,11 @@ class Store:
         """
         conditions = (*self._filter.conditions, condition) if self._filter else (condition,)
         return type(self)(self._database, self._embedding, self._searcher, Filter(conditions))
+
+    @property
+    def condition(self) -> str | None:
+        """The filter that makes this view from the whole store, if there is one."""
+        return str(self._filter) if self._filter else None
 
     def search(
         self, query: str, k: int = 10, mode: Mode = "hybrid", *, doc_id: str | None = None

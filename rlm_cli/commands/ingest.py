@@ -10,13 +10,15 @@ from typing import Annotated
 import typer
 
 from rlm_cli.commands.docs import DEFAULT_STORE, StorePath, counted
-from rlm_cli.commands.search import EmbedModel, EmbedUrl
+from rlm_cli.commands.search import VECTORS, EmbedModel, EmbedUrl
 from rlm_cli.options import ContextFiles, Encoding, Exclude, Include, Json
 from rlm_cli.terminal import note, say, say_json
 from rlm_store import Ingested, InputError, Progress, ReadOptions, Store, Strategy, choose_embedder
 from rlm_store.sources import Found
 
 app = typer.Typer()
+
+CHUNKS = "Chunks"
 
 
 @app.command()
@@ -27,18 +29,27 @@ def ingest(
     context_files: ContextFiles = None,
     path: StorePath = DEFAULT_STORE,
     strategy: Annotated[
-        Strategy, typer.Option(case_sensitive=False, help="What makes a chunk.")
+        Strategy,
+        typer.Option(
+            case_sensitive=False, metavar="NAME", help="paragraph, fixed or line.", rich_help_panel=CHUNKS
+        ),
     ] = "paragraph",
     size: Annotated[
         int | None,
-        typer.Option("--chunk-size", "--size", help="The most bytes in a chunk.", show_default="1000"),
+        typer.Option(
+            "--chunk-size",
+            "--size",
+            help="The most bytes in a chunk.",
+            rich_help_panel=CHUNKS,
+            show_default="1000",
+        ),
     ] = None,
     overlap: Annotated[
         int | None,
         typer.Option(
             "--overlap",
-            "--chunk-overlap",
             help="Bytes repeated where the size forces a cut.",
+            rich_help_panel=CHUNKS,
             show_default="a tenth of the size for fixed, else 0",
         ),
     ] = None,
@@ -51,9 +62,16 @@ def ingest(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove documents whose files have gone from these folders.")
     ] = False,
-    embed: Annotated[bool, typer.Option(help="Make vectors; without them, search is by keyword.")] = True,
+    embed: Annotated[
+        bool, typer.Option(help="Make vectors; without them, search is by keyword.", rich_help_panel=VECTORS)
+    ] = True,
     embed_missing: Annotated[
-        bool, typer.Option("--embed-missing", help="Make every vector that the store lacks. Needs no input.")
+        bool,
+        typer.Option(
+            "--embed-missing",
+            help="Make every vector that the store lacks. Needs no input.",
+            rich_help_panel=VECTORS,
+        ),
     ] = False,
     embed_model: EmbedModel = None,
     embed_url: EmbedUrl = None,

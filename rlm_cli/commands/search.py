@@ -13,6 +13,7 @@ from rlm_store import Hit, InputError, Mode, choose_embedder
 
 app = typer.Typer()
 
+VECTORS = "Embeddings"
 EmbedModel = Annotated[
     str | None,
     typer.Option(
@@ -20,6 +21,7 @@ EmbedModel = Annotated[
         metavar="NAME",
         help="Send text to this model, such as text-embedding-3-small, for its vectors.",
         show_default="the store's, or else a local one",
+        rich_help_panel=VECTORS,
     ),
 ]
 EmbedUrl = Annotated[
@@ -28,6 +30,7 @@ EmbedUrl = Annotated[
         "--embed-base-url",
         metavar="URL",
         help="The model's OpenAI-compatible server; its key, if any, goes in RLM_API_KEY.",
+        rich_help_panel=VECTORS,
     ),
 ]
 

@@ -64,14 +64,14 @@ def test_scores_do_not_tell_how_common_a_word_is_outside(store, either_size):
         ("json_extract(metadata, '$.year') >= 2010", 2),
         ("EXISTS (SELECT 1 FROM json_each(metadata, '$.tags') WHERE value = 't3')", 1),
         ("created_at > '2001-01-01' AND title = 'T1' -- a comment", 1),
-        ("0) OR (1", 12),
-        ("0) UNION SELECT (1", 12),
+        ("0 OR 1", 12),
         ("(SELECT count(*) FROM document) > 1", 0),
         ("json_extract(metadata, iif(id = '', '$', title))", 0),
     ],
 )
-def test_a_second_filter_only_narrows(view, condition, count):
-    assert view.filtered(condition).count() == count
+def test_a_second_filter_only_narrows(store, view, condition, count):
+    narrower = view.filtered(condition)
+    assert narrower.count() == store.filtered(narrower.condition).count() == count
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,8 @@ def test_a_second_filter_only_narrows(view, condition, count):
         "colour = 'red'",
         "uri LIKE",
         "id = ?",
+        "0) OR (1",
+        "0) UNION SELECT (1",
         "\0",
         "1); DROP TABLE documents; --",
         "EXISTS (SELECT 1 FROM documents)",

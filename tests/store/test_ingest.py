@@ -45,9 +45,10 @@ def test_a_changed_file_is_replaced_and_only_its_new_chunks_are_embedded(store, 
         assert store.search("almond", 1, mode)[0].text == "almond"
 
 
-def test_other_settings_cut_a_document_anew(store, notes):
+def test_other_settings_cut_a_document_anew_and_then_stay(store, notes):
     store.ingest([notes])
     assert store.ingest([notes], strategy="fixed").updated == 2
+    assert store.ingest([notes]).unchanged == 2
     assert store.get("a.txt").chunks == 1
 
 
