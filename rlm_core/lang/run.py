@@ -1,0 +1,103 @@
+"""Stage 7: the real run. It executes the generated code in order, and blocks in place at each model call."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future
+from functools import partial
+from traceback import walk_tb
+from types import FrameType
+
+from .analyse import Facts
+from .builtins import Builtin, Effect, Overloads, convert
+from .calls import Calls, Request
+from .display import preview
+from .errors import Fault, LimitFault, Position, ScriptFailure, Thrown
+from .generate import Site, generate
+from .library import STANDARD
+from .meter import Meter
+from .notebook import Notebook
+from .values import Value, plain
+
+
+class Run:
+    def __init__(self, source: str, facts: Facts, meter: Meter, notebook: Notebook, host: object) -> None:
+        self.facts = facts
+        self.meter = meter
+        self.calls = Calls(meter.waker)
+        self._source = source
+        self._notebook = notebook
+        self._host = host
+        self._generated = generate(facts)
+
+    def execute(self) -> Value:
+        names = self.meter.names
+        names |= self._generated.names
+        names |= {"meter": self.meter, "poll": self.meter.poll, "invoke": self.invoke, "caught": self.caught}
+        names["Cursor"] = iter
+        exec(self._generated.code, names)
+        try:
+            return names[self.facts.program.main.label]()
+        except Thrown as thrown:
+            raise Fault(f"uncaught throw: {preview(thrown.value, 2000)}", self.offset_of(thrown)) from None
+
+    def invoke(self, overloads: Overloads, given: list[Value]) -> Value:
+        """Call a built-in that has an effect, or whose closure may make model calls."""
+        if overloads.effect is Effect.PURE:
+            return overloads.call(*given)
+        builtin, arguments = self.prepare(overloads, given)
+        if builtin.effect is Effect.CALL:
+            return self._reply(self.calls.take(Request.of(builtin, arguments), self.bind(builtin, arguments)))
+        if self.calls.reads and (request := Request.of(builtin, arguments)) in self.calls.reads:
+            result = self.calls.reads.pop(request)
+            if isinstance(result, ScriptFailure):
+                raise result
+            return result
+        result = self.perform(builtin, arguments)
+        return None if builtin.effect is Effect.WRITE else result
+
+    def prepare(self, overloads: Overloads, given: Sequence[Value]) -> tuple[Builtin, list[Value]]:
+        builtin, conversions = overloads.select(given)
+        arguments = convert(given, conversions)
+        return builtin, arguments if builtin.library is STANDARD else [plain(each) for each in arguments]
+
+    def bind(self, builtin: Builtin, arguments: Sequence[Value]) -> partial[Value]:
+        return partial(
+            builtin.function, self._notebook if builtin.library is STANDARD else self._host, *arguments
+        )
+
+    def perform(self, builtin: Builtin, arguments: Sequence[Value]) -> Value:
+        if builtin.library is STANDARD:
+            return self.bind(builtin, arguments)()
+        # A host may do its work on other threads or machines, which the thread's own clock would miss.
+        with self.meter.timed_by(time.monotonic):
+            result = self.bind(builtin, arguments)()
+        self.meter.answer_alarm()
+        return result
+
+    def _reply(self, future: Future[str]) -> str:
+        if not future.done():
+            self.meter.wait_until(future.done)
+        try:
+            return future.result()
+        except CancelledError:
+            raise LimitFault("the script was cancelled") from None
+        except ScriptFailure as failure:
+            # The host may hand the same failure to other scripts, so this one gets its own to mark.
+            raise (Fault if isinstance(failure, Fault) else LimitFault)(str(failure)) from None
+
+    def caught(self, fault: Fault) -> Value:
+        """What `catch (e)` binds."""
+        if isinstance(fault, Thrown):
+            return fault.value
+        line, column = Position.of(self._source, self.offset_of(fault) or 0)
+        return {"message": str(fault), "line": line, "position": column}
+
+    def offset_of(self, error: BaseException) -> int | None:
+        """Where in the source the innermost step that raised `error` is."""
+        if isinstance(error, ScriptFailure) and error.at is not None:
+            return error.at
+        sites = [self.site(frame, line) for frame, line in walk_tb(error.__traceback__)]
+        return next((site.path[-1].at for site in reversed(sites) if site and site.path), None)
+
+    def site(self, frame: FrameType, line: int | None) -> Site | None:
+        return self._generated.sites[line - 1] if line and frame.f_globals is self.meter.names else None

@@ -1,0 +1,110 @@
+"""Runs a script from source to outcome, under the limits."""
+
+import gc
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .analyse import Facts
+from .builtins import Library
+from .display import preview
+from .errors import Fault, ScriptFailure, report, shorten
+from .library import STANDARD
+from .lower import lower
+from .meter import MEMORY_LIMIT, Cancellation, Meter, Turns, out_of_memory
+from .notebook import Answered, Notebook
+from .parse import TOO_DEEP, parse
+from .run import Run
+from .values import Value
+
+# What Python raises when a script goes too far, in the script's terms.
+_EXCESSES: dict[type[Exception], str] = {
+    RecursionError: "calls or values are nested too deeply; use a loop, or flatten the value",
+    MemoryError: str(out_of_memory()),
+    OverflowError: "a number or a range is too large",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: list[str]  # an item for each print, up to the sandbox's `max_output_chars`
+    omitted_chars: int  # how much more was printed
+    value: str | None  # the script's last value, displayed; None for ()
+    answer: str | None  # the argument of `final_answer`, displayed
+    answer_value: Value  # the same, as a plain value
+    answer_is_literal: bool  # the script spells its answer out, and gives it unconditionally
+    error: str | None  # message, line, column, source line and fix
+    seconds: float  # the script's own computing time
+
+
+class Sandbox:
+    """Runs scripts, on any number of threads at once. They share one memory limit."""
+
+    def __init__(self, *, code_timeout: float = 60, max_output_chars: int = 15_000) -> None:
+        self._code_timeout = code_timeout
+        self._max_output_chars = max_output_chars
+        self._turns = Turns()
+
+    def run(
+        self,
+        source: str,
+        *,
+        libraries: Sequence[Library] = (),
+        host: object = None,
+        constants: Mapping[str, Value] = {},
+        memory: dict[str, Value] | None = None,
+        lookahead: int = 0,
+        cancel: Cancellation | None = None,
+    ) -> Outcome:
+        """Run a script to its end. Its faults are returned, not raised.
+
+        The functions of `libraries` are given `host`. `memory` backs `remember` and `recall`. `lookahead` is
+        the most model calls that may be started early and be unfinished.
+        """
+        meter = Meter(self._turns, self._code_timeout, cancel or Cancellation())
+        notebook = Notebook(self._max_output_chars, {} if memory is None else memory)
+        value = error = run = None
+        literal = False
+        with meter.present():
+            try:
+                meter.take_turn()
+                run = _prepare(source, [*libraries, STANDARD], constants, meter, notebook, host)
+                meter.restart_clock()
+                value = self._shown(run.execute())
+            except Answered:
+                literal = bool(run and run.facts.answer_is_literal())
+            except (ScriptFailure, RecursionError, MemoryError, OverflowError) as failure:
+                at = run.offset_of(failure) if run else getattr(failure, "at", None)
+                error = report(_message(failure), source, at)
+            seconds = meter.seconds
+            # Free the script's values before its turn ends, so that the next script does not pay for them.
+            run = None
+            meter.names.clear()
+            if error and meter.has_turn and meter.free_bytes() < MEMORY_LIMIT // 2:
+                gc.collect()
+        output, answer = notebook.output, notebook.answer
+        return Outcome(
+            output, notebook.omitted_chars, value, answer, notebook.answer_value, literal, error, seconds
+        )
+
+    def _shown(self, value: Value) -> str | None:
+        if isinstance(value, str):
+            return shorten(str(value), self._max_output_chars)
+        return None if value is None else preview(value, self._max_output_chars)
+
+
+def _prepare(
+    source: str,
+    libraries: Sequence[Library],
+    constants: Mapping[str, Value],
+    meter: Meter,
+    notebook: Notebook,
+    host: object,
+) -> Run:
+    try:
+        return Run(source, Facts(lower(parse(source), libraries, constants)), meter, notebook, host)
+    except (RecursionError, SyntaxError):  # Python's compiler takes only so many nested blocks
+        raise Fault(TOO_DEEP) from None
+
+
+def _message(failure: Exception) -> str:
+    return _EXCESSES.get(type(failure)) or str(failure)
