@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from rlm_core.context.layout import FileInfo, Layout, Pages
 from rlm_core.context.storage import Block, Load, Spool, UserFile, cut_at_lines
-from rlm_store.sources import Piece, Source, count_newlines
+from rlm_store.sources import Source, count_newlines
 
 BLOCK_BYTES = 1 << 20
 MAX_OPEN_FILES = 100
@@ -41,10 +41,13 @@ class Builder:
 
     def add_source(self, source: Source) -> None:
         """Add all of a file or, if reading it fails, none."""
+        if (text := source.plain_text()) is not None:
+            self._add(source.name, (text,), zlib.crc32(text))
+            return
         descriptor = source.open()
         try:
             pages: list[tuple[int, int]] = []
-            parts: list[Piece | _Stored] = []
+            parts: list[bytes | _Stored] = []
             file, crc = None, 0
             for piece in source.pieces(descriptor, pages):
                 before, crc = crc, zlib.crc32(piece.text, crc)
@@ -55,13 +58,13 @@ class Builder:
                         load = file.refer_to(piece, before, crc)
                         parts.append(_Stored(load, len(piece.text), piece.newlines, piece.text.isascii()))
                         continue
-                parts += self._spooled(piece)
+                parts += self._spooled(piece.text)
         finally:
             os.close(descriptor)
         self._add(source.name, parts, crc, tuple(pages))
 
     def add_text(self, name: str, text: bytes, pages: Pages = ()) -> None:
-        self._add(name, list(self._spooled(Piece(text, count_newlines(text)))), zlib.crc32(text), pages)
+        self._add(name, self._spooled(text), zlib.crc32(text), pages)
 
     def finish(self) -> Layout:
         self._place_waiting()
@@ -78,38 +81,33 @@ class Builder:
         self._open_files.append(UserFile(descriptor, name))
         return self._open_files[-1]
 
-    def _spooled(self, piece: Piece) -> Iterator[Piece | _Stored]:
-        """A large piece goes to the spool at once, all but a last line that has no end yet."""
-        if len(piece.text) * 2 <= BLOCK_BYTES:
-            if piece.text:
-                yield piece
-            return
-        for text in cut_at_lines(piece.text, BLOCK_BYTES):
-            newlines = count_newlines(text)
-            if text.endswith(b"\n"):
-                yield _Stored(self._spool.keep(text), len(text), newlines, text.isascii())
+    def _spooled(self, text: bytes) -> Iterator[bytes | _Stored]:
+        """Large parts go to the spool at once, unless the last line has no end yet."""
+        for part in cut_at_lines(text, BLOCK_BYTES):
+            if len(part) * 2 > BLOCK_BYTES and part.endswith(b"\n"):
+                yield _Stored(self._spool.keep(part), len(part), count_newlines(part), part.isascii())
             else:
-                yield Piece(text, newlines)
+                yield part
 
-    def _add(self, name: str, parts: Iterable[Piece | _Stored], crc: int, pages: Pages) -> None:
+    def _add(self, name: str, parts: Iterable[bytes | _Stored], crc: int, pages: Pages = ()) -> None:
         if self._mid_line:
             self._waiting.append(b"\n")
             self._size += 1
             self._mid_line = False
         offset, first_line = self._size, self._lines
         for part in parts:
-            if isinstance(part, _Stored):
+            if not isinstance(part, bytes):
                 self._place_waiting()
                 self._place(part)
                 self._size += part.size
                 self._lines += part.lines
-            else:
+            elif part:
                 if self._size - self._placed_size >= BLOCK_BYTES:
                     self._place_waiting()
-                self._waiting.append(part.text)
-                self._mid_line = not part.text.endswith(b"\n")
-                self._size += len(part.text)
-                self._lines += part.newlines + self._mid_line
+                self._waiting.append(part)
+                self._mid_line = part[-1:] != b"\n"
+                self._size += len(part)
+                self._lines += count_newlines(part) + self._mid_line
         size, lines = self._size - offset, self._lines - first_line
         self._files.append(FileInfo(name, size, lines, offset, first_line, crc, pages))
 

@@ -12,7 +12,7 @@ from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
 from rlm_core.context.layout import FileInfo, Layout
 from rlm_core.context.searching import Hit, Search
-from rlm_core.context.storage import lines_of
+from rlm_core.context.storage import lines_of, reuse_block_memory
 from rlm_store.sources import Document, Found, ReadOptions, clean_bytes, list_sources
 
 
@@ -45,6 +45,7 @@ class Context:
     @classmethod
     def open(cls, inputs: Sequence[str | Path], options: ReadOptions | None = None) -> Self:
         """Read files and folders; a str may also be "-" or a URL."""
+        reuse_block_memory()
         found = list_sources(inputs, options or ReadOptions())
         with Builder() as builder:
             found.sift(builder.add_source)

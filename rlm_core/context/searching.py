@@ -11,7 +11,7 @@ from rlm_core.context.errors import TooMuchText
 from rlm_core.context.layout import Layout
 from rlm_core.context.sifting import Candidates, sift
 from rlm_core.context.storage import cut_at_lines, lines_of
-from rlm_core.context.translating import across_lines, captures_around
+from rlm_core.context.translating import across_lines, captures_around, starts_with_literal
 from rlm_core.lang.pattern import PatternError, compile_pattern
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ class Search:
         return hits
 
     def extract(self, room: Room) -> list[Any]:
-        bulk, overlapping = _for_extracting(self._pattern.pattern)
+        bulk, skips_quickly, overlapping = _for_extracting(self._pattern.pattern)
         groups = self._pattern.groups
         values: list[Any] = []
-        for found in self._candidates():
+        for found in self._candidates(unsifted_when_dense=skips_quickly):
             text = found.text()
             if bulk and text.isascii():
                 pattern, texts = bulk, [part[:-1].decode() for part in cut_at_lines(text, BULK_BYTES)]
@@ -102,8 +102,8 @@ class Search:
             values = [match[group] or "" for group in wanted]
             yield values if pattern.groups > 1 else values[0]
 
-    def _candidates(self) -> Iterator[Candidates]:
-        for found in sift(self._layout, self._pattern.pattern):
+    def _candidates(self, unsifted_when_dense: bool = False) -> Iterator[Candidates]:
+        for found in sift(self._layout, self._pattern.pattern, unsifted_when_dense):
             self._deadline.left()
             self._layout.bytes_read += found.block.size
             if found.ends:
@@ -139,9 +139,9 @@ class Search:
 
 
 @lru_cache(maxsize=64)
-def _for_extracting(pattern: str) -> "tuple[Pattern[str] | None, bool]":
+def _for_extracting(pattern: str) -> "tuple[Pattern[str] | None, bool, bool]":
     bulk = None
     with suppress(PatternError):  # the rewritten pattern is longer, and may pass the limit
         if rewritten := across_lines(pattern):
             bulk = compile_pattern(rewritten)
-    return bulk, captures_around(pattern)
+    return bulk, bulk is not None and starts_with_literal(pattern), captures_around(pattern)

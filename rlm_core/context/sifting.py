@@ -18,6 +18,10 @@ BATCH_BLOCKS = 8
 THREADS = 2
 # Each hit takes the interpreter's lock, so with more than this in a block, threads hinder each other.
 SPARSE_HITS = 100
+DENSE_LINES = 8
+"""A block is dense if more than one line in this many matches."""
+
+_LAST_LINE = b"\0" * 127 + b"\n"
 
 
 class Candidates(NamedTuple):
@@ -46,8 +50,12 @@ class Candidates(NamedTuple):
             yield line, offset
 
 
-def sift(layout: Layout, pattern: str) -> Iterator[Candidates]:
-    """The candidates of every block, in order."""
+def sift(layout: Layout, pattern: str, unsifted_when_dense: bool = False) -> Iterator[Candidates]:
+    """The candidates of every block, in order.
+
+    A caller that needs only their text, and skips other lines quickly itself, does better to take whole
+    blocks where many lines match.
+    """
     if layout.size < MIN_BYTES:
         yield from (_every_line(block, _load(block)) for block in layout.blocks)
         return
@@ -63,11 +71,13 @@ def sift(layout: Layout, pattern: str) -> Iterator[Candidates]:
     try:
         while batches or ahead:
             hits = sifted = 0
-            for candidates in ahead.popleft().result() if ahead else _sift(batches.popleft(), sieves):
+            for candidates in (
+                ahead.popleft().result() if ahead else _sift(batches.popleft(), sieves, unsifted_when_dense)
+            ):
                 hits, sifted = hits + len(candidates.ends), sifted + 1
                 yield candidates
             while batches and len(ahead) < 2 * THREADS and hits <= SPARSE_HITS * sifted:
-                ahead.append(pool.submit(list, _sift(batches.popleft(), sieves)))
+                ahead.append(pool.submit(list, _sift(batches.popleft(), sieves, unsifted_when_dense)))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -91,18 +101,31 @@ def _compile(pattern: str, for_ascii: bool) -> _Sieve | None:
     return _Sieve(database, translated.exact)
 
 
-def _sift(blocks: Sequence[Block], sieves: dict[bool, _Sieve | None]) -> Iterator[Candidates]:
+def _sift(
+    blocks: Sequence[Block], sieves: dict[bool, _Sieve | None], unsifted_when_dense: bool
+) -> Iterator[Candidates]:
     import hyperscan
 
     scratches = {kind: hyperscan.Scratch(sieve.database) for kind, sieve in sieves.items() if sieve}
+    dense = False
     for block in blocks:
         raw = _load(block)
-        if sieve := sieves[block.is_ascii]:
-            ends = array("I")
-            sieve.database.scan(raw, _note_end, context=ends, scratch=scratches[block.is_ascii])
+        if dense and block.is_ascii:
+            yield Candidates(block, raw, range(block.lines), False)
+        elif sieve := sieves[block.is_ascii]:
+            ends = _scan(sieve.database, scratches[block.is_ascii], raw)
             yield Candidates(block, raw if ends else b"", ends, sieve.exact)
+            dense = unsifted_when_dense and block.is_ascii and len(ends) * DENSE_LINES > block.lines
         else:
             yield _every_line(block, raw)
+
+
+def _scan(database: Any, scratch: Any, raw: bytes) -> Sequence[int]:
+    ends = array("I")
+    # hyperscan 5.4 can overlook a match on an empty last line, so no short line is left in last place.
+    padded = raw + _LAST_LINE if b"\n" in raw[-16:-1] else raw
+    database.scan(padded, _note_end, context=ends, scratch=scratch)
+    return ends[:-1] if ends and ends[-1] > len(raw) else ends
 
 
 def _note_end(_id: int, _start: int, end: int, _flags: int, ends: "array[int]") -> None:

@@ -30,6 +30,14 @@ class Block(NamedTuple):
         return without_returns(self.load())
 
 
+def reuse_block_memory() -> None:
+    """Halve the time to open a large file.
+
+    glibc returns each freed block to the system and faults it in again, until it sees a larger one freed.
+    """
+    bytes(16 << 20)
+
+
 def without_returns(lines: bytes) -> bytes:
     return lines.replace(b"\r", b"")
 

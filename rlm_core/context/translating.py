@@ -64,6 +64,14 @@ def captures_around(pattern: str) -> bool:
     )
 
 
+def starts_with_literal(pattern: str) -> bool:
+    """Whether regex can leap from one possible start to the next."""
+    node = parse_pattern(pattern)[0]
+    while _kind(node) in ("Sequence", "Group") and subpatterns(node):
+        node = subpatterns(node)[0]
+    return _kind(node) == "Character" and node.positive
+
+
 def _tree(pattern: str) -> Any:
     import regex
 

@@ -70,5 +70,10 @@ def subpatterns(node: Any) -> list[Any]:
 
 def _unrolled_size(node: Any) -> int:
     """regex copies the body of a repeat for each required turn, and once more for the optional ones."""
+    from regex import FULLCASE
+
     copies = getattr(node, "min_count", 0) + 1
-    return min(1 + copies * sum(map(_unrolled_size, subpatterns(node))), MAX_NODES + 1)
+    # Under full case folding, a set gains an alternative for each letter that folds to several.
+    is_folded_set = getattr(node, "case_flags", 0) & FULLCASE and not hasattr(node, "value")
+    own = 500 if is_folded_set else 1
+    return min(own + copies * sum(map(_unrolled_size, subpatterns(node))), MAX_NODES + 1)

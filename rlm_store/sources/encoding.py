@@ -21,7 +21,11 @@ def check_encoding(name: str) -> None:
 def wide_encoding(head: bytes) -> str | None:
     """UTF-16 or UTF-32, if a file that starts with `head` is in one of them."""
     head = head[:HEAD_BYTES]
-    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    # chardet would take a short text with one stray zero byte for UTF-16.
+    if (
+        not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        and head.count(0) <= 1 + len(head) // 20
+    ):
         return None
     encoding, _ = _detect(head)
     return encoding if encoding and encoding.startswith(("utf-16", "utf-32")) else None

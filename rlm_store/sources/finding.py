@@ -16,7 +16,18 @@ from rlm_store.sources.source import Source
 from rlm_store.sources.streams import copy_pipe, download
 
 # Reasons for leaving a file out that are no surprise, so that the summary need not name the files.
-_ROUTINE = ("hidden", "ignored", "binary", "private", ".env", "links", "pipes", "matching", "not matching")
+_ROUTINE = (
+    "hidden",
+    "ignored",
+    "binary",
+    "private",
+    ".env",
+    "links",
+    "pipes",
+    "store",
+    "matching",
+    "not matching",
+)
 
 
 @dataclass(frozen=True)

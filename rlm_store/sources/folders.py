@@ -51,6 +51,8 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
                 reason = "hidden"
             elif rules and is_ignored(rules, path, name):
                 reason = "ignored by .gitignore"
+            elif is_folder and _is_store_index(entry.path):
+                reason = "store indexes"
             elif is_folder:
                 below.append((entry.path, rules))
                 continue
@@ -64,6 +66,15 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
                 reason = "private keys" if name in _KEY_NAMES else _BY_SUFFIX.get(suffix, "")
             yield relative, suffix, reason
         folders.extend(reversed(below))
+
+
+def _is_store_index(folder: str) -> bool:
+    """The store kb.db keeps its indexes in kb.db-index."""
+    database = folder.removesuffix("-index")
+    if database == folder or not (os.path.isfile(database) and os.access(database, os.R_OK)):
+        return False
+    with open(database, "rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
 
 
 def _kind_of_special(entry: os.DirEntry[str], root: str) -> str:

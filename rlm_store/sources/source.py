@@ -11,9 +11,10 @@ from typing import IO, Any
 from rlm_store.sources.document import Document, markdown_headings, title_of
 from rlm_store.sources.encoding import HEAD_BYTES, wide_encoding
 from rlm_store.sources.errors import Unreadable
-from rlm_store.sources.text import Piece, count_newlines, decode
+from rlm_store.sources.text import Piece, count_newlines, decode, with_unix_lines
 
 BLOCK_BYTES = 1 << 20
+SMALL_BYTES = 100_000
 # Logs shrink 10 to 50 times; a file made to exhaust the disk shrinks about 1,000 times.
 MAX_EXPANSION = 400
 FREE_EXPANSION_BYTES = 256 << 20
@@ -22,7 +23,9 @@ OFFICE = frozenset({"pdf", "docx", "pptx", "xlsx"})
 HTML = frozenset({"html", "htm", "xhtml"})
 MARKDOWN = frozenset({"md", "markdown", "mdx"})
 
+_NUL, _CR = 0, 13
 _GZIP = b"\x1f\x8b\x08"
+_PDF = b"%PDF-"
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])+[\w+/]")
 
 
@@ -88,6 +91,26 @@ class Source:
         text = document.text.encode()
         yield Piece(text, count_newlines(text))
 
+    def plain_text(self) -> bytes | None:
+        """The text of a small ASCII file in a folder, or None for anything that needs a closer look.
+
+        Most files of a repository are such, and this takes half as long as `blocks`.
+        """
+        if self.named or self.encoding or self.suffix in OFFICE:
+            return None
+        descriptor = self.open()
+        try:
+            raw = os.read(descriptor, SMALL_BYTES)
+        except OSError:
+            return None
+        finally:
+            os.close(descriptor)
+        if len(raw) == SMALL_BYTES or not raw.isascii() or _NUL in raw or raw.startswith(_PDF):
+            return None
+        if raw.find(b"PRIVATE KEY", 0, HEAD_BYTES) >= 0:
+            return None
+        return with_unix_lines(raw).text if _CR in raw else raw
+
     def check(self) -> None:
         """Raise Unreadable if the first bytes show something that a folder's reader leaves out."""
         descriptor = self.open()
@@ -115,18 +138,17 @@ class _Content:
         self.format = ""
         if source.suffix in OFFICE or (source.named and source.suffix in HTML):
             self.format = source.suffix
-        elif self.head[:5] == b"%PDF-":
+        elif self.head.startswith(_PDF):
             self.format = "pdf"
-        elif b"\0" in self.head:
+        elif _NUL in self.head:
             self._refuse_binary()
-        if not source.named and b"-----B" in self.head and _PRIVATE_KEY.search(self.head):
+        if not source.named and _PRIVATE_KEY.search(self.head):
             raise Unreadable(f"{source.name} holds a private key", "private keys")
 
     def pieces(self) -> Iterator[Piece]:
         if self.first[:3] != _GZIP:
             return decode(self._stored, self.source.name, self.source.encoding)
-        pieces = decode(self._expanded, self.source.name, self.source.encoding)
-        return (Piece(piece.text, piece.newlines) for piece in pieces)
+        return map(Piece.detached, decode(self._expanded, self.source.name, self.source.encoding))
 
     def converted(self) -> Document:
         from rlm_store.sources.converting import convert

@@ -26,6 +26,10 @@ class Piece(NamedTuple):
     raw: bytes | None = None
     position: int = 0
 
+    def detached(self) -> "Piece":
+        """The same text, for when `raw` was not the file's own bytes."""
+        return Piece(self.text, self.newlines)
+
 
 def clean_text(text: str) -> str:
     """`text` with LF line ends, no BOM, and U+FFFD for each lone surrogate."""
@@ -39,7 +43,7 @@ def clean_bytes(text: str) -> bytes:
     except UnicodeEncodeError:
         encoded = re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
     encoded = encoded.removeprefix(codecs.BOM_UTF8)
-    return _with_unix_lines(encoded).text if b"\r" in encoded else encoded
+    return with_unix_lines(encoded).text if b"\r" in encoded else encoded
 
 
 def count_newlines(text: bytes) -> int:
@@ -52,7 +56,7 @@ def decode(chunks: Chunks, name: str, encoding: str | None) -> Iterator[Piece]:
     if encoding is None:
         encoding = wide_encoding(next(chunks(), b""))
     if encoding is not None and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        yield from decode(lambda: _transcoded(chunks(), name, encoding), name, "utf-8")
+        yield from map(Piece.detached, decode(lambda: _transcoded(chunks(), name, encoding), name, "utf-8"))
         return
     end, narrow = 0, encoding
     for raw in whole_lines(chunks(), name):
@@ -60,10 +64,10 @@ def decode(chunks: Chunks, name: str, encoding: str | None) -> Iterator[Piece]:
         if start == 0 and raw.startswith(codecs.BOM_UTF8):
             raw, start, narrow = raw[3:], 3, "utf-8"
         if raw.isascii() or (narrow in (None, "utf-8") and _is_utf8(raw)):
-            yield _with_unix_lines(raw, start)
+            yield with_unix_lines(raw, start)
             continue
         narrow = narrow or choose_encoding(whole_lines(chunks(), name), name)
-        yield _with_unix_lines(b"".join(_transcoded([raw], name, narrow)))
+        yield with_unix_lines(b"".join(_transcoded([raw], name, narrow)))
 
 
 def whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -101,7 +105,7 @@ def _transcoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[b
         raise Unreadable(message, "in an unknown encoding") from None
 
 
-def _with_unix_lines(raw: bytes, position: int | None = None) -> Piece:
+def with_unix_lines(raw: bytes, position: int | None = None) -> Piece:
     if b"\r" not in raw:
         text, newlines = raw, count_newlines(raw)
     else:

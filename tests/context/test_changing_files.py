@@ -1,0 +1,85 @@
+"""Files that change under an open context, and contexts shared by threads."""
+
+import gzip
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rlm_core.context import Context, ContextChanged, ContextError, storage
+
+LINE = b"Failed password for root\r\n"
+
+
+@pytest.fixture(params=[10, 200_000], ids=["small", "large"])
+def lines(request):
+    return request.param
+
+
+@pytest.fixture
+def log(tmp_path, lines):
+    (tmp_path / "auth.log").write_bytes(LINE * lines)
+    return tmp_path / "auth.log"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda old: old[: len(old) // 2], lambda old: old.replace(b"root", b"user"), lambda old: b"x" + old * 2],
+    ids=["shrunk", "edited", "rotated and regrown"],
+)
+def test_a_file_that_loses_its_text_is_named(log, change):
+    with Context.open([log]) as context:
+        log.write_bytes(change(log.read_bytes()))
+        with pytest.raises(ContextChanged, match=r"auth\.log"):
+            context.count("Failed", seconds=30)
+        with pytest.raises(ContextChanged, match=r"auth\.log"):
+            context.slice(context.size - 5, context.size, max_bytes=100)
+
+
+def test_a_log_that_grows_or_moves_is_read_as_it_was(log, lines):
+    with log.open("ab", buffering=0) as writer:
+        writer.write(b"half a li")
+        with Context.open([log]) as context:
+            writer.write(b"ne\r\n" + LINE)
+            log.rename(log.with_suffix(".1"))
+            assert context.count("Failed", seconds=30) == lines
+            assert context.grep("half", seconds=30, max_bytes=1000) == "half a li"
+
+
+def test_fingerprints_follow_the_text_alone(log):
+    def fingerprints():
+        with Context.open([log]) as context:
+            return context.fingerprints()
+
+    before = fingerprints()
+    os.utime(log, (0, 0))
+    assert fingerprints() == before
+    with log.open("r+b") as file:
+        file.seek(log.stat().st_size // 2)
+        file.write(b"f")
+    assert fingerprints()["auth.log"] != before["auth.log"]
+
+
+def test_threads_share_a_context(log, lines):
+    with Context.open([log]) as context, ThreadPoolExecutor(8) as pool:
+
+        def read(number):
+            return context.count("(?i)ROOT$", seconds=60), context.lines(number, number, max_bytes=1000)
+
+        results = list(pool.map(read, [1, lines, lines // 2] * 4))
+    assert results == [(lines, ["Failed password for root"])] * 12
+
+
+def test_spools_have_no_name_and_are_released(tmp_path, monkeypatch):
+    (tmp_path / "spools").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "spools"))
+    monkeypatch.setattr(storage, "MEMORY_BYTES", 0)
+    (tmp_path / "old.log.gz").write_bytes(gzip.compress(LINE * 9))
+    (tmp_path / "new.log").write_bytes(LINE)
+    before = set(os.listdir("/dev/fd"))
+    with Context.open([tmp_path / "old.log.gz", tmp_path / "new.log"]) as context:
+        assert context.count("root", seconds=30) == 10
+        assert not os.listdir(tmp_path / "spools")
+    assert set(os.listdir("/dev/fd")) <= before
+    with pytest.raises(ContextError, match="closed"):
+        context.count("root", seconds=30)

@@ -1,0 +1,184 @@
+"""Slices, lines, pieces, files, quotations and the manifest."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+
+from rlm_core.context import Context, ContextError, TooMuchText, building, storage
+from rlm_store.sources import Document, InputError, source
+
+ROOM = {"max_bytes": 1 << 28}
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 32)
+    monkeypatch.setattr(building, "BLOCK_BYTES", 32)
+    monkeypatch.setattr(building, "MAX_OPEN_FILES", 2)
+    monkeypatch.setattr(storage, "MEMORY_BYTES", 100)
+
+
+def of(**texts):
+    return Context.from_documents((name, Document(text, name)) for name, text in texts.items())
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_way_of_reading_agrees_with_the_clean_text(seed, tmp_path, small_blocks):
+    rng = random.Random(seed)
+    texts = {}
+    for name in "abcde"[: rng.randint(1, 5)]:
+        alphabet = rng.choice(["ab \n", "aé中😀 \n", "a" * 60 + "é\n"])
+        texts[name] = "".join(rng.choices(alphabet, k=rng.choice([0, 1, 10, 300])))
+        saved = texts[name].replace("\n", rng.choice(["\n", "\r\n", "\r"]))
+        (tmp_path / name).write_bytes(saved.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))
+    *firsts, last = texts.values()
+    whole = "".join(text + "\n" * (text[-1:] not in "\n") for text in firsts) + last
+    data, lines = whole.encode(), whole.splitlines()
+    boundaries = [at for at in range(len(data) + 1) if at == len(data) or data[at] & 0xC0 != 0x80]
+    inputs = rng.choice([[tmp_path], [tmp_path / name for name in texts]])
+    with Context.open(inputs) as context:
+        assert context.size == len(data)
+        assert [(file.path, file.bytes, file.lines) for file in context.files] == [
+            (name, len(text.encode()), len(text.splitlines())) for name, text in texts.items()
+        ]
+        assert dict(context.documents()) == texts
+        assert [line for batch in context.line_batches() for line in batch] == lines
+        for _ in range(20):
+            start, end = (rng.randint(-5, len(data) + 5) for _ in range(2))
+            low, high = (next((at for at in boundaries if at >= edge), len(data)) for edge in (start, end))
+            assert context.slice(start, end, **ROOM) == data[low:high].decode()
+            first, final = rng.randint(1, len(lines) + 2), rng.randint(1, len(lines) + 2)
+            assert context.lines(first, final, **ROOM) == lines[first - 1 : final]
+            name = rng.choice(list(texts))
+            assert context.read(name, **ROOM) == texts[name]
+            assert context.read(name, 2, final, **ROOM) == "\n".join(texts[name].splitlines()[1:final])
+        for size in (1, 5, 40, 10_000):
+            pieces = list(context.split(size))
+            assert "".join(pieces) == whole
+            assert all(len(piece.encode()) <= size or len(piece) == 1 for piece in pieces)
+            assert all(piece.endswith("\n") or "\n" not in piece for piece in pieces[:-1])
+
+
+def test_text_is_cleaned():
+    context = Context.from_text("\ufeffa\r\nb\rc\ud800")
+    assert context.slice(0, 99, **ROOM) == "a\nb\nc\ufffd"
+
+
+def test_an_empty_context():
+    context = Context.from_text("")
+    assert (context.size, context.count("", seconds=1), list(context.split(5))) == (0, 0, [])
+    assert context.lines(1, 5, **ROOM) == []
+    assert "empty" in context.manifest()
+
+
+def test_mistakes_are_explained():
+    context = of(**{"src/parser.py": "x", "src/lexer.py": "y"})
+    for path in ("parser.py", "src/parsre.py", "SRC/Parser.py"):
+        with pytest.raises(ContextError, match=r"did you mean `src/parser\.py`"):
+            context.read(path, **ROOM)
+    with pytest.raises(ContextError, match="ctx_files"):
+        context.read("/etc/hosts", **ROOM)
+    with pytest.raises(ContextError, match="from 1 to 2"):
+        context.lines(-3, -1, **ROOM)
+    with pytest.raises(ContextError, match="at least 1"):
+        context.split(0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda context, **room: context.slice(0, 10**9, **room),
+        lambda context, **room: context.read("context", **room),
+        lambda context, **room: context.lines(1, 2000, **room),
+        lambda context, **room: context.grep("a", seconds=30, **room),
+        lambda context, **room: context.find("a", 10**9, seconds=30, **room),
+        lambda context, **room: context.extract("", seconds=30, **room),
+        lambda context, **room: context.extract("()" * 2000, seconds=30, **room),
+        lambda context, **room: context.extract("(?=(.*))", seconds=30, **room),
+    ],
+)
+def test_results_are_bounded(call):
+    with pytest.raises(TooMuchText):
+        call(Context.from_text("a\n" * 2000 + "a" * 400_000), max_bytes=100_000)
+
+
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_a_catastrophic_pattern_times_out(padding):
+    context = Context.from_text("filler\n" * padding + ("a" * 60 + "!\n") * 100)
+    with pytest.raises(TimeoutError):
+        context.count(r"^(a|aa)+\1$", seconds=0.1)
+    with pytest.raises(TimeoutError):
+        context.extract(r"(a|aa)+(?=\d)", seconds=0.1, **ROOM)
+    assert context.count("!", seconds=30) == 100
+
+
+def test_only_reading_counts_as_read():
+    context = Context.from_text("line\n" * 2000)
+    context.manifest()
+    assert context.bytes_read == 0
+    context.slice(0, 10, **ROOM)
+    context.count("x", seconds=30)
+    assert context.bytes_read == 10 + 10_000
+
+
+def test_a_quote_is_found_whatever_its_white_space(small_blocks):
+    text = "one\n" * 20 + "It was a\n   dreary\u00a0night of\n\nNovember, 中文\n字. a b\nab\n"
+    context = of(first="nothing here", second=text)
+    found = context.locate("a dreary night\tof November,", seconds=30)
+    assert (found.file, found.line, found.page) == ("second", 21, None)
+    assert context.slice(found.offset, found.offset + 4, **ROOM) == "a\n  "
+    assert context.locate("中文字", seconds=30).line == 24
+    assert context.locate("ab", seconds=30).line == 26
+    for absent in ("a dreary day", "it was a", "here one", " \n"):
+        assert context.locate(absent, seconds=30) is None
+
+
+def test_a_quote_has_its_page():
+    report = Document("é first\nsecond\n", "report", pages=((0, 1), (9, 3)))
+    context = Context.from_documents([("notes", Document("notes", "notes")), ("report.pdf", report)])
+    assert [context.locate(quote, seconds=30).page for quote in ("first", "second")] == [1, 3]
+
+
+def test_a_small_context_is_shown_whole():
+    context = of(a="alpha\n" * 400, b="beta")
+    assert context.shown_whole
+    assert "alpha\n" * 400 in context.manifest()
+    assert context.manifest().endswith("b:\nbeta")
+
+
+@pytest.mark.parametrize("separator", ["\n", " "])
+def test_a_large_context_has_a_short_preview(separator):
+    context = Context.from_text(separator.join(f"é{number}" for number in range(100_000)), "big.log")
+    manifest = context.manifest()
+    assert not context.shown_whole
+    assert len(manifest) < 2000
+    assert all(part in manifest for part in (f"big.log: {context.size} bytes", "é0", "é507", "é99999"))
+
+
+def test_the_manifest_of_many_files_stays_short():
+    names = (f"repo/part{number % 500}/{'x' * 200}{number}.e{number % 90}" for number in range(50_000))
+    manifest = Context.from_documents((name, Document("text\n", name)) for name in names).manifest()
+    assert len(manifest) < 4000
+    assert all(part in manifest for part in ("50,000 files", "repo/part0/ (100)", ".e0 (556)", "490 more"))
+
+
+def test_a_folder_outlives_its_bad_files(tmp_path, small_blocks):
+    (tmp_path / "a.txt").write_bytes(b"first")
+    (tmp_path / "b.txt").write_bytes(b"fine so far\n" * 20 + b"caf\xc3\xa9\n" + b"\x81 a\n\x8d b\n\x90 c\n")
+    (tmp_path / "c.bin").write_bytes(b"\x7fELF\0\0\0\1\xff\xfe" * 9)
+    (tmp_path / "d.html").write_bytes(b"<p>{{ last }}</p>\n")
+    with Context.open([tmp_path]) as context:
+        assert context.slice(0, 99, **ROOM) == "first\n<p>{{ last }}</p>\n"
+        assert context.summary() == "left out 2: 1 in an unknown encoding (b.txt), 1 binary"
+    with pytest.raises(InputError, match="--encoding"):
+        Context.open([tmp_path / "b.txt"])
+
+
+def test_a_small_context_loads_no_heavy_library():
+    program = (
+        "import sys; from rlm_core.context import Context; Context.from_text('ab').count('a', seconds=9);"
+        "print({'hyperscan', 'chardet', 'httpx', 'pathspec', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], encoding="utf-8") == "set()\n"
