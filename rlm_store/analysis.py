@@ -22,8 +22,11 @@ _FUNCTION_WORDS = """
 # Each starts with a character class, which `re` scans for quickly.
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+?[A-Z][A-Za-z0-9]*")
+_BEYOND_ENGLISH = re.compile(r"[^\0-\x7f\u2010-\u201f]")  # ASCII, dashes and curly quotes
 # Accents, Hebrew and Arabic vowel points, Thai and Lao tones, and the soft hyphen.
 _MARKS = r"[\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0e47-\u0e4c\u0ec8-\u0ecc]+"
+# Letters that Unicode does not take apart.
+_LETTERS = str.maketrans("øłđðħŧı", "olddhti") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
 # Thai, Lao, kana, Han and Hangul: scripts whose words are not set apart by spaces.
 _UNSPACED = r"[\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
 
@@ -32,22 +35,23 @@ _UNSPACED = r"[\u0e01-\u0edf\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\
 def analyser() -> "tantivy.TextAnalyzer":
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-    builder = TextAnalyzerBuilder(Tokenizer.simple())
-    for step in (Filter.remove_long(256), Filter.lowercase(), Filter.ascii_fold(), Filter.stemmer("english")):
-        builder = builder.filter(step)
-    return builder.build()
+    # Each filter is paid for on every word, so what only some texts need is left to `prepare`.
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+    return builder.filter(Filter.stemmer("english")).build()
 
 
 def prepare(text: str, *, query: bool = False) -> str:
     """Spell out what `analyser` would miss: `parseHeader` becomes `parseHeader parse Header`."""
-    plain = text.isascii()
+    if "\x1b" in text:  # a colour code in a log would stick to the word after it
+        text = re.sub(r"\x1b\[[0-9;]*m", " ", text)
+    plain = text.isascii() or not _BEYOND_ENGLISH.search(text)
     if not plain:
         text = unicodedata.normalize("NFC", re.sub(_MARKS, "", unicodedata.normalize("NFKD", text)))
     if _HUMP.search(text):
         text = _IDENTIFIER.sub(lambda word: _with_parts(word[0]), text)
     if plain:
         return text
-    return re.sub(_UNSPACED, lambda run: _bigrams(run[0], query), text.casefold())
+    return re.sub(_UNSPACED, lambda run: _bigrams(run[0], query), text.casefold().translate(_LETTERS))
 
 
 def terms(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Documents as rows: writing one atomically, and reading it back."""
+"""Documents as rows: writing one, and reading it back."""
 
 import contextlib
 import hashlib
@@ -8,12 +8,12 @@ import sqlite3
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from rlm_store.chunking import Chunk, Chunker
-from rlm_store.database import Database, log_change
+from rlm_store.database import log_change
 from rlm_store.embedding import drop_unused_vectors, reuse_vectors
 from rlm_store.errors import StoreError
 from rlm_store.records import DocumentInfo
@@ -44,44 +44,56 @@ class Draft:
         return digest.hexdigest()
 
 
+class _Stored(NamedTuple):
+    """Columns of a document's row, beginning with those that describe it."""
+
+    title: str
+    uri: str | None
+    metadata: str
+    chunker: str
+    layout: str
+    number: int
+    created_at: str
+    digest: str
+    chunks: int
+
+
 def info_from(row: tuple[Any, ...]) -> DocumentInfo:
     return DocumentInfo(*row[:4], json.loads(row[4]), *row[5:])  # type: ignore[call-arg]
 
 
-def write(database: Database, draft: Draft, chunker: Chunker) -> tuple[Outcome, int]:
-    """Add or replace a document in one transaction. Gives what happened and its number of chunks."""
+def write(db: sqlite3.Connection, draft: Draft, chunker: Chunker | None) -> tuple[Outcome, int]:
+    """Add or replace a document, by default cut as it was before. Gives the outcome and its chunk count."""
     if not draft.id.strip():
         raise StoreError("A document's id cannot be empty.")
+    query = f"SELECT {', '.join(_Stored._fields)} FROM documents WHERE id = ?"
+    row = db.execute(query, (draft.id,)).fetchone()
+    old = _Stored(*row) if row else None
+    chunker = chunker or (Chunker.choose(*json.loads(old.chunker)) if old else Chunker())
+    metadata = old.metadata if old and draft.metadata is None else _encode_metadata(draft.metadata or {})
     document = draft.document
-    settings = json.dumps(astuple(chunker))
-    layout = json.dumps([document.pages, document.headings, document.structure])
-    description = (draft.id, document.title or draft.id, draft.uri, settings, layout)
-    metadata = None if draft.metadata is None else _encode_metadata(draft.metadata)
-    with database.reading() as db:
-        same = db.execute(
-            "SELECT digest, chunks FROM documents WHERE (id, title, uri, chunker, layout) IS (?, ?, ?, ?, ?)"
-            " AND id = ?1 AND metadata = coalesce(?, metadata)",
-            (*description, metadata),
-        ).fetchone()
-    if same and same[0] == draft.digest():
-        return "unchanged", same[1]
-    with database.writing() as db:
-        old = db.execute(
-            "SELECT number, created_at, metadata FROM documents WHERE id = ?", (draft.id,)
-        ).fetchone()
-        _, created_at, old_metadata = old or (None, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), "{}")
-        old_vectors = _unlink(db, old[0]) if old else []
-        number = db.execute(
-            "INSERT INTO documents (id, title, uri, chunker, layout, created_at, metadata)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (*description, created_at, metadata or old_metadata),
-        ).lastrowid
-        assert number is not None
-        log_change(db, "documents", number, removed=False)
-        chunks = _write_chunks(db, number, draft, chunker)
-        if old_vectors:
-            reuse_vectors(db, number)
-            drop_unused_vectors(db, old_vectors)
+    description = (
+        document.title or draft.id,
+        draft.uri,
+        metadata,
+        json.dumps([chunker.strategy, chunker.size, chunker.overlap]),
+        json.dumps([document.pages, document.headings, document.structure]),
+    )
+    if old and old[: len(description)] == description and old.digest == draft.digest():
+        return "unchanged", old.chunks
+    old_vectors = _unlink(db, old.number) if old else []
+    created_at = old.created_at if old else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    number = db.execute(
+        "INSERT INTO documents (title, uri, metadata, chunker, layout, id, created_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (*description, draft.id, created_at),
+    ).lastrowid
+    assert number is not None
+    log_change(db, "documents", number, removed=False)
+    chunks = _write_chunks(db, number, draft, chunker)
+    if old_vectors:
+        reuse_vectors(db, number)
+        drop_unused_vectors(db, old_vectors)
     return "updated" if old else "added", chunks
 
 
@@ -101,13 +113,6 @@ def read(db: sqlite3.Connection, number: int) -> Document:
     text += tail.encode()
     pages, headings, structure = json.loads(layout)
     return Document(text.decode(), title, tuple(map(tuple, pages)), tuple(map(tuple, headings)), structure)
-
-
-def chunker_of(database: Database, doc_id: str) -> Chunker:
-    """How a document was cut, or else the default."""
-    with database.reading() as db:
-        row = db.execute("SELECT chunker FROM documents WHERE id = ?", (doc_id,)).fetchone()
-    return Chunker.choose(*json.loads(row[0])) if row else Chunker()
 
 
 def chunk_count(db: sqlite3.Connection, number: int) -> int:

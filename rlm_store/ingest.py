@@ -2,6 +2,7 @@
 
 import glob
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,11 +19,12 @@ from rlm_store.sources import Document, InputError, ReadOptions, Skipped, Source
 from rlm_store.sources.source import HTML, MARKDOWN, OFFICE
 
 STREAMED_BYTES = 2 << 20  # a larger file is never held whole, unless it has pages or headings to find
+BATCH_SECONDS = 0.05
 
 
 @dataclass
 class Ingestion:
-    """One run. Each document is committed by itself, so an interruption keeps those that are done."""
+    """One run. Small documents are committed a few at a time; an interruption keeps those that were."""
 
     database: Database
     chunker: Chunker | None
@@ -32,6 +34,9 @@ class Ingestion:
     result: Ingested = field(default_factory=Ingested)
     failures: list[str] = field(default_factory=list)
     """The errors of inputs that were named outright."""
+    _batch: list[Draft] = field(default_factory=list)
+    _batch_size: int = 0
+    _batch_due: float = 0
 
     def read(self, inputs: Sequence[str | Path], options: ReadOptions) -> None:
         store = self.database.path
@@ -51,10 +56,11 @@ class Ingestion:
             )
         for name in databases:
             for draft in read_rslm(Path(name)):
-                self._write(draft)
+                self._add(draft)
         for done, source in enumerate(sources):
             self.progress("reading", done, len(sources))
             self._read_source(source)
+        self._flush()
         self.result.doc_ids = list(dict.fromkeys(self.result.doc_ids))
         self.result.missing = self._missing_from(name for name in others if os.path.isdir(name))
 
@@ -67,7 +73,7 @@ class Ingestion:
 
     def _read_source(self, source: Source) -> None:
         try:
-            self._write(self._draft(source))
+            self._add(self._draft(source))
         except Unreadable as error:
             self.result.skipped.append(Skipped(source.name, error.reason))
             self.result.errors.append(str(error))
@@ -87,12 +93,28 @@ class Ingestion:
             return replace(draft, id=f"stdin-{draft.digest()[:12]}")
         return draft
 
-    def _write(self, draft: Draft) -> None:
-        chunker = self.chunker or documents.chunker_of(self.database, draft.id)
-        outcome, chunks = documents.write(self.database, replace(draft, metadata=self.metadata), chunker)
-        setattr(self.result, outcome, getattr(self.result, outcome) + 1)
-        self.result.chunks += chunks
-        self.result.doc_ids.append(draft.id)
+    def _add(self, draft: Draft) -> None:
+        if draft.blocks:  # it may prove unreadable half way, and must then take no other document with it
+            self._flush()
+            self._write([draft])
+            return
+        self._batch.append(draft)
+        self._batch_size += len(draft.document.text)
+        if self._batch_size > STREAMED_BYTES or time.monotonic() > self._batch_due:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._batch:
+            self._write(self._batch)
+        self._batch, self._batch_size, self._batch_due = [], 0, time.monotonic() + BATCH_SECONDS
+
+    def _write(self, drafts: Sequence[Draft]) -> None:
+        with self.database.writing() as db:
+            for draft in drafts:
+                outcome, chunks = documents.write(db, replace(draft, metadata=self.metadata), self.chunker)
+                setattr(self.result, outcome, getattr(self.result, outcome) + 1)
+                self.result.chunks += chunks
+                self.result.doc_ids.append(draft.id)
 
     def _missing_from(self, folders: Iterable[str | Path]) -> list[str]:
         missing: set[str] = set()

@@ -76,7 +76,8 @@ class Store:
         """Add a document, or replace the one with that id. Its metadata stays unless more is given."""
         self._require_writable()
         draft = Draft(doc_id, Document(clean_text(text), title or doc_id), uri, metadata)
-        documents.write(self._database, draft, Chunker.choose(strategy, size, overlap))
+        with self._database.writing() as db:
+            documents.write(db, draft, Chunker.choose(strategy, size, overlap))
         if embed:
             self._embedding.fill(self._numbers([doc_id]), no_progress)
 

@@ -38,9 +38,11 @@ def test_the_analyser(ranked):
     cases = {
         "ticket ABC-123 is open": ["ABC-123", "abc-123", "+ABC -123", "text:ticket", '"ticket', "(ticket*"],
         "please don't panic": ["don't", "DON’T"],
+        "\x1b[1;31mfatal\x1b[0m": ["fatal"],
         "ubuntu v20.04": ["v20.04"],
         "the dogs were running": ["runs", "dog"],
         "Crème brûlée in Łódź, Straße": ["creme", "BRULEE", "lodz", "strasse", "cre\u0300me"],
+        "Søren’s œuvre": ["soren", "OEUVRE"],
         "naive ﬁnance": ["naïve", "finance"],
         "Ελληνικά и Русский": ["ΕΛΛΗΝΙΚΑ", "русский"],
         "def parseHeader(max_size): HTTPServer": [
