@@ -1,0 +1,278 @@
+"""The loop: the model writes a script, the script runs, and its output goes back."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from rlm_core import prompt
+from rlm_core.builtins import Host
+from rlm_core.calls.caller import Order, Origin, digest
+from rlm_core.calls.ledger import SHORTEST_REPLY, Amount
+from rlm_core.cells import ScriptRun
+from rlm_core.errors import LIMIT_ERRORS, BudgetExceeded, MaxDepthExceeded, MaxIterationsExceeded, ScriptError
+from rlm_core.lang import Outcome, check_syntax
+from rlm_core.replies import find_script
+from rlm_core.results import Cell, Citation, Earlier
+from rlm_core.schema import Misfit, Schema
+from rlm_core.subcalls import ScriptCalls
+from rlm_core.threads import in_thread
+from rlm_core.trace import CellRan
+from rlm_core.trace.events import ROOT, CallKind
+from rlm_core.transcript import Transcript
+from rlm_core.tree import SubAnswer, Tree
+from rlm_core.wording import clip, plural
+from rlm_core.workspace import Workspace
+from rlm_providers import PromptTooLong, ProviderError, Reply, Request, RlmError, Turn
+
+_ERRORS_IN_A_ROW = 3
+_ROOT_REPLY_TOKENS = 16_000
+# Kept back for the last call: tokens for the newest output and the reply, and a share of the time.
+_LAST_CALL_TOKENS = 1024
+_LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS = 0.2, 30.0
+
+
+@dataclass(frozen=True)
+class Task:
+    """A question and the form that its answer must take."""
+
+    question: str
+    schema: Schema | None = None
+    wants_confidence: bool = False
+    earlier: Earlier = field(default_factory=Earlier)
+
+
+class Agent:
+    """The root or one child. `answer` holds the best that it has, however the run ends."""
+
+    def __init__(
+        self, tree: Tree, workspace: Workspace, task: Task, name: str = ROOT, depth: int = 0
+    ) -> None:
+        self.answer = ""
+        self.value: Any = None
+        self.citations: list[Citation] = []
+        self.last_cell: Cell | None = None
+        self.memory = dict(task.earlier.memory)
+        self._tree = tree
+        self._workspace = workspace
+        self._task = task
+        self._name = name
+        self._depth = depth
+        self._model = tree.sub_model if depth else tree.model
+        self._turn = 0
+        self._met_depth_limit = False
+        self._has_read = self._has_seen_output = bool(workspace.context.shown_whole or task.earlier.exchanges)
+
+    async def solve(self) -> None:
+        task, workspace = self._task, self._workspace
+        manifest = await in_thread(workspace.context.manifest)
+        opening = prompt.opening(task.question, manifest, workspace, task.schema, task.earlier)
+        opening += prompt.ASK_CONFIDENCE if task.wants_confidence else ""
+        transcript = Transcript(prompt.system(with_store=workspace.store is not None), opening)
+        try:
+            async with self._working_time():
+                await self._take_turns(transcript)
+        except LIMIT_ERRORS as limit:
+            # What is left of a spent budget belongs to the root.
+            if transcript.has_replies and not (self._depth and isinstance(limit, BudgetExceeded)):
+                with suppress(BudgetExceeded, ProviderError, TimeoutError):
+                    async with asyncio.timeout_at(self._tree.deadline):
+                        await self._last_call(transcript, limit)
+            raise
+
+    async def run_by_hand(self, source: str) -> None:
+        """Run one script, with no turns and no grounding rule."""
+        self._turn = 1
+        async with self._working_time(keep_for_last_call=False):
+            cell, _ = await self._run_script(source, grounded=False)
+        if cell.error:
+            raise ScriptError(cell.error)
+
+    @asynccontextmanager
+    async def _working_time(self, *, keep_for_last_call: bool = True) -> AsyncIterator[None]:
+        deadline, timeout = self._tree.deadline, self._tree.limits.timeout
+        if self._depth or not deadline or not timeout:
+            yield
+            return
+        kept = min(timeout * _LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS) if keep_for_last_call else 0
+        try:
+            async with asyncio.timeout_at(deadline - kept):
+                yield
+        except TimeoutError:
+            raise BudgetExceeded(f"the limit of {timeout:g} s was reached (--timeout)", "timeout") from None
+
+    async def _take_turns(self, transcript: Transcript) -> None:
+        limits, errors = self._tree.limits, 0
+        while self._turn < limits.max_iterations:
+            self._turn += 1
+            if not self._depth:
+                self._tree.root_turn = self._turn
+            reply = await self._ask(transcript)
+            script = find_script(reply.text)
+            transcript.add_reply(reply, script.kept)
+            self._keep_room_for_last_call(transcript)
+            self.last_cell = None
+            try:
+                if problem := prompt.unusable(reply, script):
+                    cell, refusal = self._record_unusable(script.source, problem), None
+                else:
+                    cell, refusal = await self._run_script(script.source)
+            except BaseException:
+                if self.last_cell and self.last_cell.text:
+                    transcript.add_feedback(prompt.output(self.last_cell), failed=True)
+                raise
+            if cell.answer is not None and not refusal:
+                return
+            turns_left = limits.max_iterations - self._turn
+            feedback = prompt.feedback(cell, script, refusal, turns_left)
+            transcript.add_feedback(feedback, failed=bool(cell.error))
+            self._has_seen_output |= bool(cell.output) or cell.value is not None
+            errors = errors + 1 if cell.error else 0
+            if errors == _ERRORS_IN_A_ROW and self._met_depth_limit:
+                raise MaxDepthExceeded(f"the maximum depth of {limits.max_depth} was reached (--max-depth)")
+            if errors == _ERRORS_IN_A_ROW:
+                raise ScriptError(f"{errors} scripts in a row failed. The last error: {cell.error}")
+        raise MaxIterationsExceeded(
+            f"the limit of {plural(limits.max_iterations, 'turn')} was reached (--max-iterations)"
+        )
+
+    async def _ask(self, transcript: Transcript) -> Reply:
+        try:
+            return await self._tree.caller.call(self._order(transcript))
+        except PromptTooLong as error:
+            if not transcript.has_replies:
+                raise
+            raise PromptTooLong(f"{error} A lower --max-output-chars keeps the turns shorter.") from error
+
+    def _order(self, transcript: Transcript, closing: str | None = None) -> Order:
+        messages, input_tokens = transcript.next_request(closing)
+        question = self._task.question
+        kind: CallKind = "last" if closing else "turn"
+        reply_tokens = max(self._tree.limits.max_reply_tokens, 0 if self._depth else _ROOT_REPLY_TOKENS)
+        turn = Turn(question, self._depth, 0 if closing else self._turn)
+        key = digest(self._name, question, transcript.course, closing)
+        return Order(
+            Request(messages, reply_tokens, turn, key), kind, self._origin, self._model, input_tokens
+        )
+
+    @property
+    def _origin(self) -> Origin:
+        return Origin(self._name, self._depth, self._turn)
+
+    def _keep_room_for_last_call(self, transcript: Transcript) -> None:
+        if not self._depth:
+            closing = "." * _LAST_CALL_TOKENS
+            self._tree.ledger.set_aside(self._order(transcript, closing).quote.amount(_LAST_CALL_TOKENS))
+
+    async def _last_call(self, transcript: Transcript, limit: RlmError) -> None:
+        ledger = self._tree.ledger
+        if not self._depth:
+            ledger.set_aside(Amount())
+        length = len(transcript.unsent)
+        while True:
+            order = self._order(transcript, prompt.last_call(clip(transcript.unsent, length), limit))
+            if not length or ledger.left.covers(order.quote.amount(SHORTEST_REPLY)):
+                break
+            length = length * 3 // 4
+        self._turn += 1
+        reply = await self._tree.caller.call(order)
+        script = find_script(reply.text)
+        if "final_answer(" in script.source and check_syntax(script.source):
+            await self._run_script(script.source, grounded=False, subcalls=False)
+        elif reply.text.strip() and not script.fenced and not script.source.endswith((";", "}")):
+            self.answer = reply.text.strip()
+
+    async def _run_script(
+        self, source: str, *, grounded: bool = True, subcalls: bool = True
+    ) -> tuple[Cell, str | None]:
+        """Run a script and take in what it found. Give its cell, and why its answer is refused if it is."""
+        tree, refusal = self._tree, None
+        calls = ScriptCalls(tree, self._origin, self._workspace, self._run_child)
+        if not subcalls:
+            calls.close()
+        host, start = Host(self._workspace, calls), tree.clock()
+        run = ScriptRun(source, host)
+        try:
+            outcome = await run.execute(tree, self.memory)
+            self._has_read |= bool(host.steps - {"ANALYZE"})
+            if outcome.answer is not None:
+                refusal = (self._ungrounded(outcome) if grounded else None) or self._accept(outcome)
+        finally:
+            self.last_cell = cell = run.cell
+            if cell.answer is None or refusal:
+                self.answer = cell.text or self.answer
+            tree.emit(
+                CellRan(
+                    agent=self._name,
+                    depth=self._depth,
+                    turn=self._turn,
+                    script=source,
+                    cell=cell,
+                    refusal=refusal,
+                    steps=sorted(host.steps),
+                    failed_subcalls=calls.failed,
+                    confidence=host.confidence,
+                    start=start,
+                    end=tree.clock(),
+                )
+            )
+        self._met_depth_limit = calls.met_depth_limit
+        inherited = await in_thread(lambda: self._place(calls.citations)) if calls.citations else []
+        self.citations = list(dict.fromkeys([*self.citations, *host.citations, *inherited]))
+        if calls.stop and (cell.answer is None or refusal):
+            raise calls.stop
+        return cell, refusal
+
+    def _record_unusable(self, source: str, problem: str) -> Cell:
+        cell, now = Cell([], error=problem), self._tree.clock()
+        self._tree.emit(
+            CellRan(
+                agent=self._name,
+                depth=self._depth,
+                turn=self._turn,
+                script=source,
+                cell=cell,
+                start=now,
+                end=now,
+            )
+        )
+        return cell
+
+    def _ungrounded(self, outcome: Outcome) -> str | None:
+        if not (outcome.answer or "").strip():
+            return prompt.EMPTY_ANSWER
+        if not self._has_read:
+            return prompt.UNREAD_CONTEXT
+        if outcome.answer_is_literal and not self._has_seen_output:
+            return prompt.GUESSED_ANSWER
+        return None
+
+    def _accept(self, outcome: Outcome) -> str | None:
+        if not self._task.schema:
+            self.answer, self.value = outcome.answer or "", outcome.answer_value
+            return None
+        try:
+            self.value = self._task.schema.fit(outcome.answer_value)
+        except Misfit as misfit:
+            return f"it does not fit the JSON Schema: {misfit}"
+        self.answer = json.dumps(self.value, ensure_ascii=False)
+        return None
+
+    def _place(self, citations: list[Citation]) -> list[Citation]:
+        """Find children's quotes in this context. One from text that a script made up has no place here."""
+        placed = []
+        for quote in {citation.quote for citation in citations}:
+            with suppress(TimeoutError):
+                placed.append(self._workspace.cite(quote, self._tree.limits.code_timeout))
+        return sorted(filter(None, placed), key=lambda found: (found.file, found.line, found.quote))
+
+    async def _run_child(self, name: str, question: str, workspace: Workspace) -> SubAnswer:
+        child = Agent(self._tree, workspace, Task(question), name, self._depth + 1)
+        try:
+            await child.solve()
+        except RlmError as error:
+            error.partial = child.answer
+            raise
+        return SubAnswer(child.answer, child.citations)

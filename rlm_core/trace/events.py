@@ -1,0 +1,140 @@
+"""The lines of a trace. Times are seconds of the run's own clock; `agent` is "root" or a child's key."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from rlm_core.results import Cell, Citation, Status, Usage
+from rlm_providers import Tokens
+from rlm_providers.replay import TRACE_VERSION
+
+ROOT = "root"
+CallKind = Literal["turn", "last", "llm"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    """Opens a trace, and each resumption of it. A script run by hand has `script` and no question."""
+
+    version: int = TRACE_VERSION
+    run_id: str
+    time: str
+    question: str
+    script: str | None = None
+    schema: dict[str, Any] | None = None
+    wants_confidence: bool = False
+    exchanges: list[list[str]] = field(default_factory=list)
+    memory: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, Any]
+    notice: str = ""
+    context_bytes: int
+    context_files: int
+    fingerprints: dict[str, str]
+    model: str
+    sub_model: str
+    limits: dict[str, Any]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """A finished model call: an agent's turn, its last call at a limit, or a script's `llm`.
+
+    `prompt` is the start of the newest message, and `bytes_sent` the size of all of it.
+    """
+
+    key: str
+    kind: CallKind
+    agent: str
+    depth: int
+    turn: int
+    question: str = ""
+    model: str
+    prompt: str
+    bytes_sent: int
+    reply: str = ""
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    error: str | None = None
+    tokens: Tokens = field(default_factory=Tokens)
+    cost: float | None = None
+    start: float = 0.0
+    end: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retry:
+    message: str
+    delay: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellRan:
+    """A script and what came of it. `refusal` says why its answer was not accepted."""
+
+    agent: str
+    depth: int
+    turn: int
+    script: str
+    cell: Cell
+    refusal: str | None = None
+    steps: list[str] = field(default_factory=list)
+    failed_subcalls: int = 0
+    confidence: str | None = None
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChildStarted:
+    agent: str
+    parent: str
+    turn: int
+    depth: int
+    question: str
+    context_bytes: int
+    start: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChildEnded:
+    agent: str
+    answer: str | None = None
+    error: str | None = None
+    end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended:
+    answer: str
+    status: Status
+    stop_reason: str
+    error: str | None = None
+    citations: list[Citation]
+    usage: Usage
+    bytes_read: int = 0
+
+
+Event = Started | Call | Retry | CellRan | ChildStarted | ChildEnded | Ended
+
+_TYPES: dict[str, type[Event]] = {
+    "start": Started,
+    "call": Call,
+    "retry": Retry,
+    "cell": CellRan,
+    "child": ChildStarted,
+    "child_end": ChildEnded,
+    "end": Ended,
+}
+_NAMES = {kind: name for name, kind in _TYPES.items()}
+_NESTED = {"tokens": Tokens, "cell": Cell, "usage": Usage}
+
+
+def to_line(event: Event) -> str:
+    return json.dumps({"event": _NAMES[type(event)], **asdict(event)}, ensure_ascii=False) + "\n"
+
+
+def from_fields(fields: dict[str, Any]) -> Event:
+    fields = {name: _NESTED[name](**value) if name in _NESTED else value for name, value in fields.items()}
+    if "citations" in fields:
+        fields["citations"] = [Citation(**citation) for citation in fields["citations"]]
+    return _TYPES[fields.pop("event")](**fields)

@@ -1,0 +1,122 @@
+import json
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from rlm_core import BudgetExceeded, InputError, Limits, MaxIterationsExceeded, ProviderError, Rlm
+from rlm_core.trace import History, Trace
+from rlm_providers import BadTrace, ReplayProvider, Reply, Tokens
+from tests.support import COUNT_ERRORS, LOG, ask, model, prompts, stand_in
+
+TURNS = (
+    'remember("r", ctx_lines(1, 30).map(|l| llm(l)).join("")); print(budget());',
+    'final_answer(recall("r").len() + " " + rlm_call("size", ctx_slice(0, 100)));',
+)
+
+
+def test_the_library_writes_a_trace_only_when_asked():
+    ask(model(COUNT_ERRORS))
+    assert not list(Path(os.environ["RLM_HOME"]).rglob("*.jsonl"))
+    result = Rlm(model(COUNT_ERRORS), trace=True).run("?", LOG)
+    path = History().find()
+    assert path.stem == result.run_id
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert Trace.read(path).ended.usage == result.usage
+
+
+def test_a_key_never_reaches_the_trace(monkeypatch):
+    key = "sk-test-0123456789abcdefghij"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    Rlm(model('print(ctx_grep("sk-"));', COUNT_ERRORS), trace=True).run("?", f"key={key}\n{LOG}")
+    assert key not in History().find().read_text(encoding="utf-8")
+
+
+def test_a_trace_cut_at_any_byte_resumes_without_repeating_a_call(tmp_path):
+    path = tmp_path / "run.jsonl"
+    whole = Rlm(model(*TURNS), trace=path).run("?", LOG)
+    recorded = path.read_bytes()
+    for size in range(recorded.index(b"\n") + 1, len(recorded), 977):
+        path.write_bytes(recorded[:size])
+        finished = len(Trace.read(path).calls)
+        provider = model(*TURNS)
+        result = Rlm(provider).resume(path)
+        assert (result.answer, result.run_id) == (whole.answer, whole.run_id)
+        assert len(provider.requests) == whole.usage.calls - finished
+        assert result.usage.calls == len(Trace.read(path).calls) == whole.usage.calls
+
+
+def test_a_run_resumes_after_an_outage():
+    def flaky(prompt):
+        if prompt.startswith("2"):
+            raise ProviderError("down")
+        return stand_in(prompt)
+
+    with pytest.raises(ProviderError):
+        Rlm(model(*TURNS, llm=flaky), trace=True).run("?", LOG)
+    finished = {call.key for call in Trace.read(History().find()).calls}
+    provider = model(*TURNS)
+    assert Rlm(provider).resume().answer == ask(model(*TURNS)).answer
+    assert len(finished) > 1
+    assert finished.isdisjoint(request.key for request in provider.requests)
+
+
+@pytest.mark.parametrize("limit", [{"max_iterations": 1}, {"max_tokens": 30_000}])
+def test_a_run_resumes_under_a_raised_limit(limit):
+    def wordy(prompt):
+        return Reply(stand_in(prompt), Tokens(10, 1000))
+
+    before, after = model(*TURNS, llm=wordy), model(*TURNS, llm=wordy)
+    with pytest.raises((BudgetExceeded, MaxIterationsExceeded)):
+        Rlm(before, limits=Limits(**limit), trace=True).run("?", LOG)
+    assert Rlm(after).resume().answer == ask(model(*TURNS)).answer
+    assert sorted(prompts(before) + prompts(after)) == sorted(LOG.splitlines()[:30])
+    assert not any(
+        request.turn and request.turn.number == 1 and not request.turn.depth for request in after.requests
+    )
+
+
+def test_resume_refuses_a_changed_file_and_names_it(tmp_path):
+    for name in ("same.log", "changed.log"):
+        (tmp_path / name).write_text(LOG, encoding="utf-8")
+    Rlm(model(COUNT_ERRORS), trace=True).run("?", tmp_path)
+    (tmp_path / "changed.log").write_text(LOG.replace("500 ERROR", "500 WARNS"), encoding="utf-8")
+    with pytest.raises(InputError, match=r"changed\.log has changed"):
+        Rlm(model(COUNT_ERRORS)).resume()
+
+
+def test_any_trace_replays(tmp_path):
+    whole = Rlm(model(*TURNS), trace=tmp_path / "whole").run("?", LOG)
+    assert Rlm(ReplayProvider(tmp_path / "whole")).run("?", LOG).answer == whole.answer
+
+    cut_short = model("print(ctx_len());", 'final_answer("so far");')
+    with pytest.raises(MaxIterationsExceeded):
+        Rlm(cut_short, limits=Limits(max_iterations=1), trace=tmp_path / "partial").run("?", LOG)
+    with pytest.raises(BudgetExceeded) as raised:
+        Rlm(ReplayProvider(tmp_path / "partial")).run("?", LOG)
+    assert (raised.value.partial.answer, raised.value.partial.stop_reason) == ("so far", "max_iterations")
+
+
+@pytest.mark.parametrize(
+    ("question", "context"), [("another?", LOG), ("?", "x" + LOG)], ids=["question", "prompt"]
+)
+def test_a_replay_gives_no_reply_that_was_meant_for_something_else(tmp_path, question, context):
+    Rlm(model(*TURNS), trace=tmp_path / "run").run("?", LOG)
+    with pytest.raises(ProviderError, match="live model"):
+        Rlm(ReplayProvider(tmp_path / "run")).run(question, context)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("hello\n", "not an rlm trace"),
+        (json.dumps({"event": "start", "version": 99}) + "\n", "upgrade"),
+        (json.dumps({"event": "start", "version": 1}) + "\n", "damaged"),
+    ],
+)
+def test_a_foreign_file_is_not_read_as_a_trace(tmp_path, content, message):
+    (tmp_path / "run").write_text(content, encoding="utf-8")
+    for read in (Trace.read, ReplayProvider):
+        with pytest.raises(BadTrace, match=message):
+            read(tmp_path / "run")
