@@ -4,15 +4,29 @@ import contextlib
 import importlib
 import io
 import os
+import signal
 import sys
+from types import FrameType
 from typing import Annotated, NoReturn
 
 import typer
 
 from rlm_cli.terminal import note, say
 
-COMMANDS = ("query", "run", "interactive", "ingest", "search", "docs", "resume", "trace", "stats")
-COMMANDS += ("eval", "mcp", "hook")
+COMMANDS = (
+    "query",
+    "run",
+    "interactive",
+    "ingest",
+    "search",
+    "docs",
+    "resume",
+    "trace",
+    "stats",
+    "eval",
+    "mcp",
+    "hook",
+)
 
 FAILED, BAD_INPUT, PARTIAL, INTERRUPTED = 1, 2, 3, 130
 
@@ -92,10 +106,19 @@ def report_error(error: Exception) -> int:
     return BAD_INPUT if isinstance(error, ValueError | bad_path) else FAILED
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A command that serves as the model has its own process group, and only a clean stop ends it.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, _interrupt)
     status = _run(sys.argv[1:])
     with contextlib.suppress(OSError):
         sys.stdout.flush()

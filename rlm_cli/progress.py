@@ -1,0 +1,105 @@
+"""What stderr shows while a run goes on."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rlm_cli.terminal import note, printable
+from rlm_core import Progress, Rlm, Usage
+from rlm_core.trace import CellRan, ChildStarted, Event, Retry, Started
+from rlm_core.wording import byte_size, clip, dollars, plural
+
+_ANNOUNCED_RETRIES = 5
+_SHOWN_OUTPUT_CHARS = 2000
+
+
+def totals(usage: Usage) -> str:
+    parts = [plural(usage.turns, "turn"), plural(usage.subcalls, "sub-call"), *_spending(usage)]
+    if usage.context_bytes:
+        parts.append(f"at most {usage.share_sent:.2%} of {byte_size(usage.context_bytes)} sent to models")
+    return " · ".join(parts)
+
+
+def _spending(usage: Usage) -> list[str]:
+    cost = [] if usage.cost is None else [dollars(usage.cost)]
+    return [plural(usage.total_tokens, "token"), *cost, f"{usage.seconds:.1f} s"]
+
+
+def _status(progress: Progress | None) -> str:
+    if progress is None:
+        return "reading the context"
+    calls = f"{plural(progress.usage.calls, 'call')} done, {progress.in_flight} in flight"
+    return " · ".join([f"turn {progress.turn}", calls, *_spending(progress.usage)])
+
+
+def show_cell(event: CellRan) -> None:
+    """Print a script and its result to stderr, indented by depth."""
+    indent, cell = "  " * event.depth, event.cell
+    who = f"child {event.agent[:6]}, turn" if event.depth else "turn"
+    note(f"{indent}── {who} {event.turn}")
+    _show_script(textwrap.indent(event.script.strip(), indent))
+    endings = {"error": cell.error, "answer": cell.answer, "refused": event.refusal}
+    lines = [cell.text, *(f"{label}: {text}" for label, text in endings.items() if text is not None)]
+    for text in filter(None, lines):
+        note(textwrap.indent(clip(text, _SHOWN_OUTPUT_CHARS), f"{indent}│ ", lambda _: True))
+
+
+def _show_script(script: str) -> None:
+    if not sys.stderr.isatty():
+        note(script)
+        return
+    from rich.console import Console
+    from rich.syntax import Syntax
+
+    highlighted = Syntax("", "rust", theme="ansi_dark").highlight(printable(script))
+    highlighted.rstrip()
+    console = Console(stderr=True, soft_wrap=True)
+    with console.capture() as capture:
+        console.print(highlighted)
+    print(capture.get(), end="", file=sys.stderr, flush=True)
+
+
+class Watcher:
+    """Follows a run's events: notices and retries always, cells if `verbose`."""
+
+    def __init__(self, *, verbose: bool) -> None:
+        self.run_id: str | None = None
+        self._verbose = verbose
+        self._retries = 0
+
+    @contextmanager
+    def watching(self, rlm: Rlm) -> Iterator[None]:
+        rlm.on_event = self._on_event
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots")
+
+        def line() -> Spinner:
+            spinner.update(text=Text(_status(rlm.progress() if self.run_id else None), style="dim"))
+            return spinner
+
+        with Live(console=Console(stderr=True), get_renderable=line, transient=True, refresh_per_second=8):
+            yield
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case Started():
+                self.run_id = event.run_id
+                if event.notice:
+                    note(f"rlm: {event.notice}")
+            case Retry():
+                self._retries += 1
+                if self._retries <= _ANNOUNCED_RETRIES or self._retries % 50 == 0 or event.delay >= 10:
+                    note(f"rlm: {event.message}; retrying in {event.delay:.1f} s (retry {self._retries})")
+            case CellRan() if self._verbose:
+                show_cell(event)
+            case ChildStarted() if self._verbose:
+                about = f"{byte_size(event.context_bytes)}: {clip(event.question, 200)}"
+                note(f"{'  ' * event.depth}── child {event.agent[:6]} over {about}")

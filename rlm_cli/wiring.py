@@ -1,0 +1,130 @@
+"""Turns settings into the engine's arguments."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from rlm_cli.options import INPUT
+from rlm_cli.settings import EMBEDDER, LIMITS, MODEL, STORE, Settings
+from rlm_core import InputError, Limits, NoModel, Rlm
+from rlm_core.workspace import ContextLike, InputOptions
+from rlm_providers import ModelNotConfigured, Price, Provider, ReplayProvider, choose_provider
+from rlm_providers.redaction import may_hold_credential
+
+DocId = Annotated[
+    str | None, typer.Option("--doc-id", metavar="ID", help="The current document.", rich_help_panel=STORE)
+]
+Filter = Annotated[
+    str | None,
+    typer.Option(
+        "--filter",
+        metavar="SQL",
+        help="Show only the documents that pass this condition.",
+        rich_help_panel=STORE,
+    ),
+]
+Documents = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--document", metavar="REF", help="Preload into `documents`; repeatable.", rich_help_panel=STORE
+    ),
+]
+
+
+def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
+    """With `needs_model` off, a missing model is an error only for a script that calls one."""
+    try:
+        provider = _provider(settings, settings.model)
+    except ModelNotConfigured as error:
+        if needs_model or settings.given(MODEL):
+            raise
+        return Rlm(NoModel(str(error)), limits=Limits(**settings.given(LIMITS)))
+    if settings.replay:
+        settings = settings.with_recorded(_replayable_limits(settings.replay))
+    return Rlm(
+        provider,
+        sub_provider=_provider(settings, settings.sub_model) if settings.sub_model else None,
+        limits=Limits(**settings.given(LIMITS)),
+        price=_price(settings.price),
+        sub_price=_price(settings.sub_price),
+        trace=settings.history is not False,
+        settings=_to_record(settings),
+    )
+
+
+def _provider(settings: Settings, model: str | None) -> Provider:
+    if not settings.replay:
+        return choose_provider(
+            provider=settings.provider, model=model, base_url=settings.base_url, command=settings.llm_cmd
+        )
+    if settings.llm_cmd or settings.base_url:
+        raise ModelNotConfigured("--replay stands in for the model; leave out --llm-cmd and --base-url")
+    return ReplayProvider(settings.replay)
+
+
+def _replayable_limits(path: str) -> dict[str, Any]:
+    """The recorded limits that decide which calls a run makes."""
+    from rlm_providers.replay import read_trace_lines
+
+    limits = [event for event in read_trace_lines(Path(path)) if event["event"] == "start"][-1].get(
+        "limits", {}
+    )
+    return {name: limits.get(name) for name in ("max_iterations", "max_depth", "max_subcalls", "max_tokens")}
+
+
+def _price(text: str | None) -> Price | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*\$?(\d*\.?\d+)\s*[,/]\s*\$?(\d*\.?\d+)\s*", text)):
+        raise InputError(f"a price is IN,OUT in dollars per million tokens, such as 3,15; not {text!r}")
+    return Price.per_million(float(found[1]), float(found[2]))
+
+
+def _to_record(settings: Settings) -> dict[str, Any]:
+    """The model options for `rlm resume`, less any that could carry a key."""
+    given = settings.given(MODEL)
+    if settings.replay:
+        given["replay"] = os.path.abspath(settings.replay)
+    for name in ("base_url", "llm_cmd"):
+        if may_hold_credential(given.get(name, "")):
+            del given[name]
+            given["withheld"] = name
+    return given
+
+
+def input_options(
+    settings: Settings,
+    doc_id: str | None = None,
+    filter: str | None = None,
+    documents: Sequence[str] | None = None,
+) -> InputOptions:
+    given = settings.given(INPUT, STORE, EMBEDDER)
+    return cast(InputOptions, given | {"doc_id": doc_id, "filter": filter, "documents": documents or ()})
+
+
+def choose_context(files: list[str] | None, text: str | None, settings: Settings) -> ContextLike:
+    """The context that the options name; failing that, whatever is piped in."""
+    if files and text is not None:
+        raise InputError("give --context or --context-file, not both")
+    if files or text is not None or settings.store:
+        return files or text
+    return ["-"] if has_piped_input() else None
+
+
+def has_piped_input() -> bool:
+    """Whether stdin is a pipe or file with something in it. Waits for a pipe's first byte."""
+    return sys.stdin is not None and not sys.stdin.isatty() and bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
+
+
+def read_text(path: str) -> str:
+    """The text of a script, a schema or a prompt, however it was saved; "-" is stdin."""
+    from rlm_store.sources import find_sources
+
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder; name a file")
+    return find_sources([path if path == "-" else Path(path)]).sources[0].read().text

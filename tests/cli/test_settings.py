@@ -1,0 +1,92 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.model_server import ModelServer
+from tests.support import rlm
+
+
+@pytest.fixture
+def left(tmp_path):
+    """Runs a script beside the given files; it prints the sub-calls and turns that it may still use."""
+
+    def run(*arguments, user=None, project=None, named=None, encoding="utf-8"):
+        users_file = Path(os.environ["XDG_CONFIG_HOME"], "rlm", "rlm.yaml")
+        users_file.parent.mkdir(parents=True, exist_ok=True)
+        for path, text in (
+            (users_file, user),
+            (tmp_path / "rlm.yaml", project),
+            (tmp_path / "my.yaml", named),
+        ):
+            if text is not None:
+                path.write_bytes(text.encode(encoding))
+        config = ("--config", "my.yaml") if named else ()
+        script = "[budget().subcalls, budget().turns]"
+        done = rlm("run", "-", *config, *arguments, stdin=script, cwd=tmp_path)
+        return done.stdout.strip() or done.stderr
+
+    return run
+
+
+def test_flags_win_over_config_then_the_project_then_the_user(left):
+    assert left(user="rlm: {max_subcalls: 900, max_tool_calls: 8}") == "[900, 7]"
+    assert left(project="rlm: {max_subcalls: 800}") == "[800, 7]"
+    assert left(named="rlm: {max_subcalls: 1000}") == "[1000, 7]"
+    assert left("--max-subcalls", 3, named="rlm: {max_subcalls: 1000}") == "[3, 7]"
+
+
+def test_the_environment_stands_between_flags_and_files(tmp_path):
+    with ModelServer(lambda _: "final_answer(1);") as server:
+        config = tmp_path / "my.yaml"
+        config.write_text(
+            f"rlm:\n  model: {{provider: openai, name: a}}\n  base_url: {server.url}", encoding="utf-8"
+        )
+        command = ("query", "?", "--context", "x", "--config", config)
+        rlm(*command)
+        rlm(*command, env={"RSLM_MODEL": "b"})
+        rlm(*command, "--model", "c", env={"RLM_MODEL": "b"})
+        assert rlm(*command, "--llm-cmd", "echo 'final_answer(2);'").stdout == "2\n"
+    assert [request.body["model"] for request in server.requests] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "llm_cmd: touch owned",
+        "model: {provider: anthropic}",
+        "embed_model: text-embedding-3-small",
+        "store: ../other.db",
+        "max_cost: 50",
+        "max_tool_calls: 21",
+        "price: '0,0'",
+    ],
+)
+def test_a_cloned_repository_cannot_send_text_name_a_path_or_spend_more(left, line):
+    assert "pass --config rlm.yaml" in left(project=f"rlm:\n  {line}")
+
+
+def test_config_vouches_for_the_project_file(left):
+    assert left("--config", "rlm.yaml", project="rlm: {max_subcalls: 501}") == "[501, 19]"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rlm: {max_subcals: 1}", "did you mean 'max_subcalls'"),
+        ("rlm: {model: {nmae: x}}", "did you mean 'name'"),
+        ("max_subcalls: 1", "under `rlm:`"),
+        ("rlm:\nmax_subcalls: 1", "outside `rlm:`"),
+        ("rlm: {max_subcalls: many}", "whole number"),
+        ("rlm:\n  timeout: 1\n  timeout: 2", "twice"),
+        ("rlm:\n\tmax_subcalls: 1", "line 2"),
+    ],
+)
+def test_a_mistake_is_named(left, text, message):
+    assert message in left(named=text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_people_save_it(left, encoding):
+    text = '# Réglages pour l\'équipe\r\nRLM:\r\n  Max-Subcalls: "7"\r\n\r\n  code_timeout: 60.0\r\n'
+    assert left(project=text, encoding=encoding) == "[7, 19]"
