@@ -1,16 +1,16 @@
-"""Built-ins for arrays. A closure that is given an item may take its index too."""
+"""Built-ins that take arrays apart, put them together and change them."""
 
-from collections.abc import Iterable
-from functools import cmp_to_key, reduce
-from itertools import compress, islice, tee
+from collections.abc import Hashable, Iterable
+from itertools import islice
 
 from ..builtins import Changes
-from ..display import display, join_text
+from ..display import debug, display, join_text
 from ..errors import Fault
 from ..meter import paced, reserve, tick
-from ..operators import add, compare, multiply
-from ..values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, equal, truth, type_name
-from .spans import span_of, start_of
+from ..operators import add, multiply, position
+from ..values import ARRAYS, SLOT_BYTES, Callback, Value, as_list, equal, truth
+from .counting import Key, keys_of
+from .spans import span_of
 from .table import Section
 
 builtin = Section("Arrays")
@@ -18,16 +18,23 @@ Array = list[Value]
 Items = Iterable[Value]
 
 
-def _rows(items: Items, function: Callback) -> Iterable[tuple[Value, ...]]:
-    """The arguments for `function`, an item at a time: for built-ins that may stop early."""
-    return zip(*function.numbered((items,)), strict=False)
-
-
 @builtin("get(items: array, index: int) -> any", "The item there, or ().")
 def get(items: Array, index: int) -> Value:
     return items[index] if -len(items) <= index < len(items) else None
 
 
+@builtin("first(items: array) -> any", "The first item, or ().", streams=True)
+def first(items: Items) -> Value:
+    return next(iter(items), None)
+
+
+@builtin("last(items: array) -> any", "The last item, or ().")
+def last(items: Array) -> Value:
+    return get(items, -1)
+
+
+@builtin("retain(items: array, start: int, length: int) -> array", "Keep a part.", Changes.AS_STATEMENT)
+@builtin("retain(items: array, span: range) -> array", "Keep a part.", Changes.AS_STATEMENT)
 @builtin("extract(items: array, start: int|range, length?: int) -> array", "A part, by start and length.")
 def extract(items: Array, start: int | range, length: int | None = None) -> Array:
     span = span_of(len(items), start, length)
@@ -61,115 +68,95 @@ def pad(items: Array, length: int, fill: Value) -> Value:
     return add(items, multiply([fill], length - len(items)))
 
 
+@builtin("repeat(items: array, times: int) -> array", "The items, so many times over.")
+def repeat(items: Array, times: int) -> Value:
+    return multiply(items, times)
+
+
+@builtin("reversed(items: array) -> array", "The same as `reverse`, but changes no variable.")
 @builtin("reverse(items: array) -> array", "Back to front.", Changes.AS_STATEMENT)
 def reverse(items: Array) -> Array:
     reserve(SLOT_BYTES * len(items))
     return items[::-1]
 
 
-@builtin("dedup(items: array) -> array", "Without items equal to the one before.", Changes.AS_STATEMENT)
-def dedup(items: Array) -> Array:
-    return [item for index, item in enumerate(paced(items)) if not index or not equal(item, items[index - 1])]
-
-
 @builtin(
-    "sort(items: array, compare?: fn) -> array", "In order, or by `|a, b|` below 0.", Changes.AS_STATEMENT
+    "dedup(items: array, same?: fn) -> array",
+    "Without items equal to the one kept before, or the same by `|a, b|`.",
+    Changes.AS_STATEMENT,
 )
-def sort(items: Array, comparator: Callback | None = None) -> Array:
-    def order(left: Value, right: Value) -> Value:
-        tick()
-        result = comparator(left, right) if comparator else compare(left, right)
-        if type(result) not in NUMBERS:
-            raise Fault(f"a comparator must give a number, such as `a - b`, not {type_name(result)}")
-        return result
+def dedup(items: Array, same: Callback | None = None) -> Array:
+    kept = items[:1]
+    for item in paced(islice(items, 1, None)):
+        if not truth((same or equal)(kept[-1], item)):
+            kept.append(item)
+    return kept
 
-    reserve(8 * SLOT_BYTES * len(items))
-    kinds = set(map(type, items))
-    if not comparator and (kinds == {str} or kinds <= set(NUMBERS)):
-        return sorted(items)
-    return sorted(items, key=cmp_to_key(order))
+
+@builtin("unique(items: array, key?: fn|string) -> array", "The first item of each value, or of each key.")
+def unique(items: Array, key: Key = None) -> Array:
+    if key is None and set(map(type, items)) in ({str}, {int}):
+        return list(dict.fromkeys(paced(items)))
+    firsts: dict[Hashable, Value] = {}
+    for value, item in zip(keys_of(items, key), items, strict=True):
+        tick()
+        firsts.setdefault(_hashable(value), item)
+    return list(firsts.values())
+
+
+def _hashable(value: Value) -> Hashable:
+    """A stand-in that is equal for equal values. Python would take `true` for 1."""
+    return value if isinstance(value, str | float) or type(value) is int else (debug(value),)
 
 
 @builtin("join(items: array, separator?: string) -> string", "The items as one text.")
 def join(items: Array, separator: str = "") -> str:
-    return join_text([display(item) for item in paced(items)], separator)
+    return join_text(items if set(map(type, items)) == {str} else list(map(display, paced(items))), separator)
 
 
-@builtin("sum(items: array) -> number", "The total.", streams=True)
-def sum_(items: Items) -> Value:
-    def plus(total: Value, item: Value) -> Value:
-        if type(item) not in NUMBERS:
-            raise Fault(f"`sum` needs numbers, not {type_name(item)}; use `parse_float` on text")
-        return add(total, item)
+@builtin("join(separator: string, items: array) -> string", "The same, in Python's order.")
+def join_with(separator: str, items: Array) -> str:
+    return join(items, separator)
 
-    return reduce(plus, paced(items), 0)
+
+builtin("concat(items: array, others: array) -> array", "The same as `items + others`.")(add)
+builtin("concat(text: string, other: string) -> string", "The same as `text + other`.")(add)
+
+
+@builtin("flatten(items: array) -> array", "With each inner array replaced by its items.")
+def flatten(items: Array) -> Array:
+    flat: Array = []
+    for item in paced(items):
+        inner = as_list(item) if type(item) in ARRAYS else [item]
+        reserve(SLOT_BYTES * len(inner))
+        flat += inner
+    return flat
+
+
+def _positive(size: int) -> int:
+    if size < 1:
+        raise Fault("the size must be at least 1")
+    return size
+
+
+@builtin("chunks(items: array, size: int) -> array", "Arrays of this many items; the last may have fewer.")
+def chunks(items: Array, size: int) -> list[Array]:
+    return [extract(items, start, size) for start in paced(range(0, len(items), _positive(size)))]
+
+
+@builtin("windows(items: array, size: int) -> array", "Every run of this many neighbours.")
+def windows(items: Array, size: int) -> list[Array]:
+    return [extract(items, start, size) for start in paced(range(len(items) - _positive(size) + 1))]
+
+
+@builtin("step_by(items: range|array, size: int) -> array", "The first item, and every so many after it.")
+def step_by(items: Array | range, size: int) -> Array:
+    return as_list(items[:: _positive(size)])
 
 
 @builtin("enumerate(items: array) -> array", "An [index, item] pair for each item.", streams=True)
 def enumerate_(items: Items) -> Array:
     return [[index, item] for index, item in enumerate(paced(items))]
-
-
-@builtin("map(items: array, change: fn) -> array", "The closure's result for each item.", streams=True)
-def map_(items: Items, change: Callback) -> Array:
-    return list(change.each(items))
-
-
-@builtin("filter(items: array, test: fn) -> array", "The items that pass.", streams=True)
-@builtin("retain(items: array, test: fn) -> array", "Keep the items that pass.", Changes.AS_STATEMENT)
-def filter_(items: Items, test: Callback) -> Array:
-    candidates, tested = tee(items)
-    return list(compress(candidates, map(truth, test.each(tested))))
-
-
-@builtin("count(items: array, test: fn) -> int", "How many items pass.", streams=True)
-def count(items: Items, test: Callback) -> int:
-    return sum(map(truth, test.each(items)))
-
-
-@builtin("zip(items: array, others: array, combine: fn) -> array", "`|a, b|` of the items side by side.")
-def zip_(items: Array, others: Array, combine: Callback) -> Array:
-    return list(combine.each(items, others))
-
-
-@builtin("reduce(items: array, step: fn, start?: any) -> any", "Fold with `|total, item|`.", streams=True)
-def reduce_(items: Items, step: Callback, start: Value = None) -> Value:
-    return step.fold(start, items)
-
-
-@builtin("some(items: array, test: fn) -> bool", "Whether any item passes.", streams=True)
-def some(items: Items, test: Callback) -> bool:
-    return any(truth(test(*row)) for row in _rows(items, test))
-
-
-@builtin("all(items: array, test: fn) -> bool", "Whether every item passes.", streams=True)
-def all_(items: Items, test: Callback) -> bool:
-    return all(truth(test(*row)) for row in _rows(items, test))
-
-
-@builtin("find(items: array, test: fn) -> any", "The first item that passes, or ().", streams=True)
-def find(items: Items, test: Callback) -> Value:
-    return next((row[0] for row in _rows(items, test) if truth(test(*row))), None)
-
-
-@builtin("find_map(items: array, change: fn) -> any", "The first result that is not ().", streams=True)
-def find_map(items: Items, change: Callback) -> Value:
-    return next((result for row in _rows(items, change) if (result := change(*row)) is not None), None)
-
-
-@builtin(
-    "index_of(items: array, wanted: fn|any, start?: int) -> int",
-    "Where the first item that is equal, or passes, is; or -1.",
-)
-def index_of(items: Array, wanted: Value, start: int = 0) -> int:
-    for index in range(start_of(len(items), start), len(items)):
-        tick()
-        if not isinstance(wanted, Callback):
-            if equal(items[index], wanted):
-                return index
-        elif truth(wanted(*(items[index], index)[: max(wanted.arity, 1)])):
-            return index
-    return -1
 
 
 @builtin("push(items: array, item: any)", "Add an item at the end.", Changes.ALWAYS)
@@ -181,6 +168,23 @@ def push(items: Array, item: Value) -> tuple[Array, None]:
 @builtin("append(items: array, others: array)", "Add the others at the end.", Changes.ALWAYS)
 def append(items: Array, others: Array) -> tuple[Array, None]:
     return splice(items, len(items), 0, others)
+
+
+@builtin("append(items: array, item: any)", "Add what is not an array as one item.", Changes.ALWAYS)
+def append_item(items: Array, item: Value) -> tuple[Array, None]:
+    return push(items, item)
+
+
+@builtin("unshift(items: array, item: any)", "Add an item at the start.", Changes.ALWAYS)
+def unshift(items: Array, item: Value) -> tuple[Array, None]:
+    return insert(items, 0, item)
+
+
+@builtin("swap(items: array, a: int, b: int)", "Exchange the items at two indexes.", Changes.ALWAYS)
+def swap(items: Array, a: int, b: int) -> tuple[Array, None]:
+    a, b = position(items, a), position(items, b)
+    items[a], items[b] = items[b], items[a]
+    return items, None
 
 
 @builtin("insert(items: array, index: int, item: any)", "Add an item before this index.", Changes.ALWAYS)
@@ -206,6 +210,13 @@ def splice(items: Array, start: int | range, length: int | None, others: Array) 
 @builtin("splice(items: array, span: range, others: array)", "Replace a part.", Changes.ALWAYS)
 def splice_range(items: Array, span: range, others: Array) -> tuple[Array, None]:
     return splice(items, span, None, others)
+
+
+@builtin("drain(items: array, start: int, length: int) -> array", "Remove and give a part.", Changes.ALWAYS)
+@builtin("drain(items: array, span: range) -> array", "Remove and give a part.", Changes.ALWAYS)
+def drain(items: Array, start: int | range, length: int | None = None) -> tuple[Array, Array]:
+    drained = extract(items, start, length)
+    return splice(items, start, length, [])[0], drained
 
 
 @builtin("remove(items: array, index: int) -> any", "Remove and give the item there, or ().", Changes.ALWAYS)

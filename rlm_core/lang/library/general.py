@@ -1,9 +1,14 @@
 """Built-ins for values of several types."""
 
+import math
+from collections.abc import Iterable
+
 from .. import operators
 from ..display import debug, display
 from ..errors import Fault
-from ..values import Stream, Value, type_name
+from ..meter import paced
+from ..values import Callback, Stream, Value, as_list, type_name
+from .maps import entries
 from .table import Section
 
 builtin = Section("Any value")
@@ -18,8 +23,15 @@ builtin(
     "Whether it has this text, item or key.",
     streams=True,
 )(operators.contains)
+builtin("clone(value: any) -> any", "The value itself, since values are never shared.")(lambda value: value)
+builtin("is_some(value: any) -> bool", "Whether it is not ().")(lambda value: value is not None)
+builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value is None)
+builtin("new_string() -> string", 'The same as `""`.')(str)
+builtin("new_array() -> array", "The same as `[]`.")(list)
+builtin("new_map() -> map", "The same as `#{}`.")(dict)
 
 
+@builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)
 @builtin("len(value: string|array|map) -> int", "How many characters, items or keys.", streams=True)
 def len_(value: Value) -> int:
     return sum(map(len, value.batches())) if type(value) is Stream else len(value)
@@ -30,9 +42,29 @@ def is_empty(value: Value) -> bool:
     return not (any(value.batches()) if type(value) is Stream else value)
 
 
-@builtin("iter(value: any) -> any", "The value itself.")
-def iter_(value: Value) -> Value:
+@builtin("collect(items: array|map) -> array", "A range's items, or a map's entries, as an array.")
+def collect(items: list[Value] | dict[str, Value]) -> list[Value]:
+    return entries(items) if isinstance(items, dict) else items
+
+
+@builtin("unwrap(value: any, message?: string) -> any", "The value; an error if it is ().")
+def unwrap(value: Value, message: str = "the value is (); give a default with `??`") -> Value:
+    if value is None:
+        raise Fault(message)
     return value
+
+
+@builtin("unwrap_or(value: any, default: any) -> any", "The same as `value ?? default`.")
+def unwrap_or(value: Value, default: Value) -> Value:
+    return default if value is None else value
+
+
+@builtin("unwrap_or_else(value: any, default: fn) -> any", "The value, or the closure's result for ().")
+def unwrap_or_else(value: Value, default: Callback) -> Value:
+    return default() if value is None else value
+
+
+builtin("range(end: int) -> range", "The same as `0..end`.")(range)
 
 
 @builtin(
@@ -42,3 +74,10 @@ def range_(start: int, end: int, step: int = 1) -> range:
     if not step:
         raise Fault("a range's step cannot be 0")
     return range(start, end, step)
+
+
+@builtin("range(start: float, end: float, step: float) -> array", "The same, for floats.")
+def float_range(start: float, end: float, step: float) -> Iterable[float]:
+    if not step or not math.isfinite(steps := (end - start) / step):
+        raise Fault("a range needs finite ends, and a step that is not 0")
+    return [start + index * step for index in paced(as_list(range(math.ceil(steps))))]

@@ -1,24 +1,115 @@
 """JSON to values and back."""
 
 import json
+import re
+from collections.abc import Iterator
 
+from ..display import join_text, preview
 from ..errors import Fault
-from ..meter import reserve
-from ..values import Value, checked, plain
+from ..meter import reserve, tick
+from ..values import MAX_INT, MIN_INT, Value, plain, text_bytes
 from .table import Section
 
-builtin = Section("JSON")
+builtin = Section("JSON and CSV")
+
+_SPACE = re.compile(r"[\s\ufeff]*+")
+_OPENING_FENCE = re.compile(r"```\w*+")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
+_STRING_OR_EXTRA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}]))', re.DOTALL)
+_BYTES_BY_MARK = {",": 70, ":": 70, "[": 90, "{": 190}
+_SHORT = 10_000
 
 
-@builtin("parse_json(text: string) -> any", "The value that the JSON spells; null is ().")
+def _integer(digits: str) -> int | str:
+    """An integer past 64 bits stays text, since a float would change its digits."""
+    return number if len(digits) <= 20 and MIN_INT <= (number := int(digits)) <= MAX_INT else digits
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
+
+
+@builtin(
+    "parse_json(text: string) -> any",
+    "The value of JSON, or of a reply's fenced JSON; null is (). JSON Lines give an array.",
+)
 def parse_json(text: str) -> Value:
-    reserve(30 * len(text))
+    values = parse_json_lines(text)
+    if not values:
+        raise Fault("invalid JSON: the text is blank; skip blank lines, or use `parse_json_lines`")
+    return values if len(values) > 1 else values[0]
+
+
+@builtin("parse_json_lines(text: string) -> array", "The value of each line that is not blank.")
+def parse_json_lines(text: str) -> list[Value]:
+    if len(text) > _SHORT:
+        reserve(2 * text_bytes(text) + sum(text.count(mark) * size for mark, size in _BYTES_BY_MARK.items()))
+    if _SURROGATE.search(text):
+        text = _ESCAPE.sub(_without_half_character, text)
     try:
-        return json.loads(text, parse_int=lambda digits: checked(int(digits)))
-    except ValueError as error:
-        raise Fault(f"invalid JSON: {error}") from None
+        try:
+            return list(_values(text))
+        except json.JSONDecodeError:
+            return list(_values(_STRING_OR_EXTRA.sub(_without_extra, _unfenced(text))))
+    except json.JSONDecodeError as error:
+        near = preview(error.doc[error.pos : error.pos + 40].partition("\n")[0])
+        raise Fault(
+            f"invalid JSON at line {error.lineno}, column {error.colno}, {near}: {error.msg}"
+        ) from None
+    except RecursionError:
+        raise Fault("the JSON is nested too deeply to read") from None
 
 
-@builtin("to_json(value: any) -> string", "The value as compact JSON.")
-def to_json(value: Value) -> str:
-    return json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))
+def _values(text: str) -> Iterator[Value]:
+    start = _after_space(text, 0)
+    while start < len(text):
+        tick()
+        value, end = _DECODER.raw_decode(text, start)
+        start = _after_space(text, end)
+        if start < len(text) and text.find("\n", end, start) < 0:
+            raise json.JSONDecodeError("More follows the value on its line", text, start)
+        yield value
+
+
+def _after_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start
+
+
+def _unfenced(text: str) -> str:
+    """What the text's one code fence holds; the text itself if it is not a reply with a fence."""
+    opening = _OPENING_FENCE.search(text)
+    if not opening or text.lstrip()[:1] in "{[":
+        return text
+    body, _, rest = text[opening.end() :].partition("\n```")
+    if "```" in rest:
+        raise Fault("the text has several code fences; cut out the one that holds the JSON")
+    return body.rstrip().removesuffix("```")
+
+
+def _without_half_character(escape: re.Match[str]) -> str:
+    """Half of a surrogate pair is no character, and could not be written out."""
+    tick()
+    return r"\ufffd" if escape[1] else escape[0]
+
+
+def _without_extra(token: re.Match[str]) -> str:
+    """Comments and trailing commas go, as in Rhai. Their line ends stay, for an error to count."""
+    tick()
+    return " " + "\n" * token[1].count("\n") if token[1] else token[0]
+
+
+@builtin("to_json(value: any, indent?: int) -> string", "The value as JSON: compact, or indented by spaces.")
+def to_json(value: Value, indent: int | None = None) -> str:
+    if indent is not None and not 0 <= indent <= 16:
+        raise Fault("the indent must be from 0 to 16")
+    separators = (",", ":" if indent is None else ": ")
+    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)
+    pieces = []
+    try:
+        for piece in encoder.iterencode(plain(value)):
+            reserve(8 * len(piece))
+            pieces.append(piece)
+    except ValueError:
+        raise Fault("JSON cannot hold NaN or infinity; look for a division by 0.0") from None
+    return join_text(pieces)

@@ -1,8 +1,10 @@
 """Built-ins for maps. A map's entries come in the order of their keys."""
 
 from ..builtins import Changes
+from ..display import preview
+from ..errors import Fault
 from ..meter import paced, reserve
-from ..operators import ENTRY_BYTES, index, walk_pairs
+from ..operators import ENTRY_BYTES, add, walk_pairs
 from ..values import Callback, Value, as_key, sorted_keys, truth
 from .table import Section
 
@@ -10,7 +12,12 @@ builtin = Section("Maps")
 Map = dict[str, Value]
 
 builtin("keys(map: map) -> array", "The keys, in order.")(sorted_keys)
-builtin("get(map: map, key: string|int) -> any", "The key's value, or ().")(index)
+builtin("merge(map: map, other: map) -> map", "The same as `map + other`.", Changes.AS_STATEMENT)(add)
+
+
+@builtin("get(map: map, key: string|int, default?: any) -> any", "The key's value, or the default, or ().")
+def get(map: Map, key: Value, default: Value = None) -> Value:
+    return map.get(as_key(key), default)
 
 
 @builtin("values(map: map) -> array", "The values, in the order of their keys.")
@@ -23,12 +30,49 @@ def entries(map: Map) -> list[Value]:
     return [list(pair) for pair in paced(walk_pairs(map))]
 
 
+@builtin("to_map(pairs: array) -> map", "A map from [key, value] pairs.")
+def to_map(pairs: list[Value]) -> Map:
+    for pair in paced(pairs):
+        if type(pair) is not list or len(pair) != 2:
+            raise Fault(f"`to_map` needs [key, value] pairs, not {preview(pair)}")
+    return {as_key(key): value for key, value in paced(pairs)}
+
+
+def _results(map: Map, function: Callback) -> Map:
+    """By key, the result of `|key, value|`; a closure of one parameter is given the two as a pair."""
+    keys = sorted_keys(map)
+    columns = (entries(map),) if function.arity == 1 else (keys, values(map))
+    return dict(zip(keys, function.each(*columns), strict=True))
+
+
+@builtin("map(map: map, change: fn) -> map|array", "A map of `|key, value|`, or an array of `|pair|`.")
+def map_(map: Map, change: Callback) -> Map | list[Value]:
+    results = _results(map, change)
+    return list(results.values()) if change.arity == 1 else results
+
+
+@builtin("map_values(map: map, change: fn) -> map", "With each value replaced by `|value|`.")
+def map_values(map: Map, change: Callback) -> Map:
+    return dict(zip(sorted_keys(map), change.each(values(map)), strict=True))
+
+
+@builtin("retain(map: map, test: fn) -> map", "Keep the entries that pass.", Changes.AS_STATEMENT)
 @builtin("filter(map: map, test: fn) -> map", "The entries for which `|key, value|` is true.")
 def filter_(map: Map, test: Callback) -> Map:
-    keys = sorted_keys(map)
-    return {
-        key: map[key] for key, kept in zip(keys, test.each(keys, values(map)), strict=True) if truth(kept)
-    }
+    return {key: map[key] for key, kept in paced(_results(map, test).items()) if truth(kept)}
+
+
+@builtin("drain(map: map, test: fn) -> map", "Remove and give the entries that pass.", Changes.ALWAYS)
+def drain(map: Map, test: Callback) -> tuple[Map, Map]:
+    drained = filter_(map, test)
+    return {key: value for key, value in paced(map.items()) if key not in drained}, drained
+
+
+@builtin("insert(map: map, key: string|int) -> bool", "Add to a set; whether it was new.", Changes.ALWAYS)
+def insert_key(map: Map, key: Value) -> tuple[Map, bool]:
+    is_new = as_key(key) not in map
+    map.setdefault(as_key(key), True)
+    return map, is_new
 
 
 @builtin("set(map: map, key: string|int, value: any)", "Give the key this value.", Changes.ALWAYS)
@@ -50,6 +94,11 @@ def mixin(map: Map, other: Map) -> tuple[Map, None]:
     reserve(ENTRY_BYTES * len(other))
     map.update(other)
     return map, None
+
+
+@builtin("fill_with(map: map, other: map)", "Add the other's entries whose keys are new.", Changes.ALWAYS)
+def fill_with(map: Map, other: Map) -> tuple[Map, None]:
+    return add(other, map), None
 
 
 @builtin("clear(map: map)", "Make it empty.", Changes.ALWAYS)

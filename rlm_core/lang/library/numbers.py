@@ -1,57 +1,15 @@
 """Built-ins for numbers."""
 
 import math
-import re
 from collections.abc import Callable
 
-from ..display import preview
 from ..errors import Fault
-from ..values import Char, checked
+from ..operators import power, subtract
+from ..values import checked
+from .number_text import parse_int
 from .table import Section
 
 builtin = Section("Numbers")
-
-_INTEGER = re.compile(r"\s*+([-+]?[0-9a-zA-Z]{1,200})\s*")
-_FLOAT = re.compile(r"\s*+([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity|nan))\s*", re.I | re.A)
-
-
-@builtin("parse_int(text: string, radix?: int) -> int", "The integer that the text spells; an error if none.")
-def parse_int(text: str, radix: int = 10) -> int:
-    if not 2 <= radix <= 36:
-        raise Fault("the radix must be from 2 to 36")
-    match = _INTEGER.fullmatch(text)
-    try:
-        return checked(int(match[1] if match else "", radix))
-    except ValueError:
-        raise Fault(f"{preview(text)} is not an integer; cut the number out first, or use `try`") from None
-
-
-@builtin("parse_float(text: string) -> float", "The number that the text spells; an error if none.")
-def parse_float(text: str) -> float:
-    if match := _FLOAT.fullmatch(text):
-        return float(match[1])
-    raise Fault(f"{preview(text)} is not a number; cut the number out first, or use `try`")
-
-
-@builtin("to_int(value: number|char|string) -> int", "A float cut towards 0, a char's code, or text parsed.")
-def to_int(value: float | str) -> int:
-    if isinstance(value, str):
-        return ord(value) if type(value) is Char else parse_int(value)
-    if not math.isfinite(value):
-        raise Fault(f"{preview(value)} has no integer value")
-    return checked(int(value))
-
-
-@builtin("to_float(value: number|string) -> float", "The number as a float, or text parsed.")
-def to_float(value: float | str) -> float:
-    return parse_float(value) if isinstance(value, str) else float(value)
-
-
-@builtin("to_fixed(x: float, digits: int) -> string", "The number written with this many decimals.")
-def to_fixed(x: float, digits: int) -> str:
-    if not 0 <= digits <= 100:
-        raise Fault("the number of decimals must be from 0 to 100")
-    return f"{x:.{digits}f}"
 
 
 @builtin("abs(x: number) -> number", "The number without its sign.")
@@ -78,6 +36,7 @@ builtin("round(x: number) -> number", "The nearest whole number; halves go away 
 builtin("floor(x: number) -> number", "The whole number at or below.")(_whole(math.floor))
 builtin("ceiling(x: number) -> number", "The whole number at or above.")(_whole(math.ceil))
 builtin("int(x: number) -> number", "The part before the point.")(_whole(math.trunc))
+builtin("int(text: string) -> int", "The same as `parse_int`.")(parse_int)
 builtin("fraction(x: float) -> float", "The part after the point.")(lambda x: math.modf(x)[0])
 builtin("is_even(n: int) -> bool", "Whether 2 divides it.")(lambda n: n % 2 == 0)
 builtin("is_odd(n: int) -> bool", "Whether 2 does not divide it.")(lambda n: n % 2 == 1)
@@ -85,14 +44,35 @@ builtin("is_zero(x: number) -> bool", "Whether it is 0.")(lambda x: x == 0)
 builtin("sqrt(x: float) -> float", "The square root.")(lambda x: math.sqrt(x) if x >= 0 else math.nan)
 
 
-@builtin("min(a: number, b: number) -> number", "The smaller.")
-def min_(a: float, b: float) -> float:
-    return min(a, b) if type(a) is type(b) else float(min(a, b))
+builtin("is_nan(x: float) -> bool", "Whether it is not a number.")(math.isnan)
+builtin("is_finite(x: float) -> bool", "Whether it is neither infinite nor NaN.")(math.isfinite)
+builtin("is_infinite(x: float) -> bool", "Whether it is infinite.")(math.isinf)
+builtin("pow(x: number, exponent: number) -> number", "The same as `x ** exponent`.")(power)
+builtin("abs_diff(a: number, b: number) -> number", "The distance between them.")(
+    lambda a, b: abs_(subtract(a, b))
+)
+builtin("saturating_sub(a: int, b: int) -> int", "`a - b`, but not below 0, as for Rust's lengths.")(
+    lambda a, b: max(subtract(a, b), 0)
+)
 
 
-@builtin("max(a: number, b: number) -> number", "The larger.")
-def max_(a: float, b: float) -> float:
-    return max(a, b) if type(a) is type(b) else float(max(a, b))
+@builtin("round_to(x: number, digits: int) -> number", "The same as `round`.")
+@builtin("round(x: number, digits: int) -> number", "The nearest number with this many decimals.")
+def round_to(x: float, digits: int) -> float:
+    from decimal import ROUND_HALF_UP, Context, Decimal
+
+    if abs(digits) > 18:
+        raise Fault("the number of decimals must be from -18 to 18")
+    if not math.isfinite(x):
+        return x
+    rounded = Decimal(repr(x)).quantize(Decimal(10) ** -digits, ROUND_HALF_UP, Context(prec=400))
+    return checked(int(rounded)) if isinstance(x, int) else float(rounded)
+
+
+@builtin("clamp(x: number, low: number, high: number) -> number", "The nearest number from low to high.")
+def clamp(x: float, low: float, high: float) -> float:
+    nearest = max(low, min(x, high))
+    return float(nearest) if float in map(type, (x, low, high)) else nearest
 
 
 @builtin("exp(x: float) -> float", "e to this power.")
@@ -108,9 +88,31 @@ def _logarithm(function: Callable[[float], float]) -> Callable[[float], float]:
 
 
 ln = builtin("ln(x: float) -> float", "The natural logarithm.")(_logarithm(math.log))
+builtin("log2(x: float) -> float", "The logarithm to base 2.")(_logarithm(math.log2))
+builtin("log10(x: float) -> float", "The logarithm to base 10.")(_logarithm(math.log10))
 builtin("log(x: float) -> float", "The logarithm to base 10.")(_logarithm(math.log10))
 
 
 @builtin("log(x: float, base: float) -> float", "The logarithm to this base.")
 def log(x: float, base: float) -> float:
     return ln(x) / ln(base) if base != 1 else math.nan
+
+
+def _or_nan(function: Callable[[float], float]) -> Callable[[float], float]:
+    def apply(x: float) -> float:
+        try:
+            return function(x)
+        except ValueError:
+            return math.nan
+
+    return apply
+
+
+for _name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"):
+    builtin(f"{_name}(x: float) -> float", "Trigonometry, in radians.")(_or_nan(getattr(math, _name)))
+builtin("atan(y: float, x: float) -> float", "The angle of the point (x, y).")(math.atan2)
+builtin("hypot(x: float, y: float) -> float", "The distance of the point (x, y) from 0.")(math.hypot)
+builtin("to_degrees(radians: float) -> float", "The angle in degrees.")(math.degrees)
+builtin("to_radians(degrees: float) -> float", "The angle in radians.")(math.radians)
+builtin("PI() -> float", "3.14159...")(lambda: math.pi)
+builtin("E() -> float", "2.71828...")(lambda: math.e)

@@ -1,8 +1,12 @@
 """Built-ins for strings. Positions count characters."""
 
+import string
+from collections.abc import Callable
+
 from ..builtins import Changes
 from ..display import display, join_text
-from ..meter import paced, reserve
+from ..errors import Fault
+from ..meter import reserve, tick
 from ..operators import multiply
 from ..values import Char, Value, text_bytes
 from .spans import span_of, start_of
@@ -11,51 +15,18 @@ from .table import Section
 builtin = Section("Strings")
 
 _PIECE_BYTES = 90  # a short string and its place in a list
+_MAX_TRIMMED_SET = 200
 
 
-def _copied(text: str, pieces: int = 0) -> str:
+def copied(text: str, pieces: int = 0) -> str:
     """`text`, once there is room for a copy of it in this many pieces."""
     reserve(text_bytes(text) + _PIECE_BYTES * pieces)
     return text
 
 
-@builtin("split(text: string, separator: string, pieces?: int) -> array", "The pieces between separators.")
-def split(text: str, separator: str, pieces: int | None = None) -> list[str]:
-    cuts = len(text) + 1 if pieces is None else max(pieces - 1, 0)
-    if separator == "\n" and not text:
-        return []
-    if separator:
-        return _copied(text, min(cuts, text.count(separator))).split(separator, cuts)
-    head = ["", *_copied(text, len(text))][:cuts]
-    return [*head, text[max(cuts - 1, 0) :]]
-
-
-@builtin("split(text: string) -> array", "The words between white space.")
-def split_words(text: str) -> list[str]:
-    return _copied(text, len(text) // 2 if len(text) < 65536 else sum(map(text.count, " \t\n\r"))).split()
-
-
-@builtin("split_rev(text: string, separator: string, pieces?: int) -> array", "The pieces, from the last.")
-def split_rev(text: str, separator: str, pieces: int | None = None) -> list[str]:
-    return [piece[::-1] for piece in paced(split(_copied(text)[::-1], _copied(separator)[::-1], pieces))]
-
-
-@builtin("lines(text: string) -> array", "The lines, without their ends.")
-def lines(text: str) -> list[str]:
-    found = split(replace(text, "\r\n", "\n"), "\n")
-    if text.endswith("\n"):
-        found.pop()
-    return found
-
-
-@builtin("to_chars(text: string) -> array", "The characters.")
-def to_chars(text: str) -> list[Char]:
-    return list(paced(map(Char, text)))
-
-
 @builtin("bytes(text: string) -> int", "The length in bytes of UTF-8.")
 def bytes_(text: str) -> int:
-    return len(text if text.isascii() else _copied(text).encode(errors="surrogatepass"))
+    return len(text if text.isascii() else copied(text).encode(errors="surrogatepass"))
 
 
 @builtin("sub_string(text: string, start: int|range, length?: int) -> string", "A part, by start and length.")
@@ -72,6 +43,17 @@ def substring(text: str, start: int, end: int | None = None) -> str:
     return sub_string(text, range(*slice(start, end).indices(len(text))))
 
 
+@builtin("skip(text: string, count: int) -> string", "All but the start.")
+def skip(text: str, count: int) -> str:
+    return sub_string(text, max(count, 0))
+
+
+@builtin("chop(text: string, length: int) -> string", "Keep the end.", Changes.AS_STATEMENT)
+def chop(text: str, length: int) -> str:
+    return sub_string(text, -length) if length > 0 else ""
+
+
+@builtin("take(text: string, length: int) -> string", "The start.")
 @builtin("truncate(text: string, length: int) -> string", "Keep the start.", Changes.AS_STATEMENT)
 def truncate(text: str, length: int) -> str:
     return sub_string(text, 0, length)
@@ -82,6 +64,19 @@ def index_of(text: str, part: str, start: int = 0) -> int:
     return text.find(part, start_of(len(text), start))
 
 
+@builtin("last_index_of(text: string, part: string) -> int", "Where the part last is, or -1.")
+def last_index_of(text: str, part: str) -> int:
+    # Python's rfind can take quadratic time; its find cannot.
+    from_end = reverse(text).find(reverse(part))
+    return -1 if from_end < 0 else len(text) - from_end - len(part)
+
+
+@builtin("matches(text: string, part: string) -> array", "The part, once for each time it occurs. No regex.")
+def matches(text: str, part: str) -> Value:
+    return multiply([part], text.count(part))
+
+
+builtin("count(text: string, part: string) -> int", "How often the part occurs, without overlap.")(str.count)
 builtin("starts_with(text: string, part: string) -> bool", "Whether it starts so.")(str.startswith)
 builtin("ends_with(text: string, part: string) -> bool", "Whether it ends so.")(str.endswith)
 builtin("repeat(text: string, times: int) -> string", "The text, so many times over.")(multiply)
@@ -92,31 +87,102 @@ def get(text: str, index: int) -> Char | None:
     return Char(text[index]) if -len(text) <= index < len(text) else None
 
 
-@builtin("trim(text: string) -> string", "Without white space at either end.", Changes.AS_STATEMENT)
-def trim(text: str) -> str:
-    return _copied(text).strip()
+def _declare_trim(name: str, strip: Callable[[str, str | None], str], where: str) -> None:
+    @builtin(
+        f"{name}(text: string, characters?: string) -> string",
+        f"Without white space, or any of these characters, at {where}.",
+        Changes.AS_STATEMENT,
+    )
+    def trim(text: str, characters: str | None = None) -> str:
+        if characters and len(characters) > _MAX_TRIMMED_SET:
+            raise Fault(f"`{name}` takes at most {_MAX_TRIMMED_SET} characters to remove")
+        return strip(copied(text), characters)
 
 
+_declare_trim("trim", str.strip, "either end")
+_declare_trim("trim_start", str.lstrip, "the start")
+_declare_trim("trim_end", str.rstrip, "the end")
+
+
+@builtin("trim_start_matches(text: string, part: string) -> string", "Without every `part` at the start.")
+def trim_start_matches(text: str, part: str) -> str:
+    start = 0
+    while part and text.startswith(part, start):
+        tick()
+        start += len(part)
+    return sub_string(text, start)
+
+
+@builtin("trim_end_matches(text: string, part: string) -> string", "Without every `part` at the end.")
+def trim_end_matches(text: str, part: str) -> str:
+    return reverse(trim_start_matches(reverse(text), reverse(part)))
+
+
+@builtin("trim_matches(text: string, part: string) -> string", "Without every `part` at either end.")
+def trim_matches(text: str, part: str) -> str:
+    return trim_end_matches(trim_start_matches(text, part), part)
+
+
+@builtin("remove_prefix(text: string, part: string) -> string", "Without this start, if it has it.")
+def remove_prefix(text: str, part: str) -> str:
+    return copied(text).removeprefix(part)
+
+
+@builtin("remove_suffix(text: string, part: string) -> string", "Without this end, if it has it.")
+def remove_suffix(text: str, part: str) -> str:
+    return copied(text).removesuffix(part)
+
+
+@builtin("strip_prefix(text: string, part: string) -> string", "What follows this start, or ().")
+def strip_prefix(text: str, part: str) -> str | None:
+    return remove_prefix(text, part) if text.startswith(part) else None
+
+
+@builtin("strip_suffix(text: string, part: string) -> string", "What comes before this end, or ().")
+def strip_suffix(text: str, part: str) -> str | None:
+    return remove_suffix(text, part) if text.endswith(part) else None
+
+
+@builtin("replacen(text: string, old: string, new: string, times: int) -> string", "Replace the first few.")
 @builtin(
-    "replace(text: string, old: string, new: string) -> string", "Replace every `old`.", Changes.AS_STATEMENT
+    "replace(text: string, old: string, new: string, times?: int) -> string",
+    "Replace every `old`, or the first few.",
+    Changes.AS_STATEMENT,
 )
-def replace(text: str, old: str, new: str) -> str:
-    size = len(text) + text.count(old) * len(new)
+def replace(text: str, old: str, new: str, times: int = -1) -> str:
+    size = len(text) + len(new) * (text.count(old) if times < 0 else min(times, text.count(old)))
     reserve(size if text.isascii() and new.isascii() else 4 * size)
-    return text.replace(old, new)
+    return text.replace(old, new, times)
 
 
-@builtin(
-    "pad(text: string, length: int, fill: string) -> string", "Fill out on the right.", Changes.AS_STATEMENT
-)
-def pad(text: str, length: int, fill: str) -> str:
+def _filling(text: str, length: int, fill: str) -> list[str]:
     times, rest = divmod(max(length - len(text), 0), max(len(fill), 1))
-    return join_text([text, multiply(fill, times), fill[:rest]])
+    return [multiply(fill, times), fill[:rest]]
 
 
+@builtin("pad_end(text: string|number, length: int, fill?: string) -> string", "Fill out on the right.")
+@builtin(
+    "pad(text: string, length: int, fill?: string) -> string", "Fill out on the right.", Changes.AS_STATEMENT
+)
+def pad(text: Value, length: int, fill: str = " ") -> str:
+    return join_text([display(text), *_filling(display(text), length, fill)])
+
+
+@builtin("pad_start(text: string|number, length: int, fill?: string) -> string", "Fill out on the left.")
+def pad_start(text: Value, length: int, fill: str = " ") -> str:
+    return join_text([*_filling(display(text), length, fill), display(text)])
+
+
+@builtin("zfill(text: string|number, length: int) -> string", "Fill out with zeros, after any sign.")
+def zfill(text: Value, length: int) -> str:
+    reserve(4 * max(length, 0))
+    return display(text).zfill(length)
+
+
+@builtin("reversed(text: string) -> string", "The same as `reverse`, but changes no variable.")
 @builtin("reverse(text: string) -> string", "Back to front.", Changes.AS_STATEMENT)
 def reverse(text: str) -> str:
-    return _copied(text)[::-1]
+    return copied(text)[::-1]
 
 
 def _same_kind(text: str, changed: str) -> str:
@@ -135,6 +201,42 @@ def to_upper(text: str) -> str:
 def to_lower(text: str) -> str:
     reserve(len(text) if text.isascii() else 16 * len(text))
     return _same_kind(text, text.lower())
+
+
+@builtin("capitalize(text: string) -> string", "In lower case but for the first letter.")
+def capitalize(text: str) -> str:
+    return join_text([to_upper(text[:1]), to_lower(skip(text, 1))])
+
+
+@builtin("eq_ignore_case(text: string, other: string) -> bool", "Whether they differ in case at most.")
+def eq_ignore_case(text: str, other: str) -> bool:
+    return to_lower(text) == to_lower(other)
+
+
+def _in_ascii(test: Callable[[str], bool]) -> Callable[[str], bool]:
+    return lambda text: text.isascii() and test(text)
+
+
+_CLASSES: dict[str, tuple[Callable[[str], bool], str]] = {
+    "is_alphabetic": (str.isalpha, "all letters"),
+    "is_alphanumeric": (str.isalnum, "all letters and digits"),
+    "is_whitespace": (str.isspace, "all white space"),
+    "is_uppercase": (str.isupper, "in upper case"),
+    "is_lowercase": (str.islower, "in lower case"),
+    "is_numeric": (str.isnumeric, "all digits of any script"),
+    "is_digit": (_in_ascii(str.isdigit), "all digits from 0 to 9"),
+    "is_ascii_alphabetic": (_in_ascii(str.isalpha), "all ASCII letters"),
+    "is_ascii_alphanumeric": (_in_ascii(str.isalnum), "all ASCII letters and digits"),
+    "is_ascii_uppercase": (_in_ascii(str.isupper), "ASCII in upper case"),
+    "is_ascii_lowercase": (_in_ascii(str.islower), "ASCII in lower case"),
+    "is_ascii_punctuation": (
+        lambda text: bool(text) and not text.strip(string.punctuation),
+        "all ASCII marks",
+    ),
+}
+for _name, (_test, _kind) in _CLASSES.items():
+    builtin(f"{_name}(text: string) -> bool", f"Whether it is {_kind}, and not empty.")(_test)
+builtin("is_ascii(text: string) -> bool", "Whether it has only ASCII characters.")(str.isascii)
 
 
 @builtin("make_upper(text: string|char)", "Change to upper case.", Changes.ALWAYS)
@@ -157,7 +259,7 @@ def append(text: str, value: Value) -> tuple[str, None]:
 def set_(text: str, index: int, new: Char) -> tuple[str, None]:
     if get(text, index) is None:
         return text, None
-    return join_text([_copied(text)[:index], new, text[index % len(text) + 1 :]]), None
+    return join_text([copied(text)[:index], new, text[index % len(text) + 1 :]]), None
 
 
 @builtin("remove(text: string, part: string)", "Remove every `part`.", Changes.ALWAYS)
@@ -168,9 +270,9 @@ def remove(text: str, part: str) -> tuple[str, None]:
 @builtin("pop(text: string, count?: int) -> string", "Remove and give the last character(s).", Changes.ALWAYS)
 def pop(text: str, count: int | None = None) -> tuple[str, str | None]:
     if count is None:
-        return _copied(text)[:-1], get(text, -1)
+        return copied(text)[:-1], get(text, -1)
     cut = max(len(text) - max(count, 0), 0)
-    return _copied(text)[:cut], text[cut:]
+    return copied(text)[:cut], text[cut:]
 
 
 @builtin("clear(text: string)", "Make it empty.", Changes.ALWAYS)

@@ -1,0 +1,166 @@
+"""Dates. A date is a number: the seconds since the start of 1970, in UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+
+from ..display import preview
+from ..errors import Fault
+from .table import Section
+
+builtin = Section("Dates")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MAX_LENGTH = 200
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:cut]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for cut in (3, 4, 9)}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
+_UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+_UNIT_LETTERS = dict(zip(("ms", "s", "m", "h", "d", "w"), _UNIT_SECONDS, strict=True))
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|(?:19|20)\d{6}(?:T\d{6}Z?)?", re.ASCII)
+_COMPACT = re.compile(r"(\d\d|\d{4})(\d\d)(\d\d)[ _-](\d\d)(\d\d)(\d\d)", re.ASCII)
+_TIME = re.compile(
+    r"(?<!\d)t?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?!\d)"
+    rf" ?(?:(?P<half>[ap])\.?m\b\.?)? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?!\d))?",
+    re.ASCII,
+)
+_FILLER = re.compile(
+    r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|at|of)\b"
+    r"|(?<=\d)(?:st|nd|rd|th|t)\b|[年月日]"
+)
+_WORD = re.compile(r"[0-9]+|[^\W\d_]+|[^\s,./:_\[\]-]")
+
+# Other libraries' spellings of strftime's directives.
+_DIRECTIVES = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%y", "%.f": ".%f", "%:z": "%z"}
+_PICTURES = {
+    "YYYY": "%Y", "yyyy": "%Y", "YY": "%y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m",
+    "DD": "%d", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S",
+}  # fmt: skip
+_KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpuUVwWyYzZ%])")
+
+
+@builtin(
+    "parse_date(text: string, format?: string) -> number",
+    'Seconds since 1970. 01/02/2024 needs a format such as "%d/%m/%Y".',
+)
+def parse_date(text: str, format: str | None = None) -> float:
+    try:
+        if len(text) > _MAX_LENGTH:
+            raise ValueError("it is too long")
+        moment = _recognised(text.strip()) if format is None else _by_format(text.strip(), format)
+    except (ValueError, OverflowError, re.error) as error:
+        raise Fault(
+            f"cannot read {preview(text)} as a date: {error}; "
+            'cut the date out of its line, or give a format such as "%d/%m/%Y %H:%M"'
+        ) from None
+    return _whole_if_possible((moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds())
+
+
+@builtin(
+    "format_date(date: number|string, format?: string) -> string",
+    'The date in UTC, by a strftime format; "%Y-%m-%d %H:%M:%S" if none is given.',
+)
+def format_date(date: float | str, format: str = "%F %T") -> str:
+    try:
+        moment = _EPOCH + timedelta(seconds=_seconds(date))
+    except (ValueError, OverflowError):
+        raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000") from None
+    return _KNOWN_DIRECTIVE.sub(lambda directive: moment.strftime(directive[0]), _strftime_format(format))
+
+
+@builtin(
+    "date_diff(start: number|string, end: number|string, unit?: string) -> number",
+    'End minus start, in "seconds" (the default), "minutes", "hours", "days", "weeks" or "milliseconds".',
+)
+def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> float:
+    size = _UNIT_SECONDS.get(_UNIT_LETTERS.get(unit, unit.removesuffix("s")))
+    if size is None:
+        raise Fault(f"unknown unit {preview(unit)}; use {', '.join(name + 's' for name in _UNIT_SECONDS)}")
+    microseconds = round((_seconds(end) - _seconds(start)) * 1e6, 0)
+    return _whole_if_possible(microseconds / (size * 1e6))
+
+
+def _seconds(date: float | str) -> float:
+    return parse_date(date) if isinstance(date, str) else date
+
+
+def _whole_if_possible(number: float) -> float:
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _strftime_format(format: str) -> str:
+    if len(format) > _MAX_LENGTH:
+        raise Fault(f"a date format has at most {_MAX_LENGTH} characters; it is the second argument")
+    if "%" in format:
+        format = re.sub(r"%[.:]?.", lambda found: _DIRECTIVES.get(found[0], found[0]), format)
+    else:
+        # In "dd/mm/yyyy" there is no hour, so mm is the month.
+        pictures = _PICTURES if "HH" in format or "ss" in format else _PICTURES | {"mm": "%m"}
+        format = re.sub("|".join(pictures), lambda found: pictures[found[0]], format)
+    if "%" not in format or "%" in _KNOWN_DIRECTIVE.sub("", format):
+        raise Fault(f"invalid date format {preview(format)}; use %Y %y %m %b %d %a %j %H %I %p %M %S %f %z")
+    return format
+
+
+def _by_format(text: str, format: str) -> datetime:
+    format = _strftime_format(format).replace("%-", "%").replace("%e", "%d")
+    if not re.search("%[YyG]", format):
+        text, format = f"{_EPOCH.year} {text}", f"%Y {format}"
+    return datetime.strptime(text, format)
+
+
+def _recognised(text: str) -> datetime:
+    if _ISO.fullmatch(text):
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass  # it may yet end in "PM" or "UTC"
+    if _COMPACT.fullmatch(text):
+        digits = re.sub(r"\D", "", text)
+        return datetime.strptime(digits, "%y%m%d%H%M%S" if len(digits) == 12 else "%Y%m%d%H%M%S")
+    text = " ".join(text.lower().split())
+    time = _TIME.search(text)
+    rest = f"{text[: time.start()]} {text[time.end() :]}" if time else text
+    words = _WORD.findall(_FILLER.sub(" ", rest))
+    day = _day(words) if words or not time else _EPOCH
+    return _at(day, time) if time else day
+
+
+def _day(words: list[str]) -> datetime:
+    months = [_MONTHS[word] for word in words if word in _MONTHS]
+    numbers = [word for word in words if word.isascii() and word.isdigit()]
+    if len(months) + len(numbers) != len(words):
+        raise ValueError("it holds more than a date")
+    match months, [len(number) for number in numbers], [int(number) for number in numbers]:
+        case [month], [1 | 2], [day]:
+            if (month, day) == (2, 29):
+                raise ValueError("29 February needs its year put in front")
+            return datetime(_EPOCH.year, month, day)
+        case [month], [4], [year]:
+            return datetime(year, month, 1)
+        case ([month], [1 | 2, 4], [day, year]) | ([month], [4, 1 | 2], [year, day]):
+            return datetime(year, month, day)
+        case [], [4, 1 | 2, 1 | 2], [year, month, day]:
+            return datetime(year, month, day)
+        case [], [4, 2], [year, month]:
+            return datetime(year, month, 1)
+        case [], [1 | 2, 1 | 2, 4], [first, second, year]:
+            if first != second and max(first, second) <= 12:
+                raise ValueError("it is ambiguous whether the day or the month is first")
+            return datetime(year, min(first, second), max(first, second))
+        case ([], [1 | 2, 1 | 2, 1 | 2], _) | ([_], [1 | 2, 1 | 2], _):
+            raise ValueError("it is ambiguous which number is the year")
+    raise ValueError("its form is unknown")
+
+
+def _at(day: datetime, time: re.Match[str]) -> datetime:
+    hour, minute, second, hours, minutes = (
+        int(time[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    if time["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (time["half"] == "p")
+    offset = timedelta(hours=hours, minutes=minutes) * (-1 if time["sign"] == "-" else 1)
+    zone = timezone(offset if time["sign"] else timedelta(hours=_ZONE_HOURS[time["zone"] or "utc"]))
+    microsecond = int((time["fraction"] or "").ljust(6, "0")[:6])
+    return datetime(day.year, day.month, day.day, hour, minute, second, microsecond, zone)

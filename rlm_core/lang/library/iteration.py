@@ -1,0 +1,169 @@
+"""Built-ins that run a closure over an array. A closure that is given an item may take its index too."""
+
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice, tee
+
+from ..builtins import Changes
+from ..meter import paced, tick
+from ..values import Callback, Value, as_list, equal, truth
+from .arrays import flatten, skip, take
+from .spans import start_of
+from .table import Section
+
+builtin = Section("Arrays and closures")
+Array = list[Value]
+Items = Iterable[Value]
+
+
+def _lazily(items: Items, function: Callback, start: int = 0) -> Iterator[tuple[Value, Value]]:
+    """Each item with its result, one at a time: for built-ins that may stop early."""
+    if start:
+        items = as_list(items)
+        start = start_of(len(items), start)
+    for row in islice(zip(*function.numbered((items,)), strict=False), start, None):
+        yield row[0], function(*row)
+
+
+@builtin("map(items: array, change: fn) -> array", "The closure's result for each item.", streams=True)
+def map_(items: Items, change: Callback) -> Array:
+    return list(change.each(items))
+
+
+@builtin("flat_map(items: array, change: fn) -> array", "`map`, then `flatten`.", streams=True)
+def flat_map(items: Items, change: Callback) -> Array:
+    return flatten(map_(items, change))
+
+
+@builtin("filter_map(items: array, change: fn) -> array", "The results that are not ().", streams=True)
+def filter_map(items: Items, change: Callback) -> Array:
+    return [result for result in change.each(items) if result is not None]
+
+
+@builtin("for_each(items: array, action: fn)", "Call the closure with each item.", streams=True)
+def for_each(items: Items, action: Callback) -> None:
+    for _ in action.each(items):
+        pass
+
+
+@builtin("retain(items: array, test: fn) -> array", "Keep the items that pass.", Changes.AS_STATEMENT)
+@builtin("filter(items: array, test: fn) -> array", "The items that pass.", streams=True)
+def filter_(items: Items, test: Callback) -> Array:
+    candidates, tested = tee(items)
+    return list(compress(candidates, map(truth, test.each(tested))))
+
+
+@builtin("partition(items: array, test: fn) -> array", "[the items that pass, the rest].")
+def partition(items: Array, test: Callback) -> list[Array]:
+    passed: Array = []
+    failed: Array = []
+    for result, item in zip(test.each(items), items, strict=True):
+        (passed if truth(result) else failed).append(item)
+    return [passed, failed]
+
+
+@builtin("drain(items: array, test: fn) -> array", "Remove and give the items that pass.", Changes.ALWAYS)
+def drain(items: Array, test: Callback) -> tuple[Array, Array]:
+    passed, failed = partition(items, test)
+    return failed, passed
+
+
+@builtin("count(items: array, wanted: fn|any) -> int", "How many items pass, or are equal.", streams=True)
+def count(items: Items, wanted: Value) -> int:
+    if isinstance(wanted, Callback):
+        return sum(map(truth, wanted.each(items)))
+    return sum(equal(item, wanted) for item in paced(items))
+
+
+@builtin(
+    "zip(items: array, others: array, combine?: fn) -> array", "Pairs side by side, or `|a, b|` of each."
+)
+def zip_(items: Array, others: Array, combine: Callback | None = None) -> Array:
+    if combine:
+        return list(combine.each(items, others))
+    return list(map(list, paced(zip(items, others, strict=False))))
+
+
+@builtin(
+    "reduce(items: array, step: fn, start?: any) -> any",
+    "Fold with `|total, item|`, from `start` or ().",
+    streams=True,
+)
+def reduce_(items: Items, step: Callback, start: Value = None) -> Value:
+    return step.fold(start, items)
+
+
+@builtin("reduce(items: array, start: any, step: fn) -> any", "The same as `fold`.", streams=True)
+@builtin("fold(items: array, start: any, step: fn) -> any", "`reduce`, with the start first.", streams=True)
+def fold(items: Items, start: Value, step: Callback) -> Value:
+    return step.fold(start, items)
+
+
+@builtin("reduce_rev(items: array, step: fn, start?: any) -> any", "`reduce`, from the last item.")
+def reduce_rev(items: Array, step: Callback, start: Value = None) -> Value:
+    for index in reversed(range(len(items))):
+        start = step(start, items[index], index) if step.arity == 3 else step(start, items[index])
+    return start
+
+
+def _verdicts(items: Items, test: Callback | None) -> Iterator[bool]:
+    return map(truth, (result for _, result in _lazily(items, test)) if test else paced(items))
+
+
+@builtin("some(items: array, test?: fn) -> bool", "Whether any item passes.", streams=True)
+def some(items: Items, test: Callback | None = None) -> bool:
+    return any(_verdicts(items, test))
+
+
+@builtin("all(items: array, test?: fn) -> bool", "Whether every item passes.", streams=True)
+def all_(items: Items, test: Callback | None = None) -> bool:
+    return all(_verdicts(items, test))
+
+
+@builtin(
+    "find(items: array, test: fn, start?: int) -> any", "The first item that passes, or ().", streams=True
+)
+def find(items: Items, test: Callback, start: int = 0) -> Value:
+    return next((item for item, result in _lazily(items, test, start) if truth(result)), None)
+
+
+@builtin(
+    "find_map(items: array, change: fn, start?: int) -> any", "The first result that is not ().", streams=True
+)
+def find_map(items: Items, change: Callback, start: int = 0) -> Value:
+    return next((result for _, result in _lazily(items, change, start) if result is not None), None)
+
+
+@builtin(
+    "position(items: array, test: fn) -> int", "Where the first item that passes is, or ().", streams=True
+)
+def position(items: Items, test: Callback) -> int | None:
+    return next((index for index, passed in enumerate(_verdicts(items, test)) if passed), None)
+
+
+@builtin(
+    "index_of(items: array, wanted: fn|any, start?: int) -> int",
+    "Where the first item that passes, or is equal, is; or -1.",
+)
+def index_of(items: Array, wanted: Value, start: int = 0) -> int:
+    for index in range(start_of(len(items), start), len(items)):
+        tick()
+        if not isinstance(wanted, Callback):
+            if equal(items[index], wanted):
+                return index
+        elif truth(wanted(*(items[index], index)[: max(wanted.arity, 1)])):
+            return index
+    return -1
+
+
+def _leading(items: Array, test: Callback) -> int:
+    return next((index for index, passed in enumerate(_verdicts(items, test)) if not passed), len(items))
+
+
+@builtin("take_while(items: array, test: fn) -> array", "The items before the first that fails.")
+def take_while(items: Array, test: Callback) -> Array:
+    return take(items, _leading(items, test))
+
+
+@builtin("skip_while(items: array, test: fn) -> array", "The items from the first that fails.")
+def skip_while(items: Array, test: Callback) -> Array:
+    return skip(items, _leading(items, test))

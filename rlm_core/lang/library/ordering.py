@@ -1,0 +1,100 @@
+"""Sorting and extremes. Each takes a closure `|item|` or a field's name as the key, or a comparator."""
+
+from collections.abc import Callable
+from functools import cmp_to_key
+from typing import Any
+
+from ..builtins import Changes
+from ..errors import Fault
+from ..meter import reserve, tick
+from ..operators import compare
+from ..values import NUMBERS, SLOT_BYTES, Callback, Value, type_name
+from .counting import Key, keys_of
+from .table import Section
+
+builtin = Section("Order")
+Array = list[Value]
+
+_QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could outlast the time limit
+
+
+def _comparable(items: Array, by: Key) -> list[Any]:
+    """For each item, a stand-in that Python's `<` orders as the script asks."""
+    reserve(16 * SLOT_BYTES * len(items))
+    if isinstance(by, Callback) and by.arity == 2:
+        return list(map(cmp_to_key(_checked_comparator(by.run)), items))
+    keys = list(keys_of(items, by))
+    if _python_orders(keys) or _python_orders_rows(keys):
+        return keys
+    return list(map(cmp_to_key(_checked_comparator(compare)), keys))
+
+
+def _python_orders(keys: Array) -> bool:
+    kinds = set(map(type, keys))
+    return kinds <= {int, float} or (kinds == {str} and sum(map(len, keys)) < _QUICK_CHARS)
+
+
+def _python_orders_rows(keys: Array) -> bool:
+    """Whether the keys are short arrays of one shape, such as `[-count, name]`."""
+    if set(map(type, keys)) != {list} or set(map(len, keys)) not in ({1}, {2}, {3}):
+        return False
+    return all(_python_orders([key[column] for key in keys]) for column in range(len(keys[0])))
+
+
+def _checked_comparator(comparator: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    def order(left: Value, right: Value) -> Value:
+        tick()
+        result = comparator(left, right)
+        if type(result) in NUMBERS:
+            return result
+        if type(result) is bool:  # as in Rhai: whether the two are in order
+            return -1 if result else 1
+        raise Fault(f"a comparator must give a number, such as `a - b`, not {type_name(result)}")
+
+    return order
+
+
+@builtin("sorted(items: array, by?: fn|string) -> array", "The same as `sort`, but changes no variable.")
+@builtin("sort_by(items: array, by: fn|string) -> array", "The same as `sort`.", Changes.AS_STATEMENT)
+@builtin(
+    "sort(items: array, by?: fn|string) -> array",
+    "In order: by value, by a field, by the key `|item|`, or with `a` first where `|a, b|` is below 0.",
+    Changes.AS_STATEMENT,
+)
+def sort(items: Array, by: Key = None, descending: bool = False) -> Array:
+    keys = _comparable(items, by)
+    if by is None and _python_orders(items):
+        return sorted(items, reverse=descending)
+    return [items[index] for index in sorted(range(len(items)), key=keys.__getitem__, reverse=descending)]
+
+
+@builtin("order_desc(items: array) -> array", "Largest first, changing no variable.")
+@builtin("sort_desc(items: array, by?: fn|string) -> array", "Largest first.", Changes.AS_STATEMENT)
+def sort_desc(items: Array, by: Key = None) -> Array:
+    return sort(items, by, descending=True)
+
+
+def _declare_extreme(name: str, choose: Callable[..., Any], comparative: str, superlative: str) -> None:
+    @builtin(f"{name}_by(items: array, by: fn|string) -> any", f"The same as `{name}`.")
+    @builtin(f"{name}(items: array, by?: fn|string) -> any", f"The first {superlative} item, or ().")
+    def of_items(items: Array, by: Key = None) -> Value:
+        keys = _comparable(items, by)
+        return items[choose(range(len(items)), key=keys.__getitem__)] if items else None
+
+    @builtin(f"{name}(a: number, b: number, more...: number) -> number", f"The {comparative}.")
+    def of_numbers(*numbers: float) -> Value:
+        return float(choose(numbers)) if float in map(type, numbers) else choose(numbers)
+
+    builtin(f"{name}(a: string|char, b: string|char) -> string", f"The {comparative}.")(choose)
+
+
+_declare_extreme("min", min, "smaller", "smallest")
+_declare_extreme("max", max, "larger", "largest")
+
+builtin("compare(a: any, b: any) -> int", "-1, 0 or 1, for a comparator.")(compare)
+
+
+@builtin("then_with(order: int, next: fn) -> int", "The same as `then`.")
+@builtin("then(order: int, next: int) -> int", "The order, or the next one if it is a tie.")
+def then(order: int, next: Value) -> Value:
+    return order or (next() if isinstance(next, Callback) else next)

@@ -1,0 +1,132 @@
+"""Regular expressions over a script's own strings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from ..display import join_text
+from ..errors import Fault, LimitFault, shorten
+from ..meter import reserve, seconds_left, tick
+from ..pattern import PatternError, compile_pattern
+from ..values import Value, text_bytes
+from .table import Section
+
+if TYPE_CHECKING:
+    from regex import Match, Pattern
+
+builtin = Section("Regular expressions")
+
+_REFERENCE = re.compile(r"(\$\$|\$&|[$\\]\d{1,4}|\$\{\w{1,99}\}|\\g<\w{1,99}>)", re.ASCII)
+_MAX_REPLACEMENT = 100_000
+_SHORT = 1000  # the groups of a match in text this short need no reserving
+_TOO_SLOW = "the regex ran out of time; avoid nested repeats such as `(a+)+`, or match line by line"
+
+
+def _compiled(pattern: str) -> Pattern[str]:
+    try:
+        return compile_pattern(pattern)
+    except PatternError as error:
+        raise Fault(str(error)) from None
+
+
+def _first_match(pattern: str, text: str) -> Match[str] | None:
+    try:
+        return _compiled(pattern).search(text, timeout=seconds_left())
+    except TimeoutError:
+        raise LimitFault(_TOO_SLOW) from None
+
+
+def _matches(pattern: str, text: str) -> Iterator[Match[str]]:
+    try:
+        for match in _compiled(pattern).finditer(text, timeout=seconds_left()):
+            tick()
+            yield match
+    except TimeoutError:
+        raise LimitFault(_TOO_SLOW) from None
+
+
+def _groups(match: Match[str]) -> list[Value]:
+    if len(match.string) > _SHORT:
+        reserve(4 * sum(end - start for start, end in match.regs))
+    return [match[0], *match.groups()]
+
+
+def _between(pattern: str, text: str, insert: Callable[[Match[str]], str] | None = None) -> list[str]:
+    """The text around the matches, with what `insert` gives in place of each."""
+    reserve(text_bytes(text))
+    pieces, end = [], 0
+    for match in _matches(pattern, text):
+        pieces.append(text[end : match.start()])
+        end = match.end()
+        if insert:
+            pieces.append(insert(match))
+    return [*pieces, text[end:]]
+
+
+@builtin("regex_match(pattern: string, text: string) -> bool", "Whether it matches anywhere in the text.")
+def regex_match(pattern: str, text: str) -> bool:
+    return _first_match(pattern, text) is not None
+
+
+@builtin("regex_captures(pattern: string, text: string) -> array", "[whole match, group 1, ...], or ().")
+def regex_captures(pattern: str, text: str) -> list[Value] | None:
+    match = _first_match(pattern, text)
+    return _groups(match) if match else None
+
+
+@builtin("regex_find(pattern: string, text: string) -> string", "The first of `regex_find_all`, or ().")
+def regex_find(pattern: str, text: str) -> Value:
+    match = _first_match(pattern, text)
+    return _extracted(match) if match else None
+
+
+@builtin(
+    "regex_find_all(pattern: string, text: string) -> array",
+    "Every match; or its group, if the pattern has one; or an array of its groups, if several.",
+)
+def regex_find_all(pattern: str, text: str) -> list[Value]:
+    return list(map(_extracted, _matches(pattern, text)))
+
+
+def _extracted(match: Match[str]) -> Value:
+    if not match.re.groups:
+        return match[0]
+    groups = [group or "" for group in _groups(match)[1:]]
+    return groups if len(groups) > 1 else groups[0]
+
+
+@builtin("regex_split(pattern: string, text: string) -> array", "The pieces between the matches.")
+def regex_split(pattern: str, text: str) -> list[str]:
+    return _between(pattern, text)
+
+
+@builtin(
+    "regex_replace(pattern: string, text: string, replacement: string) -> string",
+    "Replace every match. `$1` or `${name}` is a group, and `$$` a dollar sign.",
+)
+def regex_replace(pattern: str, text: str, replacement: str) -> str:
+    if len(replacement) > _MAX_REPLACEMENT:
+        raise Fault(f"the replacement has over {_MAX_REPLACEMENT:,} characters; it is the last argument")
+    parts = [
+        _referent(part, _compiled(pattern)) if index % 2 else part
+        for index, part in enumerate(_REFERENCE.split(replacement))
+    ]
+
+    def expanded(match: Match[str]) -> str:
+        groups = _groups(match)
+        return join_text([part if isinstance(part, str) else groups[part] or "" for part in parts])
+
+    return join_text(_between(pattern, text, expanded if len(parts) > 1 else lambda _: replacement))
+
+
+def _referent(reference: str, pattern: Pattern[str]) -> int | str:
+    """The number of the group that a reference names, or the text that it stands for."""
+    if reference == "$$":
+        return "$"
+    name = reference.removeprefix("\\g").strip("$\\{}<>").replace("&", "0")
+    number = int(name) if name.isdigit() else pattern.groupindex.get(name)
+    if number is None or number > pattern.groups:
+        raise Fault(f"the regex has no group for `{shorten(reference)}`; write `$$` for a dollar sign")
+    return number

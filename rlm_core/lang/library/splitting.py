@@ -1,0 +1,75 @@
+"""Built-ins that cut a string into pieces."""
+
+from ..meter import paced
+from ..values import Char
+from .spans import start_of
+from .strings import copied, last_index_of, replace, sub_string
+from .table import Section
+
+builtin = Section("Splitting strings")
+
+_SHORT = 65536
+_SPACES = " \t\n\r\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+@builtin("split(text: string, separator: string, pieces?: int) -> array", "The pieces between separators.")
+def split(text: str, separator: str, pieces: int | None = None) -> list[str]:
+    cuts = len(text) + 1 if pieces is None else max(pieces - 1, 0)
+    if separator == "\n" and not text:
+        return []
+    if separator:
+        return copied(text, min(cuts, text.count(separator))).split(separator, cuts)
+    head = ["", *copied(text, len(text))][:cuts]
+    return [*head, text[max(cuts - 1, 0) :]]
+
+
+@builtin("split_whitespace(text: string) -> array", "The words between white space.")
+@builtin("split(text: string) -> array", "The same as `split_whitespace`.")
+def split_whitespace(text: str) -> list[str]:
+    return copied(text, len(text) // 2 if len(text) < _SHORT else sum(map(text.count, _SPACES))).split()
+
+
+@builtin("split_at(text: string, index: int) -> array", "[the text before this index, the rest].")
+@builtin("split(text: string, index: int) -> array", "The same as `split_at`.")
+def split_at(text: str, index: int) -> list[str]:
+    cut = start_of(len(text), index)
+    return [copied(text)[:cut], text[cut:]]
+
+
+@builtin("splitn(text: string, pieces: int, separator: string) -> array", "`split`, in Rust's order.")
+def splitn(text: str, pieces: int, separator: str) -> list[str]:
+    return split(text, separator, pieces)
+
+
+@builtin("split_rev(text: string, separator: string, pieces?: int) -> array", "The pieces, from the last.")
+def split_rev(text: str, separator: str, pieces: int | None = None) -> list[str]:
+    return [piece[::-1] for piece in paced(split(copied(text)[::-1], copied(separator)[::-1], pieces))]
+
+
+@builtin("split_once(text: string, separator: string) -> array", "[before, after] the first one, or ().")
+def split_once(text: str, separator: str) -> list[str] | None:
+    return _around(text, text.find(separator), separator)
+
+
+@builtin("rsplit_once(text: string, separator: string) -> array", "[before, after] the last one, or ().")
+def rsplit_once(text: str, separator: str) -> list[str] | None:
+    return _around(text, last_index_of(text, separator), separator)
+
+
+def _around(text: str, index: int, separator: str) -> list[str] | None:
+    return [copied(text)[:index], text[index + len(separator) :]] if index >= 0 else None
+
+
+@builtin("lines(text: string) -> array", "The lines, without their ends.")
+def lines(text: str) -> list[str]:
+    found = split(replace(text, "\r\n", "\n") if "\r" in text else text, "\n")
+    if text.endswith("\n"):
+        found.pop()
+    return found
+
+
+@builtin("to_chars(text: string, start?: int|range, length?: int) -> array", "The characters, or a part's.")
+def to_chars(text: str, start: int | range = 0, length: int | None = None) -> list[Char]:
+    return list(paced(map(Char, sub_string(text, start, length))))

@@ -1,0 +1,117 @@
+"""Totals, averages and spread. Text that spells a number, such as a CSV cell, counts as that number."""
+
+import math
+from collections.abc import Iterable
+
+from ..errors import Fault, counted
+from ..meter import paced, reserve, tick
+from ..operators import multiply
+from ..values import NUMBERS, SLOT_BYTES, TEXTS, Callback, Value, as_list, checked, type_name
+from .counting import Key, keys_of
+from .number_text import number_in
+from .table import Section
+
+builtin = Section("Statistics")
+Items = Iterable[Value]
+
+
+def _number(item: Value) -> Value:
+    tick()
+    if type(item) in TEXTS:
+        return number_in(item)
+    if type(item) not in NUMBERS:
+        raise Fault(
+            f"expected numbers, not {type_name(item)}; `map` each item to a number, or `filter` it out"
+        )
+    return item
+
+
+def _numbers(items: Items, at_least: int = 0) -> list[Value]:
+    found = as_list(items)
+    if not set(map(type, found)) <= {int, float}:
+        found = list(map(_number, found))
+    if len(found) < at_least:
+        raise Fault(f"this needs at least {counted(at_least, 'number')}; test `len()` first")
+    return found
+
+
+def _total(numbers: list[Value]) -> Value:
+    total = sum(numbers)
+    return math.fsum(numbers) if type(total) is float and math.isfinite(total) else total
+
+
+@builtin("sum(numbers: array, key?: fn|string) -> number", "The total.", streams=True)
+def sum_(numbers: Items, key: Key = None) -> Value:
+    total = _total(_numbers(keys_of(numbers, key)))
+    return checked(total) if type(total) is int else total
+
+
+@builtin("product(numbers: array) -> number", "The numbers multiplied together.")
+def product(numbers: Items) -> Value:
+    return Callback(2, multiply).fold(1, paced(_numbers(numbers)))
+
+
+@builtin("mean(numbers: array) -> float", "The average.")
+def mean(numbers: Items) -> float:
+    found = _numbers(numbers, at_least=1)
+    return float(_total(found) / len(found))
+
+
+@builtin("median(numbers: array) -> number", "The middle number, or the mean of the middle two.")
+def median(numbers: Items) -> Value:
+    return percentile(numbers, 50)
+
+
+@builtin(
+    "percentile(numbers: array, percent: number) -> number",
+    "The value at 0 to 100 percent, interpolated between its neighbours.",
+)
+def percentile(numbers: Items, percent: float) -> Value:
+    if 0 < percent < 1:
+        raise Fault("a percentile runs from 0 to 100, as in 95; for a fraction, use `quantile`")
+    return _interpolated(numbers, percent, 100)
+
+
+@builtin("quantile(numbers: array, fraction: number) -> number", "The same, from 0 to 1.")
+def quantile(numbers: Items, fraction: float) -> Value:
+    return _interpolated(numbers, fraction, 1)
+
+
+def _interpolated(numbers: Items, part: float, whole: int) -> Value:
+    if not 0 <= part <= whole:
+        raise Fault(f"the rank must be from 0 to {whole}")
+    found = _numbers(numbers, at_least=1)
+    if any(map(math.isnan, found)):
+        return math.nan
+    reserve(8 * SLOT_BYTES * len(found))
+    ordered = sorted(found)
+    rank, rest = divmod(part * (len(ordered) - 1), whole)
+    below = ordered[int(rank)]
+    return below + (ordered[int(rank) + 1] - below) * rest / whole if rest else below
+
+
+def _spread(numbers: Items, lost_freedom: int) -> float:
+    found = _numbers(numbers, at_least=lost_freedom + 1)
+    centre = mean(found)
+    squares = [(number - centre) * (number - centre) for number in paced(found)]
+    return float(_total(squares) / (len(found) - lost_freedom))
+
+
+@builtin("variance(sample: array) -> float", "The variance of a sample, dividing by n - 1.")
+def variance(sample: Items) -> float:
+    return _spread(sample, 1)
+
+
+@builtin("pvariance(population: array) -> float", "The variance of a population, dividing by n.")
+def pvariance(population: Items) -> float:
+    return _spread(population, 0)
+
+
+@builtin("stdev(sample: array) -> float", "The standard deviation of a sample.")
+def stdev(sample: Items) -> float:
+    return math.sqrt(variance(sample))
+
+
+@builtin("pstdev(population: array) -> float", "The standard deviation of a population.")
+def pstdev(population: Items) -> float:
+    return math.sqrt(pvariance(population))
