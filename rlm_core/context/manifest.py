@@ -1,6 +1,5 @@
 """What the model is told of a context before it reads any: short, however large the context is."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Callable
 
@@ -37,8 +36,9 @@ def _listing(files: list[FileInfo]) -> list[str]:
     if len(files) <= MAX_LISTED:
         return [f"  {_sized(file.path, file.bytes, file.lines)}" for file in files]
     paths = [file.path for file in files]
-    common = posixpath.commonpath([min(paths).lstrip("/"), max(paths).lstrip("/")])
-    shared = len(common) + 1 if common else 0
+    first, last = min(paths), max(paths)
+    shared = max(end for end in range(len(first) + 1) if first[:end] == last[:end])
+    shared = first.rfind("/", 0, shared) + 1
     largest = sorted(files, key=lambda file: -file.bytes)[:5]
     return [
         "By folder: " + _groups(files, lambda path: path[: max(shared, path.find("/", shared) + 1)] or "./"),

@@ -1,7 +1,7 @@
 """grep, count, extract and find. `regex` has the last word on each line that the sieve lets through."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -35,6 +35,16 @@ class Hit(NamedTuple):
     text: str
 
 
+@contextmanager
+def _bounded_backtracking() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # regex's own limit on its stack
+        raise TooMuchText(
+            "the regex needs too much memory on a very long line; repeat fewer groups"
+        ) from None
+
+
 class Search:
     """One call's search for one pattern."""
 
@@ -43,12 +53,14 @@ class Search:
         self._deadline = Deadline(seconds)
         self._pattern = compile_pattern(pattern)
 
+    @_bounded_backtracking()
     def count(self) -> int:
         return sum(
             len(found.ends) if found.exact else sum(self._verdicts(lines_of(found.text())))
             for found in self._candidates()
         )
 
+    @_bounded_backtracking()
     def grep(self, room: Room) -> str:
         parts = []
         for found in self._candidates():
@@ -64,6 +76,7 @@ class Search:
                 parts.append(text[:-1])
         return "\n".join(parts)
 
+    @_bounded_backtracking()
     def find(self, limit: int, room: Room) -> list[Hit]:
         hits: list[Hit] = []
         for found in self._candidates() if limit > 0 else ():
@@ -74,6 +87,7 @@ class Search:
                     return hits
         return hits
 
+    @_bounded_backtracking()
     def extract(self, room: Room) -> list[Any]:
         bulk, skips_quickly, overlapping = _for_extracting(self._pattern.pattern)
         groups = self._pattern.groups
@@ -129,12 +143,9 @@ class Search:
             batch = texts[start : start + step]
             self._deadline.left()
             try:
-                try:
-                    results = [method(text, concurrent=False, timeout=QUICK_SECONDS) for text in batch]
-                except TimeoutError:
-                    results = [method(text, concurrent=True, timeout=self._deadline.left()) for text in batch]
-            except MemoryError:
-                raise TooMuchText("the regex needs too much memory on a very long line") from None
+                results = [method(text, concurrent=False, timeout=QUICK_SECONDS) for text in batch]
+            except TimeoutError:
+                results = [method(text, concurrent=True, timeout=self._deadline.left()) for text in batch]
             yield results
 
 

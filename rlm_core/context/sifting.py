@@ -21,7 +21,7 @@ SPARSE_HITS = 100
 DENSE_LINES = 8
 """A block is dense if more than one line in this many matches."""
 
-_LAST_LINE = b"\0" * 127 + b"\n"
+_PADDING = b"\0" * 127 + b"\n"
 
 
 class Candidates(NamedTuple):
@@ -122,10 +122,14 @@ def _sift(
 
 def _scan(database: Any, scratch: Any, raw: bytes) -> Sequence[int]:
     ends = array("I")
-    # hyperscan 5.4 can overlook a match on an empty last line, so no short line is left in last place.
-    padded = raw + _LAST_LINE if b"\n" in raw[-16:-1] else raw
-    database.scan(padded, _note_end, context=ends, scratch=scratch)
-    return ends[:-1] if ends and ends[-1] > len(raw) else ends
+    database.scan(raw, _note_end, context=ends, scratch=scratch)
+    if len(raw) not in ends[-1:]:
+        # hyperscan 5.4 can overlook a match at the very end of its input, so the last line gets a second look.
+        last, again = raw[raw.rfind(b"\n", 0, -1) + 1 :], array("I")
+        database.scan(last + _PADDING, _note_end, context=again, scratch=scratch)
+        if len(last) in again:
+            ends.append(len(raw))
+    return ends
 
 
 def _note_end(_id: int, _start: int, end: int, _flags: int, ends: "array[int]") -> None:

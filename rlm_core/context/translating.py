@@ -40,7 +40,7 @@ def prefilter(pattern: str, *, for_ascii: bool) -> Prefilter | None:
     """An expression for hyperscan to run over ASCII, or over any UTF-8, with LF or CRLF line ends."""
     writer = _PrefilterWriter(for_ascii)
     try:
-        expression = writer.to_line_end(_tree(pattern))
+        expression = writer.write_pattern(_tree(pattern))
     except (_Untranslatable, RecursionError):
         return None
     return Prefilter(expression.encode(), writer.exact)
@@ -170,16 +170,24 @@ class _PrefilterWriter:
         self._for_ascii = for_ascii
         self._positions = self._choices = 0
 
-    def to_line_end(self, node: Any) -> str:
+    def write_pattern(self, tree: Any) -> str:
+        """A look-behind at the start, or a look-ahead at the end, is text that the line must have."""
+        for place, behind in ((0, True), (-1, False)) if _kind(tree) == "Sequence" and tree.items else ():
+            edge = tree.items[place]
+            if _kind(edge) == "LookAround" and edge.positive and edge.behind == behind:
+                tree.items[place] = edge.subpattern
+        return self._to_line_end(tree)
+
+    def _to_line_end(self, node: Any) -> str:
         """`node`, then the rest of the line, so that hyperscan calls back at most once a line."""
         kind, inner = _kind(node), subpatterns(node)
         if kind in _ENDS:
             return r"\r?\n"
         if any(_kind(below) in _ENDS for below in _walk(node)):
             if kind == "Sequence":
-                return "".join(self._write(item, 1) for item in inner[:-1]) + self.to_line_end(inner[-1])
+                return "".join(self._write(item, 1) for item in inner[:-1]) + self._to_line_end(inner[-1])
             if kind in ("Branch", "Group"):
-                return f"(?:{'|'.join(map(self.to_line_end, inner))})"
+                return f"(?:{'|'.join(map(self._to_line_end, inner))})"
         return self._write(node, 1) + r"[^\n]*\n"
 
     def _write(self, node: Any, copies: int) -> str:

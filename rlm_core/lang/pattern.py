@@ -75,5 +75,5 @@ def _unrolled_size(node: Any) -> int:
     copies = getattr(node, "min_count", 0) + 1
     # Under full case folding, a set gains an alternative for each letter that folds to several.
     is_folded_set = getattr(node, "case_flags", 0) & FULLCASE and not hasattr(node, "value")
-    own = 500 if is_folded_set else 1
+    own = 120 if is_folded_set else 1
     return min(own + copies * sum(map(_unrolled_size, subpatterns(node))), MAX_NODES + 1)

@@ -98,12 +98,19 @@ class _Writer:
         page = _page(item)
         if page is not None and (not self._pages or self._pages[-1][1] != page):
             self._pages.append((len(self._text), page))
+            if (group := item.parent.resolve(self._converted)).label == "sheet":
+                self._write_heading(clean_text(group.name), 2, page)
+                self._text += b"\n\n"
         if item.label in ("title", "section_header"):
-            level, text = getattr(item, "level", 0) + 1, " ".join(text.split())
-            self._headings.append((len(self._text), level, text))
-            self._structure["headings"].append({"text": text, "level": level, "page": page})
-            text = f"{'#' * level} {text}"
-        self._text += text.encode()
+            self._write_heading(text, getattr(item, "level", 0) + 1, page)
+        else:
+            self._text += text.encode()
+
+    def _write_heading(self, text: str, level: int, page: int | None) -> None:
+        text = " ".join(text.split())
+        self._headings.append((len(self._text), level, text))
+        self._structure["headings"].append({"text": text, "level": level, "page": page})
+        self._text += f"{'#' * level} {text}".encode()
 
     def _render(self, item: Any) -> str:
         if hasattr(item, "text"):

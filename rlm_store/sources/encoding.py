@@ -27,8 +27,8 @@ def wide_encoding(head: bytes) -> str | None:
         and head.count(0) <= 1 + len(head) // 20
     ):
         return None
-    encoding, _ = _detect(head)
-    return encoding if encoding and encoding.startswith(("utf-16", "utf-32")) else None
+    encoding = next(iter(_detect(head)), "")
+    return encoding if encoding.startswith(("utf-16", "utf-32")) else None
 
 
 def choose_encoding(blocks: Iterable[bytes], name: str) -> str:
@@ -41,31 +41,38 @@ def choose_encoding(blocks: Iterable[bytes], name: str) -> str:
     in_utf8 = sum(map(_is_mostly_utf8, lines))
     if in_utf8 * 2 >= len(lines):
         return "utf-8"
-    sample = b"\n".join(lines)
-    encoding, confidence = _detect(sample)
-    if encoding and in_utf8 * 20 < len(lines):
-        if confidence >= TRUSTED:
-            return encoding
-        if sample.decode(encoding, "replace") == sample.decode("cp1252", "ignore"):
+    sample = b"\n".join([*lines, b""])
+    guesses = _detect(sample)
+    best = next(iter(guesses), "cp1252")
+    if guesses and in_utf8 * 20 < len(lines):
+        if guesses[best] >= max(TRUSTED, 2 * guesses.get("cp1252", 0)):
+            return best
+        if sample.decode(best, "replace") == sample.decode("cp1252", "ignore"):
             return "cp1252"
+    likely = " or ".join(dict.fromkeys(["cp1252", best]))
     raise Unreadable(
         f"{name} is not valid UTF-8 and its encoding is unclear; name it with --encoding "
-        f"(perhaps {encoding or 'cp1252'}), or pass --encoding utf-8 to read past damaged bytes",
+        f"(perhaps {likely}), or pass --encoding utf-8 to read past damaged bytes",
         "in an unknown encoding",
     )
 
 
-def _detect(sample: bytes) -> tuple[str | None, float]:
+def _detect(sample: bytes) -> dict[str, float]:
+    """The possible encodings with their confidence, the likeliest first."""
     import chardet
 
-    guess = chardet.detect(
+    guesses: dict[str, float] = {}
+    for guess in chardet.detect_all(
         sample,
+        ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
         compat_names=False,
         no_match_encoding=None,
-    )
-    return guess["encoding"], guess["confidence"]
+    ):
+        if guess["encoding"]:
+            guesses.setdefault(guess["encoding"], guess["confidence"])
+    return guesses
 
 
 def _accented_lines(blocks: Iterable[bytes]) -> list[bytes]:

@@ -147,11 +147,13 @@ def test_where_dialects_differ_at_full_size(pattern, tmp_path):
         assert_finds(context, pattern, *reference({"big.log": text}, regex.compile(pattern)))
 
 
-@pytest.mark.parametrize("pattern", ["^$", r"^\s*$", "^a?$"])
-def test_an_empty_line_at_the_end_of_a_block_is_found(pattern, monkeypatch):
+@pytest.mark.parametrize(
+    ("pattern", "ending"), [("^$", "\n\n"), (r"^\s*$", "\n\n"), (r"A++ab[a-z]\w|\h$", "  \n")]
+)
+def test_a_match_at_the_very_end_of_a_block_is_found(pattern, ending, monkeypatch):
     monkeypatch.setattr(sifting, "MIN_BYTES", 0)
     for length in range(1, 200):
-        assert Context.from_text("-" * length + "\n\n").count(pattern, seconds=30) == 1
+        assert Context.from_text("-" * length + ending).count(pattern, seconds=30) == 1
 
 
 def test_dense_matches_are_all_extracted_in_order(tmp_path):

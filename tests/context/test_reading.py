@@ -110,7 +110,7 @@ def test_a_catastrophic_pattern_times_out(padding):
     with pytest.raises(TimeoutError):
         context.count(r"^(a|aa)+\1$", seconds=0.1)
     with pytest.raises(TimeoutError):
-        context.extract(r"(a|aa)+(?=\d)", seconds=0.1, **ROOM)
+        context.extract(r"(a|aa)+(?!a|!)", seconds=0.1, **ROOM)
     assert context.count("!", seconds=30) == 100
 
 
@@ -158,10 +158,12 @@ def test_a_large_context_has_a_short_preview(separator):
 
 
 def test_the_manifest_of_many_files_stays_short():
-    names = (f"repo/part{number % 500}/{'x' * 200}{number}.e{number % 90}" for number in range(50_000))
+    names = (f"/my/repo/part{number % 500}/{'x' * 200}{number}.e{number % 90}" for number in range(50_000))
     manifest = Context.from_documents((name, Document("text\n", name)) for name in names).manifest()
     assert len(manifest) < 4000
-    assert all(part in manifest for part in ("50,000 files", "repo/part0/ (100)", ".e0 (556)", "490 more"))
+    assert all(
+        part in manifest for part in ("50,000 files", "/my/repo/part0/ (100)", ".e0 (556)", "490 more")
+    )
 
 
 def test_a_folder_outlives_its_bad_files(tmp_path, small_blocks):

@@ -73,6 +73,20 @@ def test_html(tmp_path):
 
 
 @needs_docling
+def test_a_workbook_names_its_sheets(tmp_path):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active.title = "Sales"
+    book.active.append(["tea", 2.5])
+    book.create_sheet("Costs").append(["rent", 9])
+    book.save(tmp_path / "year.xlsx")
+    document = read(tmp_path / "year.xlsx")
+    assert document.text == "## Sales\n\n| tea | 2.5 |\n\n## Costs\n\n| rent | 9 |\n"
+    assert document.pages == ((0, 1), (25, 2))
+
+
+@needs_docling
 def test_files_without_text_are_named_and_do_not_stop_a_folder(tmp_path, capfd):
     files = {
         "scan.pdf": pdf(""),

@@ -45,6 +45,15 @@ def test_windows_1252_after_megabytes_of_ascii(read, late):
     assert read((ASCII_LOG + late).encode("cp1252")).endswith("root\n" + late)
 
 
+@pytest.mark.parametrize("word", ["naïve", "crêpe", "£5", "Åsa"])
+def test_a_single_ambiguous_letter_is_right_or_refused(read, word):
+    line = f"We went to see {word} and it was a fine day for all of us.\n"
+    try:
+        assert read(line.encode("cp1252")) == line
+    except InputError as error:
+        assert "--encoding (perhaps cp1252" in str(error)
+
+
 @pytest.mark.parametrize("damage", [b"\xff", b"\x81", b"\xc3", b"\xe2\x82"])
 @pytest.mark.parametrize("first", [True, False])
 def test_a_damaged_byte_costs_one_character(read, damage, first):
