@@ -1,6 +1,7 @@
 """The script language: the everyday part of Rhai, run in a sandbox.
 
 A script passes through scan, parse (with tree), lower (with resolve), analyse, generate and run.
+The overlap package starts its model calls early.
 """
 
 from .builtins import Builtin, Effect, Library

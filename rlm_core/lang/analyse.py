@@ -36,6 +36,7 @@ class Facts:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._steps = {function: list(every_step(function.body)) for function in program.functions}
+        self._loose = self._loose_closures()
         self._waiting = self._reaching(lambda step: effect_of(step) is Effect.CALL)
         self._impure = self._reaching(self._is_impure)
         self._kinds = self._infer_kinds()
@@ -70,12 +71,17 @@ class Facts:
         return function not in self._impure
 
     def callees(self, step: Step) -> list[Function | None]:
-        """The script's functions that a step may call. None stands for any of its closures."""
+        """The script's functions that a step may call. None stands for any closure that is passed around."""
         if isinstance(step, Call) and isinstance(step.callee, Function):
             return [step.callee]
-        return [
-            atom.closure if not atom.writes else None for atom in step.callbacks if isinstance(atom, Variable)
+        named = [
+            None if atom.writes else atom.closure for atom in step.callbacks if isinstance(atom, Variable)
         ]
+        return [callee for callee in named if callee or self._loose]
+
+    def is_harmless(self, step: Step) -> bool:
+        """Whether all that the step may call is pure."""
+        return self._impure.isdisjoint(self.callees(step))
 
     def answer_is_literal(self) -> bool:
         """Whether the script is bound to answer with text that it spells out."""
@@ -103,10 +109,20 @@ class Facts:
     def _all_steps(self) -> Iterator[Step]:
         return (step for steps in self._steps.values() for step in steps)
 
+    def _loose_closures(self) -> set[Function]:
+        """The closures that may be called by some other name than the one they were made with."""
+        return {
+            atom.closure
+            for step in self._all_steps()
+            for atom in step.operands
+            if isinstance(atom, Variable) and atom.closure
+            if atom.writes or step.operands.count(atom) > step.callbacks.count(atom)
+        }
+
     def _reaching(self, test: Callable[[Step], bool]) -> set[Function | None]:
         """The functions that hold a step that passes `test`, and all that may call those."""
         callers: defaultdict[Function | None, list[Function | None]] = defaultdict(list)
-        for closure in self.program.closures:
+        for closure in self._loose:
             callers[closure].append(None)
         for function, steps in self._steps.items():
             for callee in {callee for step in steps for callee in self.callees(step)}:
@@ -123,6 +139,7 @@ class Facts:
         return (
             effect_of(step) is not Effect.PURE
             or None in self.callees(step)
+            or any(isinstance(atom, Variable) and atom.captured and atom.closure for atom in step.callbacks)
             or (isinstance(step, Update) and step.variable.captured)
             or (isinstance(step, MakeClosure) and any(each.shared for each in step.function.captures))
             or any(isinstance(atom, Variable) and atom.owner is None for atom in step.operands)

@@ -3,13 +3,13 @@
 import hashlib
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
 from typing import NamedTuple
 
 from .builtins import Builtin
 from .display import pieces
-from .errors import ScriptFailure
+from .errors import LimitFault, ScriptFailure
 from .values import Value
 
 _PIECE = 1 << 20
@@ -25,12 +25,25 @@ class Request(NamedTuple):
     def of(cls, builtin: Builtin, arguments: Sequence[Value]) -> "Request":
         digest = hashlib.sha256()
         for argument in arguments:
-            is_text = isinstance(argument, str)
-            digest.update(b"\xff" if is_text else b"\xfe")  # neither occurs in UTF-8
-            starts = range(0, len(argument), _PIECE) if is_text else ()
-            for piece in (argument[at : at + _PIECE] for at in starts) if is_text else pieces(argument):
+            digest.update(b"\xff")  # which UTF-8 never has
+            for piece in _slices(argument) if isinstance(argument, str) else pieces(argument):
                 digest.update(piece.encode(errors="surrogatepass"))
         return cls(builtin.name, digest.digest())
+
+
+def _slices(text: str) -> Iterator[str]:
+    yield "="  # so that the string "1" differs from the number
+    for start in range(0, len(text), _PIECE):
+        yield text[start : start + _PIECE]
+
+
+def reply_of(future: Future[str]) -> str:
+    try:
+        return future.result()
+    except CancelledError:
+        raise LimitFault("the script was cancelled") from None
+    except ScriptFailure as failure:
+        raise failure.renewed() from None
 
 
 class Calls:

@@ -14,6 +14,10 @@ class ScriptFailure(Exception):
         super().__init__(message)
         self.at = at
 
+    def renewed(self) -> "ScriptFailure":
+        """A copy to raise afresh, for one that is kept or that other scripts may be raising too."""
+        return (Fault if isinstance(self, Fault) else LimitFault)(str(self))
+
 
 class Fault(ScriptFailure):
     """A script error that `try` can catch."""

@@ -228,7 +228,7 @@ class _Writer:
         if not isinstance(step.callee, Overloads):
             return f"callable_value({operands[0]}, {len(operands) - 1}).run({', '.join(operands[1:])})"
         if effect_of(step) is Effect.PURE and not self.facts.waits(step):
-            return f"{self.constant(step.callee.call)}({arguments})"
+            return self.expression(step.callee.name, step.callee.call, step.operands)
         return f"invoke({self.constant(step.callee)}, [{arguments}])"
 
     def update(self, step: steps.Update, operands: list[str]) -> None:

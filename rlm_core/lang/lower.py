@@ -8,6 +8,7 @@ from . import steps
 from . import syntax as s
 from .builtins import Changes, Effect, Library, Overloads
 from .errors import Fault, shorten
+from .fast_paths import result_kind
 from .operators import OPERATORS
 from .places import Change, add_to, assign, mutation
 from .resolve import Names
@@ -331,7 +332,10 @@ class _Lowering:
     def condition(self, node: s.Node) -> Atom:
         if isinstance(node, s.Assign):
             raise Fault("a condition cannot assign; compare with `==`", node.at)
-        return self.compute(node.at, "truth", self.value(node))
+        atom = self.value(node)
+        if isinstance(node, s.Operation) and result_kind(node.operator, ()) is bool:
+            return atom
+        return self.compute(node.at, "truth", atom)
 
     @visit.register
     def if_(self, node: s.If, used: bool) -> Atom:

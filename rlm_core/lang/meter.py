@@ -110,7 +110,7 @@ class Meter:
         self.depth = 0
         self.on_poll: Callable[[], None] | None = None
         self._turns = turns
-        self._timeout = timeout
+        self.timeout = timeout
         self._cancel = cancel
         self._clock: Callable[[], float] = time.thread_time
         self._offset = -self._clock()
@@ -121,7 +121,7 @@ class Meter:
 
     @property
     def seconds_left(self) -> float:
-        return max(0.0, self._timeout - self.seconds)
+        return max(0.0, self.timeout - self.seconds)
 
     @contextmanager
     def present(self) -> Iterator[None]:
@@ -173,7 +173,7 @@ class Meter:
         self._check_cancelled()
         if not self.seconds_left:
             raise LimitFault(
-                f"the script computed for over {self._timeout:g} s; look for an endless loop, "
+                f"the script computed for over {self.timeout:g} s; look for an endless loop, "
                 "or let `ctx_count`, `ctx_grep` or `ctx_extract` do the scanning"
             )
         if wanted_bytes > self.free_bytes():

@@ -18,6 +18,7 @@ Box = list[Value]
 Change = Callable[..., Value]  # (holder, key, *arguments): changes holder[key] and gives the call's result
 
 UNSHARED = 2  # the references to an item that is being counted: its holder's, and the argument itself
+_LONG_TEXT = 10_000_000
 
 
 def update(box: Box, path: Sequence[Value], change: Change, *arguments: Value) -> Value:
@@ -76,8 +77,8 @@ def add_to(holder: Any, key: Any, extra: Value) -> None:
 
 
 def _append_text(holder: Any, key: Any, extra: str) -> None:
-    # Text that is shared, or that may need wider characters, is copied whole.
-    copied = getrefcount(holder[key]) > UNSHARED or not extra.isascii()
+    # Text is copied whole if it is shared, or once or twice in its life to make room for wider characters.
+    copied = getrefcount(holder[key]) > UNSHARED or (len(holder[key]) > _LONG_TEXT and not extra.isascii())
     width = 1 if extra.isascii() and holder[key].isascii() else 4
     reserve(width * (len(extra) + copied * len(holder[key])))
     # CPython extends a string in place when a local variable is its only holder.

@@ -12,8 +12,13 @@ from .values import MAX_INT, MIN_INT
 
 _WELL_KNOWN = {
     **dict.fromkeys(("null", "nil", "None", "undefined")),
-    "i64::MAX": MAX_INT, "i64::MIN": MIN_INT, "usize::MAX": MAX_INT, "PI": math.pi,
-    "f64::INFINITY": math.inf, "f64::NEG_INFINITY": -math.inf, "Infinity": math.inf,
+    "i64::MAX": MAX_INT,
+    "i64::MIN": MIN_INT,
+    "usize::MAX": MAX_INT,
+    "PI": math.pi,
+    "f64::INFINITY": math.inf,
+    "f64::NEG_INFINITY": -math.inf,
+    "Infinity": math.inf,
 }
 
 

@@ -2,38 +2,43 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, Future
 from functools import partial
 from traceback import walk_tb
 from types import FrameType
 
 from .analyse import Facts
 from .builtins import Builtin, Effect, Overloads, convert
-from .calls import Calls, Request
+from .calls import Calls, Request, reply_of
 from .display import preview
-from .errors import Fault, LimitFault, Position, ScriptFailure, Thrown
+from .errors import Fault, Position, ScriptFailure, Thrown
 from .generate import Site, generate
 from .library import STANDARD
 from .meter import Meter
 from .notebook import Notebook
-from .values import Value, plain
+from .overlap import Cursor, Lookahead, Traced
+from .values import Closure, Value, plain
 
 
 class Run:
-    def __init__(self, source: str, facts: Facts, meter: Meter, notebook: Notebook, host: object) -> None:
+    def __init__(
+        self, source: str, facts: Facts, meter: Meter, notebook: Notebook, host: object, lookahead: int
+    ) -> None:
         self.facts = facts
         self.meter = meter
         self.calls = Calls(meter.waker)
+        self.traces: list[list[Traced]] = []  # the closures of each built-in that is in progress
         self._source = source
         self._notebook = notebook
         self._host = host
         self._generated = generate(facts)
+        self._lookahead = Lookahead(self, lookahead)
 
     def execute(self) -> Value:
+        self.meter.restart_clock()
         names = self.meter.names
         names |= self._generated.names
         names |= {"meter": self.meter, "poll": self.meter.poll, "invoke": self.invoke, "caught": self.caught}
-        names["Cursor"] = iter
+        names["Cursor"] = Cursor
         exec(self._generated.code, names)
         try:
             return names[self.facts.program.main.label]()
@@ -43,10 +48,10 @@ class Run:
     def invoke(self, overloads: Overloads, given: list[Value]) -> Value:
         """Call a built-in that has an effect, or whose closure may make model calls."""
         if overloads.effect is Effect.PURE:
-            return overloads.call(*given)
+            return self._trace(overloads, given)
         builtin, arguments = self.prepare(overloads, given)
         if builtin.effect is Effect.CALL:
-            return self._reply(self.calls.take(Request.of(builtin, arguments), self.bind(builtin, arguments)))
+            return self._call(builtin, arguments)
         if self.calls.reads and (request := Request.of(builtin, arguments)) in self.calls.reads:
             result = self.calls.reads.pop(request)
             if isinstance(result, ScriptFailure):
@@ -74,16 +79,21 @@ class Run:
         self.meter.answer_alarm()
         return result
 
-    def _reply(self, future: Future[str]) -> str:
+    def _call(self, builtin: Builtin, arguments: Sequence[Value]) -> str:
+        future = self.calls.take(Request.of(builtin, arguments), self.bind(builtin, arguments))
         if not future.done():
-            self.meter.wait_until(future.done)
+            self._lookahead.wait(future)
+        return reply_of(future)
+
+    def _trace(self, overloads: Overloads, arguments: list[Value]) -> Value:
+        for position in overloads.callback_positions:
+            if isinstance(arguments[position], Closure):
+                arguments[position] = Traced(arguments[position])
+        self.traces.append([each for each in arguments if isinstance(each, Traced)])
         try:
-            return future.result()
-        except CancelledError:
-            raise LimitFault("the script was cancelled") from None
-        except ScriptFailure as failure:
-            # The host may hand the same failure to other scripts, so this one gets its own to mark.
-            raise (Fault if isinstance(failure, Fault) else LimitFault)(str(failure)) from None
+            return overloads.call(*arguments)
+        finally:
+            self.traces.pop()
 
     def caught(self, fault: Fault) -> Value:
         """What `catch (e)` binds."""

@@ -1,7 +1,8 @@
 """Runs a script from source to outcome, under the limits."""
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .analyse import Facts
@@ -67,8 +68,9 @@ class Sandbox:
         with meter.present():
             try:
                 meter.take_turn()
-                run = _prepare(source, [*libraries, STANDARD], constants, meter, notebook, host)
-                meter.restart_clock()
+                with _shallow_enough():
+                    facts = Facts(lower(parse(source), [*libraries, STANDARD], constants))
+                    run = Run(source, facts, meter, notebook, host, lookahead)
                 value = self._shown(run.execute())
             except Answered:
                 literal = bool(run and run.facts.answer_is_literal())
@@ -92,16 +94,10 @@ class Sandbox:
         return None if value is None else preview(value, self._max_output_chars)
 
 
-def _prepare(
-    source: str,
-    libraries: Sequence[Library],
-    constants: Mapping[str, Value],
-    meter: Meter,
-    notebook: Notebook,
-    host: object,
-) -> Run:
+@contextmanager
+def _shallow_enough() -> Iterator[None]:
     try:
-        return Run(source, Facts(lower(parse(source), libraries, constants)), meter, notebook, host)
+        yield
     except (RecursionError, SyntaxError):  # Python's compiler takes only so many nested blocks
         raise Fault(TOO_DEEP) from None
 

@@ -64,9 +64,12 @@ class Callback:
 
     def fold(self, total: Value, items: Iterable[Value]) -> Value:
         """Pass each item with the result so far, and give the last result."""
-        for row in zip(*self.numbered((items,), besides=1), strict=False):
+        for row in self.rows_of((items,), besides=1):
             total = self.run(total, *row)
         return total
+
+    def rows_of(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> Iterator[tuple[Value, ...]]:
+        return zip(*self.numbered(columns, besides), strict=False)
 
     def numbered(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> tuple[Iterable[Value], ...]:
         """`columns`, and the row's index too if the function has a parameter for it."""

@@ -1,0 +1,100 @@
+"""What the scout does at a built-in that has an effect. This is where calls are started early."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from ..builtins import Effect, Overloads
+from ..calls import Request, reply_of
+from ..errors import ScriptFailure
+from ..values import Value
+from .doubt import Scopes, Stop
+from .unknowns import REPLY, UNKNOWN, any_unknown, may_equal
+
+if TYPE_CHECKING:
+    from .lookahead import Lookahead
+
+
+class Finished(Stop):
+    """The script is sure to end here."""
+
+
+class Effects:
+    def __init__(self, lookahead: Lookahead, scopes: Scopes) -> None:
+        self._lookahead = lookahead
+        self._run = lookahead.run
+        self._scopes = scopes
+        self._passed: Counter[Request] = Counter()  # calls that the real run is sure to make
+        self._possible: set[Request] = set()  # calls that it may make
+        self._vague: list[tuple[str, Sequence[Value]]] = []  # calls whose arguments are not all known
+        self._remembered: list[Value] = []
+
+    @property
+    def skipped_calls(self) -> bool:
+        return bool(self._possible or self._vague)
+
+    def perform(self, overloads: Overloads, given: Sequence[Value]) -> Value:
+        if overloads.effect is Effect.BARRIER:
+            is_end = overloads.name == "final_answer" and not self._scopes.doubted
+            raise Finished if is_end and not self._scopes.innermost("try") else Stop
+        if overloads.effect is Effect.CALL:
+            return self._call(overloads, given)
+        if overloads.effect is Effect.WRITE:
+            if overloads.name == "remember":
+                self._remembered.append(given[0])
+            if overloads.name not in ("print", "print_cell", "debug"):
+                self._scopes.note_risk()
+            return None
+        if any_unknown(given) or self._scopes.doubted:
+            return self._unknown(UNKNOWN)
+        if overloads.name != "recall":
+            return self._read(overloads, given)
+        if any(may_equal(key, given[0]) for key in self._remembered):
+            return UNKNOWN
+        return self._run.perform(*self._run.prepare(overloads, given))
+
+    def reply(self, future: Future[str]) -> Value:
+        return reply_of(future) if future.done() else self._unknown(REPLY)
+
+    def _unknown(self, value: Value) -> Value:
+        self._scopes.note_risk()
+        return value
+
+    def _read(self, overloads: Overloads, given: Sequence[Value]) -> Value:
+        builtin, arguments = self._run.prepare(overloads, given)
+        request, reads = Request.of(builtin, arguments), self._run.calls.reads
+        if request not in reads:
+            try:
+                with self._lookahead.for_the_real_run():
+                    reads[request] = self._run.perform(builtin, arguments)
+            except ScriptFailure as failure:
+                reads[request] = failure.renewed()
+        if isinstance(reads[request], ScriptFailure):
+            raise reads[request].renewed()
+        return reads[request]
+
+    def _call(self, overloads: Overloads, given: Sequence[Value]) -> Value:
+        if any_unknown(given):
+            self._vague.append((overloads.name, given))
+            return self._unknown(REPLY)
+        builtin, arguments = self._run.prepare(overloads, given)
+        request, calls = Request.of(builtin, arguments), self._run.calls
+        if self._scopes.doubted:
+            self._possible.add(request)
+            return self._unknown(REPLY)
+        occurrence = calls.made[request] + self._passed[request]
+        self._passed[request] += 1
+        future = calls.find(request, occurrence)
+        if not future:
+            future = self._lookahead.start(request, occurrence, self._run.bind(builtin, arguments))
+        # If an equal call may have been skipped, the real run is still sure to make this occurrence, but
+        # perhaps at that earlier place. The reply that belongs here is then another one.
+        if not future.done() or request in self._possible or self._resembles_vague(builtin.name, given):
+            return self._unknown(REPLY)
+        return reply_of(future)
+
+    def _resembles_vague(self, name: str, given: Sequence[Value]) -> bool:
+        return any(other == name and all(map(may_equal, guesses, given)) for other, guesses in self._vague)

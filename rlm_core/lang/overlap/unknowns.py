@@ -1,0 +1,127 @@
+"""What the scout has in place of values that depend on a reply it has not got.
+
+An unknown never lies inside a plain list or dict, so operators and built-ins never meet one.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from ..operators import template
+from ..places import Change, slot, update
+from ..values import TEXTS, Value, as_key, equal
+
+_MAX_FRAGMENTS = 16
+
+
+class Unknown:
+    """Any value at all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Unknown):
+    """A string made of these fragments, with unknown text between each and the next."""
+
+    fragments: Sequence[str]
+
+    def admits(self, text: str) -> bool:
+        first, *middle, last = self.fragments
+        at = len(first) if text.startswith(first) else -1
+        for fragment in middle:
+            if at < 0 or (at := text.find(fragment, at)) < 0:
+                return False
+            at += len(fragment)
+        return at >= 0 and text.endswith(last, at)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline(Unknown):
+    """An array or map with unknown items. Unless it is `exact`, a key with an unknown value may be absent."""
+
+    items: Value
+    exact: bool = True
+
+
+UNKNOWN = Unknown()
+REPLY = Text(("", ""))
+
+
+def any_unknown(values: Iterable[Value]) -> bool:
+    return any(isinstance(value, Unknown) for value in values)
+
+
+def may_equal(guess: Value, value: Value) -> bool:
+    if isinstance(guess, Text):
+        return isinstance(value, str) and guess.admits(value)
+    return isinstance(guess, Unknown) or equal(guess, value)
+
+
+def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
+    """What can be said of the result of an operator or built-in, some of whose operands are unknown."""
+    if name == "template" or (name == "+" and any(map(_is_text, operands))):
+        return _joined(operands)
+    if name in ("array", "map"):
+        return Outline(function(*operands))
+    if name in ("==", "!=") and operands[1] is None and operands[0] is not UNKNOWN:
+        return name == "!="
+    whole, *rest = operands[::-1] if name == "in" else operands
+    if not isinstance(whole, Outline) or any_unknown(rest):
+        return UNKNOWN
+    is_map = type(whole.items) is dict
+    if (name == "index" and type(rest[0]) is not range) or (is_map and name in ("field", "get")):
+        return function(whole.items, *rest)
+    if is_map and name in ("in", "contains"):
+        key = as_key(rest[0])
+        return key in whole.items if whole.exact or whole.items.get(key) is not UNKNOWN else UNKNOWN
+    if name == "unpack":
+        return Outline(function(whole.items, *rest))
+    if whole.exact and (name in ("len", "is_empty", "keys") or (name == "field" and rest[0] == "len")):
+        return function(whole.items, *rest)
+    return UNKNOWN
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, (*TEXTS, Text))
+
+
+def _joined(parts: Iterable[Value]) -> Text:
+    fragments = [""]
+    for part in parts:
+        known = part if isinstance(part, Text) else REPLY if isinstance(part, Unknown) else Text([part])
+        fragments[-1] = template(fragments[-1], known.fragments[0])
+        fragments += known.fragments[1:]
+    del fragments[_MAX_FRAGMENTS:-1]
+    return Text(fragments)
+
+
+def changed(value: Value, name: str, change: Change, arguments: Sequence[Value]) -> tuple[Value, Value]:
+    """`value` after a change that is sure to be made, and the change's result."""
+    if name == "=":
+        return arguments[0], None
+    if not any_unknown([value, *arguments]):
+        box = [value]
+        result = update(box, (), change, *arguments)
+        return box[0], result
+    items = value.items if isinstance(value, Outline) else value
+    if name == "push" and type(items) is list:
+        return Outline([*items, *arguments]), None
+    if name == "+=" and _is_text(value):
+        return _joined([value, *arguments]), None
+    return UNKNOWN, UNKNOWN
+
+
+def replaced(value: Value, path: Sequence[Value], leaf: Callable[[Value], Value], *, sure: bool) -> Value:
+    """`value` with `leaf` applied to what lies at `path`; the very same object if that changes nothing."""
+    if not path:
+        return leaf(value)
+    items, exact = (value.items, value.exact) if isinstance(value, Outline) else (value, True)
+    if type(items) not in (list, dict) or isinstance(path[0], Unknown):
+        return UNKNOWN
+    key = slot(items, path[0])
+    absent = type(items) is dict and key not in items
+    old = None if absent else items[key]
+    new = replaced(old, path[1:], leaf, sure=sure)
+    if new is old and not absent:
+        return value
+    items = items.copy()
+    items[key] = new
+    return Outline(items, exact and (sure or not absent))
