@@ -4,10 +4,12 @@ The log is the six Loghub samples (CRLF) repeated to 1 GB, with one rare line. T
 about 4 KB cut from the same logs, in 200 folders, under a .gitignore of 40 rules. Both are in the page cache.
 ripgrep is timed as a whole process. For the log, ours is one call on an open context, as in a script; opening
 happens once a run and has its own row. For the tree, ours is walking, opening and counting together.
-Times are medians of five, and every count must equal ripgrep's. Memory is the peak of a fresh process.
+Times are medians of five, taken in turn, and every count must equal ripgrep's. Memory is the peak of a fresh
+process.
 """
 
 import shutil
+import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -85,7 +87,8 @@ def _beside(work: str, ours: Callable[[str], int], arguments: list, limit: float
     expected = sum(map(int, lines)) if "-c" in arguments else len(lines)
     if (found := ours(pattern)) != expected:
         raise RuntimeError(f"{work}, {pattern}: {found} results, but ripgrep has {expected}")
-    seconds, peer = median_seconds(partial(ours, pattern), RUNS), median_seconds(ripgrep, RUNS)
+    turns = [(median_seconds(partial(ours, pattern), 1), median_seconds(ripgrep, 1)) for _ in range(RUNS)]
+    seconds, peer = map(statistics.median, zip(*turns, strict=True))
     return Row(
         f"{work}: `{pattern}`",
         f"{seconds:.3f} s ({seconds / peer:.1f}×)",

@@ -3,7 +3,7 @@
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -63,6 +63,7 @@ def sift(layout: Layout, pattern: str, unsifted_when_dense: bool = False) -> Ite
 
     # Compiled here, as each thread would otherwise do it for itself.
     sieves = {kind: _compile(pattern, kind) for kind in {block.is_ascii for block in layout.blocks}}
+    sift_batch = partial(_sift, sieves=sieves, unsifted_when_dense=unsifted_when_dense)
     blocks = layout.blocks
     batches = deque(blocks[start : start + BATCH_BLOCKS] for start in range(1, len(blocks), BATCH_BLOCKS))
     batches.appendleft(blocks[:1])
@@ -71,13 +72,11 @@ def sift(layout: Layout, pattern: str, unsifted_when_dense: bool = False) -> Ite
     try:
         while batches or ahead:
             hits = sifted = 0
-            for candidates in (
-                ahead.popleft().result() if ahead else _sift(batches.popleft(), sieves, unsifted_when_dense)
-            ):
+            for candidates in ahead.popleft().result() if ahead else sift_batch(batches.popleft()):
                 hits, sifted = hits + len(candidates.ends), sifted + 1
                 yield candidates
             while batches and len(ahead) < 2 * THREADS and hits <= SPARSE_HITS * sifted:
-                ahead.append(pool.submit(list, _sift(batches.popleft(), sieves, unsifted_when_dense)))
+                ahead.append(pool.submit(list, sift_batch(batches.popleft())))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -124,7 +123,7 @@ def _scan(database: Any, scratch: Any, raw: bytes) -> Sequence[int]:
     ends = array("I")
     database.scan(raw, _note_end, context=ends, scratch=scratch)
     if len(raw) not in ends[-1:]:
-        # hyperscan 5.4 can overlook a match at the very end of its input, so the last line gets a second look.
+        # hyperscan 5.4 can overlook a match at the very end of its input, so look at the last line again.
         last, again = raw[raw.rfind(b"\n", 0, -1) + 1 :], array("I")
         database.scan(last + _PADDING, _note_end, context=again, scratch=scratch)
         if len(last) in again:
