@@ -1,0 +1,130 @@
+"""What the calling agent may name. It reads untrusted text, so it is trusted less than a user is."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rlm_core.wording import clip
+from rlm_store import InputError
+from rlm_store.sources import Source, Unreadable
+from rlm_store.sources.folders import _BY_SUFFIX, _KEY_NAMES, suffix_of
+
+_LONGEST_PATH = 4096
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", "-index")
+_SECRETS = (".env files", "private keys")
+
+
+class Confinement:
+    """The served folders. No reply depends on what is, or is not, outside them."""
+
+    def __init__(self, folders: Sequence[str]) -> None:
+        self._cwd = Path.cwd()
+        if not folders and self._cwd == self._cwd.parent:
+            raise InputError("the current folder is /, which holds everything; name one: rlm mcp FOLDER")
+        given = [_absolute(self._cwd, folder) for folder in folders or ["."]]
+        for folder in given:
+            if not folder.is_dir():
+                raise InputError(f"{folder} is not a folder; give rlm mcp the folders that it may read")
+        self.folders = list(dict.fromkeys(folder.resolve() for folder in given))
+        self._spellings = {*given, *self.folders}
+
+    def text(self, name: str) -> Path:
+        """The real path of a file or folder that may be read as text."""
+        path = self._find(name)
+        if any(map(_belongs_to_database, (path, *path.parents))):
+            raise InputError(f"{name} is a database or part of one; name an rlm store's file as `store`")
+        if path.is_file() and _is_secret(path):
+            raise InputError(f"{name} is a .env file or a private key, and those are never served")
+        return path
+
+    def store(self, name: str) -> Path:
+        """The real path of a store that may be searched."""
+        path = self._find(name)
+        # Searching writes indexes beside the store, and a link there would take that elsewhere.
+        beside = [Path(f"{path}{ending}") for ending in _BESIDE_A_DATABASE]
+        if any(map(os.path.islink, beside)) or any(map(os.path.islink, beside[-1].rglob("*"))):
+            raise InputError(f"the files that {name} keeps beside it include a link; the user must remove it")
+        return path
+
+    def _find(self, name: str) -> Path:
+        if name == "-" or _URL.match(name):
+            raise InputError(f"URLs and standard input are not served; name a path in {self}")
+        if not name or "\0" in name or len(name) > _LONGEST_PATH:
+            raise InputError(f"{clip(name, 100)!r} is not a path; name one in {self}")
+        readings = [self._inside(_absolute(base, name)) for base in (self._cwd, *self.folders)]
+        inside = [path for path in dict.fromkeys(readings) if path]
+        if not inside:
+            raise InputError(f"{name} is outside the served folders; name a path in {self}")
+        visible = [path for path in inside if not self._is_hidden(path)]
+        if not visible:
+            raise InputError(
+                f"{name} is hidden, and hidden files are not served, as they often hold credentials. "
+                "The user can serve a hidden folder by naming it: rlm mcp . .github"
+            )
+        found = [path for path in visible if os.path.isfile(path) or os.path.isdir(path)]
+        if not found:
+            raise InputError(f"there is no file or folder {name} in {self}")
+        if len(found) > 1 and found[0] != readings[0]:
+            raise InputError(f"{name} could mean {' or '.join(map(str, found))}; give the whole path")
+        return found[0]
+
+    def _inside(self, path: Path) -> Path | None:
+        """The real path, if every step towards it stays inside."""
+        above = [folder for folder in self._spellings if path.is_relative_to(folder)]
+        if not above:
+            return None
+        for step in _steps(max(above, key=lambda folder: len(folder.parts)), path):
+            real = Path(os.path.realpath(step))
+            if not any(map(real.is_relative_to, self.folders)):
+                return None
+            # A loop of links is given back unresolved, and nothing after it is checked.
+            if os.path.islink(real):
+                return None
+        return real
+
+    def _is_hidden(self, path: Path) -> bool:
+        return all(
+            any(part.startswith(".") for part in path.relative_to(folder).parts)
+            for folder in self.folders
+            if path.is_relative_to(folder)
+        )
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.folders))
+
+
+def _absolute(base: Path, name: str) -> Path:
+    """`..` is settled in the text, and only the user's own `~` is known, so nothing outside is looked at."""
+    is_at_home = name == "~" or name.startswith("~/")
+    return Path(os.path.normpath(base / (os.path.expanduser(name) if is_at_home else name)))
+
+
+def _steps(folder: Path, path: Path) -> Iterator[Path]:
+    yield folder
+    for part in path.relative_to(folder).parts:
+        folder /= part
+        yield folder
+
+
+def _belongs_to_database(path: Path) -> bool:
+    """Read as text, a store's files would show the documents that its filter hides."""
+    owners = {str(path).removesuffix(ending) for ending in ("", *_BESIDE_A_DATABASE)}
+    for owner in filter(os.path.isfile, owners):
+        with suppress(OSError), open(owner, "rb") as file:
+            if file.read(16) == b"SQLite format 3\0":
+                return True
+    return False
+
+
+def _is_secret(file: Path) -> bool:
+    """Whether a folder's reader would leave it out as one, by name or by content."""
+    if file.name in _KEY_NAMES or _BY_SUFFIX.get(suffix_of(file.name)) in _SECRETS:
+        return True
+    try:
+        Source(file.name, str(file), named=False, file=str(file)).check()
+    except Unreadable as error:
+        return error.reason in _SECRETS
+    return False
