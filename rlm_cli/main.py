@@ -1,6 +1,7 @@
 """The entry point: picks the command, and turns whatever goes wrong into one message and a status."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -112,6 +113,8 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def main() -> NoReturn:
+    # Imports make many objects and little garbage; collecting as often as usual slows them by a tenth.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

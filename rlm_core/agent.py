@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -70,6 +71,7 @@ class Agent:
         manifest = await in_thread(workspace.context.manifest)
         opening = prompt.opening(task.question, manifest, workspace, task.schema, task.earlier)
         opening += prompt.ASK_CONFIDENCE if task.wants_confidence else ""
+        opening += "" if self._tree.levels_below(self._depth) else prompt.NO_CHILDREN
         transcript = Transcript(prompt.system(with_store=workspace.store is not None), opening)
         try:
             async with self._working_time():
@@ -193,6 +195,8 @@ class Agent:
         if not subcalls:
             calls.close()
         host, start = Host(self._workspace, calls), tree.clock()
+        if self._workspace.documents and re.search(r"\bdocuments\b", source):
+            host.steps.add("PEEK")
         run = ScriptRun(source, host)
         try:
             outcome = await run.execute(tree, self.memory)

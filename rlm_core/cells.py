@@ -7,7 +7,7 @@ from typing import Any
 from rlm_core.builtins import LIBRARIES, Host
 from rlm_core.lang import Cancellation, Outcome
 from rlm_core.results import Cell
-from rlm_core.threads import in_thread
+from rlm_core.threads import in_thread, outcome_of
 from rlm_core.tree import Tree
 
 # How long a cancelled script gets to hand over its output.
@@ -37,7 +37,7 @@ class ScriptRun:
             )
         )
         try:
-            self.outcome = await asyncio.shield(running)
+            self.outcome = await outcome_of(running)
         except asyncio.CancelledError:
             cancellation.cancel()
             await asyncio.wait([running], timeout=_WIND_DOWN_SECONDS)

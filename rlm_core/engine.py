@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, closing
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
@@ -28,6 +29,7 @@ from rlm_store import InputError, clean_text
 # How long calls that nobody waits for may take to land when a run ends normally.
 _GRACE_SECONDS = 2.0
 _MOST_TRACED_MEMORY_CHARS = 1_000_000
+_USES_MODEL = re.compile(r"llm|rlm_call|budget")
 
 
 class QueryOptions(InputOptions, total=False):
@@ -152,7 +154,9 @@ class Rlm:
     ) -> Result:
         async with AsyncExitStack() as stack:
             # An SDK takes as long to load as a large context takes to open, so the two overlap.
-            preparing = in_thread(lambda: self._models(warm=script is None))
+            preparing = in_thread(
+                lambda: self._models(used=script is None or bool(_USES_MODEL.search(script)))
+            )
             stack.callback(preparing.cancel)
             if not isinstance(context, Workspace):
                 inputs = context
@@ -178,7 +182,9 @@ class Rlm:
             tree.emit(started)
             return await _conduct(tree, workspace, task, script)
 
-    def _models(self, *, warm: bool) -> tuple[Model, Model]:
+    def _models(self, *, used: bool) -> tuple[Model, Model]:
+        if not used:
+            return Model(self.provider, None), Model(self.provider, None)
         model = sub_model = Model(self.provider, self.price or price_of(self.provider))
         if self.sub_provider:
             sub_model = Model(self.sub_provider, self.sub_price or price_of(self.sub_provider))
@@ -188,7 +194,7 @@ class Rlm:
                     f"--max-cost cannot be kept: no price is known for the model {each.provider.model!r}. "
                     "Give one with --price IN,OUT (dollars per million tokens), or use --max-tokens"
                 )
-        if warm and (warm_up := getattr(self.provider, "warm_up", None)):
+        if warm_up := getattr(self.provider, "warm_up", None):
             warm_up()
         return model, sub_model
 

@@ -67,6 +67,7 @@ documents: those preloaded, as #{{id, title, uri, content}}"""
 EMPTY_ANSWER = "it is empty. If there is nothing to report, say so"
 UNREAD_CONTEXT = "you have not read the context. Search or slice it, and answer from what you find"
 GUESSED_ANSWER = "you wrote it before seeing any output. Check it against the context, or compute it"
+NO_CHILDREN = "\n\nrlm_call is not available in this run."
 ASK_CONFIDENCE = (
     '\n\nBefore final_answer, call confidence("high"), "medium" or "low" to say how sure you are.'
 )

@@ -47,7 +47,7 @@ class ScriptCalls:
 
     def child(self, query: str, text: str, occurrence: int) -> Future[str]:
         max_depth = self._tree.limits.max_depth
-        if self._origin.depth + 1 >= max_depth:
+        if not self._tree.levels_below(self._origin.depth):
             self.met_depth_limit = True
             advice = "work on the text yourself, or use llm(prompt)"
             return _failed(
@@ -67,7 +67,7 @@ class ScriptCalls:
             "cost": max(0.0, round(left.cost, 4)) if tree.sub_model.price else None,
             "seconds": max(0, int(tree.deadline - tree.loop.time())) if tree.deadline else None,
             "turns": max(0, tree.limits.max_iterations - self._origin.turn),
-            "depth": max(0, tree.limits.max_depth - 1 - self._origin.depth),
+            "depth": tree.levels_below(self._origin.depth),
         }
 
     def close(self) -> None:
@@ -89,13 +89,11 @@ class ScriptCalls:
     async def _deliver(self, key: str, start: Callable[[], Coroutine[Any, Any, SubAnswer]]) -> str:
         try:
             answer = await self._tree.memo.get(key, start)
-        except Fault as fault:
+        except (Fault, LimitFault) as fault:
             self.failed += 1
             self.met_depth_limit |= isinstance(fault.__cause__, MaxDepthExceeded)
-            raise
-        except LimitFault:
-            self.failed += 1
-            raise
+            # Other scripts may get this failure too, and each marks its own line on it.
+            raise type(fault)(str(fault)) from None
         except (BudgetExceeded, ProviderError, InputError) as error:
             self.stop = self.stop or error
             raise LimitFault(str(error)) from error

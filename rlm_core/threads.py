@@ -31,6 +31,14 @@ def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
     return asyncio.wrap_future(start_thread(work))
 
 
+async def outcome_of(shared: asyncio.Future[T]) -> T:
+    """Await work that others may await too. If this waiter is cancelled, the work goes on."""
+    # Its failure is no news once nobody waits, so mark it as seen.
+    shared.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([shared])
+    return shared.result()
+
+
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run`, also where this thread already runs a loop, as a notebook's does."""
     if not _loop_is_running():

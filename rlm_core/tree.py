@@ -59,6 +59,9 @@ class Tree:
     def clock(self) -> float:
         return round(time.monotonic() - self._epoch, 4)
 
+    def levels_below(self, depth: int) -> int:
+        return max(0, self.limits.max_depth - 1 - depth)
+
     def emit(self, event: Event) -> None:
         self.trace.add(event)
         if isinstance(event, Retry):

@@ -116,6 +116,7 @@ class Workspace:
             raise InputError("no document passes the filter" if condition else "the store has no documents")
         documents = [_preload(visible, ref) for ref in _as_tuple(options.get("documents"))]
         context = Context.from_documents((id, visible.read(id)) for id in ids)
+        notice = "; ".join(filter(None, [notice, visible.vector_warning()]))
         return cls(context, visible, ids[0] if len(ids) == 1 else "", documents, notice)
 
     def child(self, text: str) -> "Workspace":

@@ -1,5 +1,6 @@
 """`rlm run`: one script by hand."""
 
+import re
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def run(
     rlm, verbose = build_rlm(settings, needs_model=False), bool(settings.verbose)
     script = read_text(script_file)
     # A script may need no context, so an idle pipe is waited on only if it reads one.
-    reads = "ctx_" in script or context_files or context_text is not None
+    reads = re.search("ctx_|search|cite", script) or context_files or context_text is not None
     context = choose_context(context_files, context_text, settings) if reads else None
     options = input_options(settings, doc_id, filter, documents)
     result, error = watch(rlm, lambda: rlm.run_script(script, context, **options), verbose=verbose)

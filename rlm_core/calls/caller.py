@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import SHORTEST_REPLY, Amount, Ledger, Quote
 from rlm_core.errors import BudgetExceeded
+from rlm_core.threads import outcome_of
 from rlm_core.trace.events import Call, CallKind, Event, Retry
 from rlm_core.wording import clip
 from rlm_providers import (
@@ -126,8 +127,7 @@ class Caller:
                 self._gate.leave()
                 raise
             self._on_the_wire[key] = asyncio.create_task(self._send(order, reply_tokens))
-            self._on_the_wire[key].add_done_callback(lambda task: task.cancelled() or task.exception())
-        return await asyncio.shield(self._on_the_wire[key])
+        return await outcome_of(self._on_the_wire[key])
 
     async def _send(self, order: Order, reply_tokens: int) -> Reply:
         request, price = order.request, order.model.price

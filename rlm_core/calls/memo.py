@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
+from rlm_core.threads import outcome_of
+
 T = TypeVar("T")
 
 
@@ -24,7 +26,7 @@ class Memo(Generic[T]):
             task.add_done_callback(self._running.discard)
         self._waiters[key] += 1
         try:
-            return await asyncio.shield(task)
+            return await outcome_of(task)
         finally:
             self._waiters[key] -= 1
             if not self._waiters[key]:

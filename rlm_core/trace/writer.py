@@ -11,9 +11,13 @@ from rlm_providers.redaction import without_keys
 
 class TraceWriter:
     def __init__(self, path: Path, *, resuming: bool) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         flags = os.O_RDWR | os.O_APPEND | (0 if resuming else os.O_CREAT | os.O_EXCL)
-        self._file = os.fdopen(os.open(path, flags, 0o600), "r+b")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._file = os.fdopen(os.open(path, flags, 0o600), "r+b")
+        except OSError as error:
+            advice = "name another place (RLM_HOME), or keep none (--no-history)"
+            raise BadTrace(f"cannot write the trace {path}: {error.strerror}; {advice}") from error
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

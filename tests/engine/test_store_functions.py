@@ -56,6 +56,12 @@ def test_store_functions(store, script, expected):
     assert value(script, store=store, doc_id="report-1", documents=["Report-2"]) == expected
 
 
+def test_a_preloaded_document_counts_as_read(store):
+    store.add("long", "word " * 2000, embed=False)
+    provider = model("final_answer(documents[0].content);")
+    assert ask(provider, None, store=store, documents=["report-2"]).answer == "Herons eat fish."
+
+
 def test_an_unknown_document_is_an_error(store):
     assert "nope" in run_script('ctx_search("nope", "fish", 1)', store=store).error
 
@@ -100,10 +106,18 @@ def test_with_no_store_search_ranks_the_contexts_own_chunks():
     assert "no store" in run_script("list_documents()", text).error
 
 
-def test_a_script_adds_up_a_column_and_cites_a_page(data_dir, tmp_path):
-    options = {"store": tmp_path / "kb.db", "embed": False}
+def test_a_script_adds_up_a_column_of_a_spreadsheet(data_dir, tmp_path):
     script = """
         let rows = get_docling_document("xlsx_05_table_with_title.xlsx").tables[-1].rows;
-        print(rows);
+        let column = rows[0].index_of("Freshwater Ducks");
+        rows.skip(1).map(|row| parse_int(row[column])).sum()
     """
-    assert run_script(script, data_dir / "documents", **options).error is None
+    assert value(script, data_dir / "documents", store=tmp_path / "kb.db", embed=False) == "915"
+
+
+def test_a_quote_from_a_pdf_is_placed_on_its_page(data_dir):
+    script = (
+        'cite("predates modern computers"); cite(ctx_lines().filter(|l| l.len() > 40)[-1]); final_answer(1);'
+    )
+    first, last = ask(model(script), data_dir / "documents" / "multi_page.pdf").citations
+    assert (first.place, last.place) == ("multi_page.pdf, page 1", "multi_page.pdf, page 5")

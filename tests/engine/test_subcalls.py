@@ -87,10 +87,10 @@ def test_a_vote_and_a_retry_loop_get_fresh_replies():
     provider = model(llm=lambda _: str(next(numbers)), child=lambda _: f"final_answer({next(numbers)});")
     script = """
         let votes = [llm("p"), llm("p"), llm("p"), rlm_call("q", "t"), rlm_call("q", "t")];
+        print(votes.unique().len());
         while llm("p") != "7" { }
-        print(votes.sort());
     """
-    assert run_script(script, provider=provider).output == ['["0", "1", "2", "3", "4"]']
+    assert run_script(script, provider=provider).output == ["5"]
     assert len(provider.requests) == 8
 
 
