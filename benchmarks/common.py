@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = ROOT / ".bench"
 DATA = Path(os.environ.get("RLM_DATA", ROOT.parent / "shared" / "data"))
 RLM = str(Path(sys.executable).with_name("rlm"))
+RARE_LINE = b"Dec 10 12:00:00 LabSZ kernel: Disk Quota Exceeded for uid 4711\r\n"
 
 
 class Skipped(Exception):
@@ -47,6 +48,21 @@ def data(name: str) -> Path:
     if not (DATA / name).exists():
         raise Skipped(f"needs {name} in the folder that RLM_DATA names")
     return DATA / name
+
+
+def log_of(size: int) -> Path:
+    """A log of about `size` bytes: the Loghub samples (CRLF) over and over, and one rare line at the end."""
+    path = SCRATCH / f"{size}.log"
+    if not path.exists():
+        samples = sorted(data("logs").glob("*.log"), key=lambda log: "SSH" not in log.name)
+        sample = b"".join(log.read_bytes().rstrip() + b"\r\n" for log in samples)
+        whole, rest = divmod(size, len(sample))
+        SCRATCH.mkdir(exist_ok=True)
+        with path.with_suffix(".part").open("wb") as file:
+            file.writelines([sample] * whole)
+            file.write(sample[: sample.rfind(b"\n", 0, rest) + 1] + RARE_LINE)
+        path.with_suffix(".part").rename(path)
+    return path
 
 
 def median_seconds(work: Callable[[], object], runs: int = 3) -> float:
