@@ -13,6 +13,8 @@ from ..errors import Fault
 from ..meter import reserve, tick
 from ..values import Value, text_bytes
 from .arrays import join
+from .csv_numbers import Record, ends_in_total, make_numbers_plain
+from .fences import unfenced
 from .table import Section
 
 if TYPE_CHECKING:
@@ -23,7 +25,10 @@ Row = list[str]
 
 _SEPARATORS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*+(?=[\r\n])', re.IGNORECASE)
+_NOTE = re.compile(r"\d{4}|:")  # as in "Exported,2024-05-01" or "Author:,Ada"
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*+")
+# A quote that closes before its cell ends: many files with tabs do no quoting.
+_BARE_QUOTE = re.compile(r'"(?<![^\t\n]")[^"\t\n]++"[^"\t\r\n]')
 _SAMPLE_ROWS, _SAMPLE_CHARS = 100, 1_000_000
 _CELL_BYTES = 70
 
@@ -32,9 +37,11 @@ _CELL_BYTES = 70
     "parse_csv(text: string|array, separator?: string) -> array",
     "A map of strings for each row, keyed by the header.",
 )
-def parse_csv(text: str | list[Value], separator: str | None = None) -> list[dict[str, str]]:
+def parse_csv(text: str | list[Value], separator: str | None = None) -> list[Record]:
     text = (text if isinstance(text, str) else join(text, "\n")).removeprefix("\ufeff")
     reserve(4 * len(text) + 2 * text_bytes(text))
+    if text.lstrip().startswith("```"):
+        text = unfenced(text)
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() :], separator or declared[1]
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
@@ -44,12 +51,21 @@ def parse_csv(text: str | list[Value], separator: str | None = None) -> list[dic
     separator = separator or max(_SEPARATORS, key=lambda each: _evenness(_sample(text, each)))
     reserve(_CELL_BYTES * text.count(separator))
     rows = islice(_rows(text, separator), _title_rows(_sample(text, separator)), None)
-    return list(_records(rows))
+    records = list(_records(rows))
+    if records:
+        make_numbers_plain(records, separator)
+        if ends_in_total(records):
+            records.pop()
+    return records
 
 
 def _reader(text: str, separator: str, *, strict: bool) -> "Reader":
     return csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if separator == "\t" and _BARE_QUOTE.search(text) else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=strict,
     )
 
 
@@ -74,8 +90,12 @@ def _sample(text: str, separator: str) -> list[Row]:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
-    return max(widths, key=lambda width: (widths[width], width), default=1)
+    """The commonest number of cells; 1 if only a stray row has more."""
+    widths = [len(row) for row in rows if any(row)]
+    counts = Counter(width for width in widths if width > 1)
+    usual = max(counts, key=lambda width: (counts[width], width), default=1)
+    is_stray = counts[usual] == 1 and widths[0] == 1 and 1 in widths[widths.index(usual) :]
+    return 1 if is_stray else usual
 
 
 def _evenness(rows: list[Row]) -> tuple[int, int]:
@@ -89,18 +109,21 @@ def _used_width(row: Row) -> int:
 
 
 def _title_rows(rows: list[Row]) -> int:
-    """How many rows stand above the header. They are narrower than the table, and hold little."""
+    """How many rows stand above the header, which is the first to fill the table's width or look like one."""
     usual = _usual_width(rows)
     width = max((_used_width(row) for row in rows if len(row) == usual), default=0)
-    first_wide = next((row for row in rows if _used_width(row) >= width), [])
-    could_be_header = not any(map(_NUMBER.fullmatch, first_wide))
-    for index, row in enumerate(rows):
-        filled = sum(map(bool, row))
-        stands_apart = index + 1 < len(rows) and not any(rows[index + 1])
-        is_slight = could_be_header and (filled <= max(2, width // 2) or stands_apart)
-        if filled and (_used_width(row) >= width or not (filled == 1 or is_slight or row[0][:1] == "#")):
-            return index
-    return 0
+    full = next((index for index, row in enumerate(rows) if any(row) and _used_width(row) >= width), 0)
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in rows[full]) if rows else 0
+
+    def is_title(index: int) -> bool:
+        filled = [cell for cell in rows[index] if cell]
+        if len(filled) <= 1 or filled[0].startswith("#"):
+            return not filled or numbers < width
+        stands_apart = not all(map(any, rows[index:full]))
+        is_note = 2 * len(filled) <= width or any(map(_NOTE.search, filled))
+        return not numbers and (stands_apart or is_note)
+
+    return next((index for index in range(full) if not is_title(index)), full)
 
 
 def _names(header: Row) -> Row:
@@ -115,11 +138,23 @@ def _names(header: Row) -> Row:
     return list(names)
 
 
-def _records(rows: Iterator[tuple[int, Row]]) -> Iterator[dict[str, str]]:
+def _without_notes(rows: Iterator[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+    """Leave out comments, and lone phrases that an empty row sets apart from the table's end."""
+    held: list[tuple[int, Row]] = []
+    for line, row in rows:
+        if not any(row) or (held and " " in row[0] and not any(row[1:])):
+            held.append((line, row))
+        elif len(row) > 1 or not row[0].startswith("# "):
+            yield from held
+            held.clear()
+            yield line, row
+
+
+def _records(rows: Iterator[tuple[int, Row]]) -> Iterator[Record]:
     header = next((row for _, row in rows if any(row)), [])
     names = _names(header[: _used_width(header)])
     width = len(names)
-    for line, row in rows:
+    for line, row in _without_notes(rows) if width > 1 else rows:
         if not any(row) or (row == header and width > 1):
             continue
         if len(row) != width:

@@ -46,8 +46,8 @@ _KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpuUVwWyYzZ%])")
 )
 def parse_date(text: str, format: str | None = None) -> float:
     try:
-        if len(text) > _MAX_LENGTH:
-            raise ValueError("it is too long")
+        if not 0 < len(text) <= _MAX_LENGTH:
+            raise ValueError("it is too long" if text else "it is empty")
         moment = _recognised(text.strip()) if format is None else _by_format(text.strip(), format)
     except (ValueError, OverflowError, re.error) as error:
         raise Fault(
@@ -151,6 +151,8 @@ def _day(words: list[str]) -> datetime:
             return datetime(year, min(first, second), max(first, second))
         case ([], [1 | 2, 1 | 2, 1 | 2], _) | ([_], [1 | 2, 1 | 2], _):
             raise ValueError("it is ambiguous which number is the year")
+        case [], [5], _:
+            raise ValueError("if it is a spreadsheet's day number n, the date is `(n - 25569) * 86400`")
     raise ValueError("its form is unknown")
 
 

@@ -8,12 +8,13 @@ from ..display import join_text, preview
 from ..errors import Fault
 from ..meter import reserve, tick
 from ..values import MAX_INT, MIN_INT, Value, plain, text_bytes
+from .arrays import join
+from .fences import unfenced
 from .table import Section
 
 builtin = Section("JSON and CSV")
 
 _SPACE = re.compile(r"[\s\ufeff]*+")
-_OPENING_FENCE = re.compile(r"```\w*+")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 _STRING_OR_EXTRA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}]))', re.DOTALL)
@@ -30,18 +31,19 @@ _DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
 
 
 @builtin(
-    "parse_json(text: string) -> any",
+    "parse_json(text: string|array) -> any",
     "The value of JSON, or of a reply's fenced JSON; null is (). JSON Lines give an array.",
 )
-def parse_json(text: str) -> Value:
+def parse_json(text: str | list[Value]) -> Value:
     values = parse_json_lines(text)
     if not values:
-        raise Fault("invalid JSON: the text is blank; skip blank lines, or use `parse_json_lines`")
+        raise Fault("the text is blank or a comment, not JSON; `parse_json_lines(lines)` skips such lines")
     return values if len(values) > 1 else values[0]
 
 
-@builtin("parse_json_lines(text: string) -> array", "The value of each line that is not blank.")
-def parse_json_lines(text: str) -> list[Value]:
+@builtin("parse_json_lines(text: string|array) -> array", "The value of each line that is not blank.")
+def parse_json_lines(text: str | list[Value]) -> list[Value]:
+    text = text if isinstance(text, str) else join(text, "\n")
     if len(text) > _SHORT:
         reserve(2 * text_bytes(text) + sum(text.count(mark) * size for mark, size in _BYTES_BY_MARK.items()))
     if _SURROGATE.search(text):
@@ -50,14 +52,19 @@ def parse_json_lines(text: str) -> list[Value]:
         try:
             return list(_values(text))
         except json.JSONDecodeError:
-            return list(_values(_STRING_OR_EXTRA.sub(_without_extra, _unfenced(text))))
+            bare = text if text.startswith(("{", "["), _after_space(text, 0)) else unfenced(text)
+            return list(_values(_STRING_OR_EXTRA.sub(_without_extra, bare)))
     except json.JSONDecodeError as error:
-        near = preview(error.doc[error.pos : error.pos + 40].partition("\n")[0])
-        raise Fault(
-            f"invalid JSON at line {error.lineno}, column {error.colno}, {near}: {error.msg}"
-        ) from None
+        raise Fault(_complaint(error)) from None
     except RecursionError:
         raise Fault("the JSON is nested too deeply to read") from None
+
+
+def _complaint(error: json.JSONDecodeError) -> str:
+    if _after_space(error.doc, error.pos) == len(error.doc):
+        return "invalid JSON: the text ends before the value does; give all of its lines at once"
+    near = preview(error.doc[error.pos : error.pos + 40].partition("\n")[0])
+    return f"invalid JSON at its line {error.lineno}, column {error.colno}, at {near}: {error.msg}"
 
 
 def _values(text: str) -> Iterator[Value]:
@@ -74,17 +81,6 @@ def _values(text: str) -> Iterator[Value]:
 def _after_space(text: str, start: int) -> int:
     space = _SPACE.match(text, start)
     return space.end() if space else start
-
-
-def _unfenced(text: str) -> str:
-    """What the text's one code fence holds; the text itself if it is not a reply with a fence."""
-    opening = _OPENING_FENCE.search(text)
-    if not opening or text.lstrip()[:1] in "{[":
-        return text
-    body, _, rest = text[opening.end() :].partition("\n```")
-    if "```" in rest:
-        raise Fault("the text has several code fences; cut out the one that holds the JSON")
-    return body.rstrip().removesuffix("```")
 
 
 def _without_half_character(escape: re.Match[str]) -> str:

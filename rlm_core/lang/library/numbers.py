@@ -65,7 +65,7 @@ def round_to(x: float, digits: int) -> float:
         raise Fault("the number of decimals must be from -18 to 18")
     if not math.isfinite(x):
         return x
-    rounded = Decimal(repr(x)).quantize(Decimal(10) ** -digits, ROUND_HALF_UP, Context(prec=400))
+    rounded = Decimal(repr(x)).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=400))
     return checked(int(rounded)) if isinstance(x, int) else float(rounded)
 
 
