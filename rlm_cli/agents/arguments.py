@@ -82,7 +82,7 @@ class Question(Inputs):
 
 
 class Search(Arguments):
-    query: str = Field(pattern=r"\S", description="Plain words; nothing in them is syntax.")
+    query: str = Field(min_length=1, description="Plain words; nothing in them is syntax.")
     store: str | None = Field(None, description="The store's file. By default the server's own, or rlm.db.")
     doc_id: str | None = Field(None, description="Search one document, by id, title or path.")
     mode: Mode = "hybrid"

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -33,37 +34,54 @@ class _Stamp(NamedTuple):
 
 @dataclass
 class _Opened:
+    """A workspace that is closed when the last of its holders lets go."""
+
     stamps: list[_Stamp]
-    workspace: asyncio.Future[Workspace]
-    expiry: asyncio.TimerHandle
+    opening: asyncio.Future[Workspace]
+    holders: int = 0
+
+    @property
+    def has_failed(self) -> bool:
+        return self.opening.done() and self.opening.exception() is not None
+
+    def let_go(self) -> None:
+        self.holders -= 1
+        if not self.holders and self.opening.done() and not self.has_failed:
+            self.opening.result().close()
 
 
 class OpenFiles:
-    """A workspace that is dropped closes its files once the last call that uses it ends."""
-
     def __init__(self) -> None:
-        self._opened: dict[_Inputs, _Opened] = {}
+        self._kept: dict[_Inputs, tuple[_Opened, asyncio.TimerHandle]] = {}
 
-    async def workspace(self, paths: list[Path], reading: ReadOptions) -> Workspace:
+    @asynccontextmanager
+    async def workspace(self, paths: list[Path], reading: ReadOptions) -> AsyncIterator[Workspace]:
         inputs, settled_before = (tuple(paths), reading), time.time() - _TICK_SECONDS
         stamps = await in_thread(lambda: [stamp for path in paths for stamp in _stamps(path, reading)])
-        known = self._drop(inputs)
-        if known and known.stamps == stamps and not _has_failed(known.workspace):
-            workspace = known.workspace
-        else:
+        opened, _ = self._kept.get(inputs, (None, None))
+        if not opened or opened.stamps != stamps or opened.has_failed:
             options: dict[str, Any] = asdict(reading)
-            workspace = in_thread(lambda: Workspace.open(paths, **options))
+            opened = _Opened(stamps, in_thread(lambda: Workspace.open(paths, **options)))
+        opened.holders += 1
+        self._drop(inputs)
         if all(stamp.changed < settled_before for stamp in stamps):
-            expiry = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, inputs)
-            self._opened[inputs] = _Opened(stamps, workspace, expiry)
-            if len(self._opened) > _KEPT:
-                self._drop(next(iter(self._opened)))
-        return await to_the_end(workspace)
+            self._keep(inputs, opened)
+        try:
+            yield await to_the_end(opened.opening)
+        finally:
+            opened.let_go()
 
-    def _drop(self, inputs: _Inputs) -> _Opened | None:
-        if opened := self._opened.pop(inputs, None):
-            opened.expiry.cancel()
-        return opened
+    def _keep(self, inputs: _Inputs, opened: _Opened) -> None:
+        opened.holders += 1
+        self._kept[inputs] = opened, asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, inputs)
+        if len(self._kept) > _KEPT:
+            self._drop(next(iter(self._kept)))
+
+    def _drop(self, inputs: _Inputs) -> None:
+        if inputs in self._kept:
+            opened, expiry = self._kept.pop(inputs)
+            expiry.cancel()
+            opened.let_go()
 
 
 async def to_the_end(thread: asyncio.Future[T]) -> T:
@@ -72,10 +90,6 @@ async def to_the_end(thread: asyncio.Future[T]) -> T:
         return await asyncio.shield(thread)
     finally:
         await asyncio.wait([thread])
-
-
-def _has_failed(opening: asyncio.Future[Workspace]) -> bool:
-    return opening.done() and opening.exception() is not None
 
 
 def _stamps(path: Path, reading: ReadOptions) -> Iterator[_Stamp]:

@@ -1,6 +1,7 @@
 """Serves the tools by MCP over stdin and stdout."""
 
 import asyncio
+import gc
 import logging
 import sys
 import time
@@ -21,6 +22,7 @@ from rlm_store import clean_text
 # Some clients give up on a call unless they hear of its progress.
 _HEARTBEAT_SECONDS = 2
 _WIND_DOWN_SECONDS = 1.5
+_SWEEP_SECONDS = 1
 _ERROR_CHARS = 2000
 
 _log = logging.getLogger("rlm.mcp")
@@ -30,7 +32,13 @@ def serve(toolbox: Toolbox) -> None:
     """Serve until the client closes stdin."""
     if sys.stdin.isatty():
         note("rlm mcp is waiting for an MCP client. To add it to Claude Code: claude mcp add rlm -- rlm mcp")
-    asyncio.run(_Session(toolbox).run())
+    gc.freeze()  # so that a sweep need not visit the SDK
+    # After a signal, asyncio.run would wait for the SDK's thread, which is blocked on stdin.
+    session, loop = _Session(toolbox), asyncio.new_event_loop()
+    try:
+        loop.run_until_complete(session.serve())
+    finally:
+        loop.run_until_complete(session.wind_down())
 
 
 class _Session:
@@ -38,20 +46,16 @@ class _Session:
         self._toolbox = toolbox
         self._places = {name: asyncio.Semaphore(tool.at_once) for name, tool in toolbox.tools.items()}
         self._calls: set[asyncio.Task[Reply]] = set()
+        self._next_sweep = 0.0
 
-    async def run(self) -> None:
-        serving = asyncio.create_task(self._serve())
-        try:
-            # Shielded, or a signal would wait for the thread that is blocked on stdin.
-            await asyncio.shield(serving)
-        finally:
+    async def wind_down(self) -> None:
+        """Stop the calls under way, so that no model command outlives the server."""
+        if self._calls:
             for call in self._calls:
-                if not call.cancelling():
-                    call.cancel()
-            if self._calls:
-                await asyncio.wait(self._calls, timeout=_WIND_DOWN_SECONDS)
+                _cancel_once(call)
+            await asyncio.wait(self._calls, timeout=_WIND_DOWN_SECONDS)
 
-    async def _serve(self) -> None:
+    async def serve(self) -> None:
         server = Server(
             "rlm",
             version=version("pyrslm"),
@@ -73,21 +77,28 @@ class _Session:
         if params.name not in self._toolbox.tools:
             known = ", ".join(self._toolbox.tools)
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {clip(params.name, 100)!r}; use {known}")
-        # A task of its own is cancelled once. The SDK cancels at every await, which would cut clean-up short.
+        # A task of its own, since the SDK cancels a handler again at every await.
         call, start = asyncio.create_task(self._reply(params.name, params.arguments or {})), time.monotonic()
         self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
+        call.add_done_callback(self._forget)
         try:
             while not (await asyncio.wait([call], timeout=_HEARTBEAT_SECONDS))[0]:
                 await request.session.report_progress(time.monotonic() - start)
         finally:
-            if not call.cancelling():
-                call.cancel()
+            _cancel_once(call)
         reply = call.result()
         if self._toolbox.verbose:
             note(f"{params.name} {params.arguments} in {time.monotonic() - start:.2f} s:\n{reply.text}")
         text = types.TextContent(type="text", text=printable(clean_text(reply.text)))
         return types.CallToolResult(content=[text], is_error=reply.failed)
+
+    def _forget(self, call: asyncio.Task[Reply]) -> None:
+        """A finished run leaves too few objects to rouse the collector, yet they hold megabytes of text."""
+        self._calls.discard(call)
+        loop = call.get_loop()
+        if loop.time() >= self._next_sweep:
+            self._next_sweep = loop.time() + _SWEEP_SECONDS
+            loop.call_at(self._next_sweep, gc.collect)
 
     async def _reply(self, name: str, given: dict[str, Any]) -> Reply:
         """Whatever goes wrong is the tool's error, which the agent sees, and not the protocol's."""
@@ -105,6 +116,12 @@ class _Session:
             _log.debug("%s failed", name, exc_info=True)
             problem = f"internal error: {error!r}. With RLM_LOG=debug the server logs the details."
         return Reply(clip(problem, _ERROR_CHARS), failed=True)
+
+
+def _cancel_once(call: asyncio.Task[Reply]) -> None:
+    """A second time would cut its clean-up short."""
+    if not call.cancelling():
+        call.cancel()
 
 
 def _described(name: str, tool: Tool) -> types.Tool:

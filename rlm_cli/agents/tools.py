@@ -65,7 +65,7 @@ class Toolbox:
 
     async def _size_up(self, call: arguments.Inputs) -> Reply:
         async with self._opened(call) as workspace:
-            return Reply(_lines(await in_thread(workspace.context.manifest), _left_out(workspace)))
+            return Reply(_lines(await in_thread(workspace.context.manifest), _notice(workspace)))
 
     async def _run_script(self, call: arguments.Script) -> Reply:
         async with self._opened(call) as workspace:
@@ -78,7 +78,7 @@ class Toolbox:
             *(f"[{n}] {each['place']}: {each['quote']}" for n, each in enumerate(_cited(result), 1)),
             f"Error: {clip(str(error), self._most_chars)}" if error else "",
         )
-        return Reply(_lines(shown or "The script printed nothing.", _left_out(workspace)), bool(error))
+        return Reply(_lines(shown or "The script printed nothing.", _notice(workspace)), bool(error))
 
     async def _query(self, call: arguments.Question) -> Reply:
         rlm = self._new_rlm()
@@ -130,7 +130,8 @@ class Toolbox:
             tuple(call.include or settings.include or ()),
             (*call.exclude, *(settings.exclude or ())),
         )
-        yield await self._files.workspace(paths or self._confinement.folders, reading)
+        async with self._files.workspace(paths or self._confinement.folders, reading) as workspace:
+            yield workspace
 
     def _store(self, name: str | None) -> Path:
         if not name and self._settings.store:
@@ -159,7 +160,7 @@ def _passage(hit: Hit, most_chars: int) -> dict[str, object]:
     return {"doc_id": hit.doc_id, **place, **headings, "score": score, "text": text}
 
 
-def _left_out(workspace: Workspace) -> str:
+def _notice(workspace: Workspace) -> str:
     return f"[{workspace.notice}]" if workspace.notice else ""
 
 
