@@ -1,0 +1,129 @@
+"""Makes one attempt at a case, and judges it."""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from rlm_core import BudgetExceeded, InputError, ProviderError, Result, Rlm, RlmError, Workspace
+from rlm_core.trace import CellRan, Event, Started
+from rlm_core.wording import byte_size, clip
+from rlm_harness import playback
+from rlm_harness.arms import ALONE, ENGINE, rival_script
+from rlm_harness.cases import Case
+from rlm_harness.contexts import Contexts
+from rlm_harness.journal import Journal
+from rlm_harness.metering import Meter, Metered
+from rlm_harness.report import Attempt, Outcome, Slot
+from rlm_providers import BadTrace, CallFailed, PromptTooLong, Request
+
+_BYTES_PER_TOKEN = 4
+_KEPT_ANSWER_CHARS = 4000
+
+
+@dataclass
+class Trial:
+    """With no `meter`, the case's scripted turns stand in for the model."""
+
+    case: Case
+    slot: Slot
+    rlm: Rlm
+    contexts: Contexts
+    journal: Journal
+    meter: Meter | None
+    window: int
+    _cells: list[CellRan] = field(default_factory=list)
+
+    async def run(self) -> Attempt:
+        """Raises only what must stop the evaluation: a spent budget, an unusable model or input."""
+        async with self.contexts.opened(self.case) as workspace:
+            size = workspace.context.size
+            if self.slot.arm == ALONE and size > self.window * _BYTES_PER_TOKEN:
+                reason = f"{byte_size(size)} do not fit a window of {self.window:,} tokens (--window)"
+                return self._attempt("does_not_fit", reason)
+            rlm = self._own_rlm()
+            try:
+                result = await self._answer(rlm, workspace)
+            except RlmError as error:
+                if self.meter and _stops_all(error):
+                    raise
+                return self._failed(error, rlm)
+        verdict = self.case.judge(result.answer)
+        attempt = self._attempt("answered", "" if verdict.passed else self._cause(verdict.reason), result)
+        return replace(attempt, passed=verdict.passed, score=verdict.score)
+
+    def _own_rlm(self) -> Rlm:
+        rlm, meter = replace(self.rlm, on_event=self._on_event), self.meter
+        if not meter:
+            # One call at a time, so that children take their turns in order.
+            limits = replace(rlm.limits, concurrency=1, max_cost=None)
+            return Rlm(playback.player(self.case), limits=limits, trace=rlm.trace, on_event=rlm.on_event)
+        rlm = replace(rlm, provider=Metered(meter, meter.model), price=meter.model.price)
+        if self.slot.arm == ENGINE:
+            return replace(rlm, sub_provider=Metered(meter, meter.sub_model), sub_price=meter.sub_model.price)
+        # A rival gets the root's model and room to reply. The meter alone limits its spending, since a run
+        # would take a prompt beyond its budget for one beyond the window.
+        limits = replace(
+            rlm.limits,
+            max_subcalls=1,
+            max_reply_tokens=max(rlm.limits.max_reply_tokens, Request(()).max_output_tokens),
+            max_tokens=sys.maxsize,
+            max_cost=sys.maxsize if rlm.price else rlm.limits.max_cost,
+        )
+        return replace(rlm, sub_provider=None, limits=limits)
+
+    async def _answer(self, rlm: Rlm, workspace: Workspace) -> Result:
+        if run_id := self.journal.begun.get(self.slot):
+            # Where the trace has been pruned or the input was a pipe, the case starts again.
+            with suppress(BadTrace, InputError):
+                return await rlm.aresume(run_id, self.contexts.source(self.case))
+        if self.slot.arm == ENGINE:
+            return await rlm.arun(self.case.query, workspace)
+        return await rlm.arun_script(rival_script(self.slot.arm, self.case.query), workspace)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Started) and self.rlm.trace:
+            self.journal.begin(self.slot, event.run_id)
+        elif isinstance(event, CellRan):
+            self._cells.append(event)
+        if self.rlm.on_event:
+            self.rlm.on_event(event)
+
+    def _failed(self, error: RlmError, rlm: Rlm) -> Attempt:
+        result = error.partial
+        cause = (rlm.provider.failure if isinstance(rlm.provider, Metered) else None) or error
+        if isinstance(cause, PromptTooLong):
+            return self._attempt("failed" if self.slot.arm == ENGINE else "does_not_fit", str(cause), result)
+        return self._attempt(
+            "error" if isinstance(cause, CallFailed) else result.status, self._cause(str(cause)), result
+        )
+
+    def _cause(self, reason: str) -> str:
+        return reason if self.meter else playback.derailment(self._cells) or reason
+
+    def _attempt(self, status: Outcome, reason: str, result: Result | None = None) -> Attempt:
+        id, arm, repeat = self.slot
+        fingerprint = self.contexts.fingerprint(self.case)
+        attempt = Attempt(
+            id=id, arm=arm, repeat=repeat, fingerprint=fingerprint, status=status, reason=reason
+        )
+        if not result:
+            return attempt
+        # A rival's one script is ours, and says nothing of the model.
+        cells = self._cells if arm == ENGINE else []
+        return replace(
+            attempt,
+            answer=clip(result.answer, _KEPT_ANSWER_CHARS),
+            run_id=result.run_id if self.rlm.trace else None,
+            turns=result.usage.turns if arm == ENGINE else result.usage.calls,
+            scripts=len(cells),
+            script_errors=sum(bool(event.cell.error) for event in cells),
+            tokens=result.usage.total_tokens,
+            cost=result.usage.cost,
+            seconds=result.usage.seconds,
+        )
+
+
+def _stops_all(error: RlmError) -> bool:
+    if isinstance(error, BudgetExceeded):
+        return error.limit != "timeout"
+    return isinstance(error, ProviderError) and not isinstance(error, CallFailed)

@@ -1,0 +1,81 @@
+import re
+
+import pytest
+
+from rlm_core import InputError, Rlm, Workspace
+from rlm_core.context import Context
+from rlm_harness import Evaluation, generate, load_golden
+from tests.support import model
+
+
+@pytest.fixture(scope="module")
+def bundled(tmp_path_factory):
+    return load_golden(generate("all", tmp_path_factory.mktemp("set"), size=20_000))
+
+
+def failures(cases):
+    report = Evaluation(cases, scripted=True).run()
+    assert len(report.attempts) == len(cases)
+    return {attempt.id: attempt.reason for attempt in report.attempts if not attempt.passed}
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(("size", "seed"), [(1, 0), (1, 1), (3000, 2), (30_000, 3), (100_000, 0)])
+def test_the_scripted_sets_pass_at_any_size_and_seed(tmp_path, size, seed):
+    cases = load_golden(generate("all", tmp_path, size=size, seed=seed))
+    assert len(cases) >= 40
+    assert failures(cases) == {}
+
+
+def test_a_grep_that_finds_nothing_fails_every_case(tmp_path, bundled, monkeypatch):
+    monkeypatch.setattr(Context, "grep", lambda *_, **__: "")
+    assert len(failures(bundled)) == len(bundled)
+
+
+def test_a_grep_that_loses_its_last_line_fails_every_set(bundled, monkeypatch):
+    grep = Context.grep
+    monkeypatch.setattr(Context, "grep", lambda *args, **options: grep(*args, **options).rpartition("\n")[0])
+    assert {id.split("-")[0] for id in failures(bundled)} == {case.id.split("-")[0] for case in bundled}
+
+
+def test_dumping_the_context_fails_every_case(bundled):
+    report = Evaluation(bundled, Rlm(model("final_answer(ctx_slice(0, ctx_len()));"))).run()
+    assert {attempt.status for attempt in report.attempts} == {"answered"}
+    assert report.arms["engine"].passed == 0
+    assert report.arms["engine"].mean_score < 0.01
+
+
+def test_contexts_have_about_the_size_asked_for(bundled):
+    for context in {case.context for case in bundled}:
+        with Workspace.open(context) as workspace:
+            assert workspace.context.size == pytest.approx(20_000, rel=0.15), context
+
+
+def test_the_seed_alone_decides_the_data(tmp_path):
+    first, again, other = (
+        files(generate("all", tmp_path / name, size=5000, seed=seed).parent)
+        for name, seed in (("a", 1), ("b", 1), ("c", 2))
+    )
+    assert first == again
+    assert not set(first.values()) & set(other.values())
+
+
+def test_a_folder_in_use_is_not_written_over(tmp_path):
+    (tmp_path / "golden.json").write_text("mine", encoding="utf-8")
+    with pytest.raises(InputError, match="not empty"):
+        generate("logs", tmp_path)
+
+
+def test_trec_is_counted_with_its_labels_stripped(tmp_path, data_dir):
+    cases = load_golden(generate("trec", tmp_path, size=30_000, trec=data_dir / "trec"))
+    assert failures(cases) == {}
+    assert not re.search(r"[A-Z]{3,4}:[a-z]+ ", (tmp_path / "questions.txt").read_text(encoding="utf-8"))
+
+
+def test_a_file_that_is_not_trec_is_refused(tmp_path):
+    (tmp_path / "x.label").write_text("HUM:ind Who is it ?\nWhat is this ?\n", encoding="utf-8")
+    with pytest.raises(InputError, match="line 2"):
+        generate("trec", tmp_path / "out", trec=tmp_path / "x.label")
