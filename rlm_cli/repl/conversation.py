@@ -1,0 +1,123 @@
+"""What lasts from one entry to the next: the inputs, the model, earlier answers and what was spent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rlm_cli.main import FAILED, PARTIAL
+from rlm_cli.outcome import show_answer, show_script_result, watch
+from rlm_cli.progress import totals
+from rlm_cli.repl.inputs import Inputs
+from rlm_cli.settings import MODEL, Settings
+from rlm_cli.terminal import note
+from rlm_cli.wiring import build_rlm
+from rlm_core import InputError, NoModel, Result, RlmError, Usage
+from rlm_core.results import Earlier
+from rlm_core.trace import Event, Started
+from rlm_core.trace.outline import Outline
+from rlm_core.trace.summary import State
+from rlm_providers.redaction import may_hold_credential
+
+_OUT_OF_DATE = (
+    "[The context has changed since. Read it again: this and remembered values may be out of date.]\n"
+)
+
+
+class Conversation:
+    """`ask` and `run_script` give the exit status that their run calls for."""
+
+    def __init__(self, settings: Settings, inputs: Inputs, *, on_terminal: bool) -> None:
+        self.settings = settings
+        self.inputs = inputs
+        self.verbose = on_terminal if settings.verbose is None else settings.verbose
+        self.last_run: Outline | None = None
+        self.spent: list[tuple[State, Usage]] = []
+        self._on_terminal = on_terminal
+        self._rlm = build_rlm(settings, needs_model=False)
+        self._previous: Result | None = None
+
+    def ask(self, question: str) -> int:
+        if isinstance(self._rlm.provider, NoModel):
+            raise InputError(
+                f"{self._rlm.provider.reason}\n/model takes these options, and /run needs no model."
+            )
+        result, error = self._run(self._rlm.run, question, verbose=self.verbose)
+        show_answer(result, error)
+        return self._finish(result)
+
+    def run_script(self, script: str) -> int:
+        result, error = self._run(self._rlm.run_script, script, verbose=False)
+        show_script_result(result, error)
+        return self._finish(result)
+
+    def use(self, inputs: Inputs) -> None:
+        self.inputs.close()
+        self.inputs = inputs
+        self._mark_out_of_date()
+
+    def forget(self) -> None:
+        self._previous = None
+
+    def change_model(self, options: dict[str, str]) -> None:
+        old = self.settings
+        if options.keys() - {"sub_model", "sub_price", "price"}:
+            old = replace(old, price=None)
+        if "sub_model" in options:
+            old = replace(old, sub_price=None)
+        others = {
+            name: value for name, value in old.explicit.items() if name not in self.settings.given(MODEL)
+        }
+        settings = replace(old, explicit=others | options).with_recorded({})
+        self._rlm, self.settings = build_rlm(settings), settings
+
+    def describe_model(self) -> str:
+        rlm, url = self._rlm, self.settings.base_url
+        if isinstance(rlm.provider, NoModel):
+            return "none; /run works without one, and /model chooses one"
+        server = f" at {url}" if url and not may_hold_credential(url) else ""
+        below = f", with {rlm.sub_provider.model} below the root" if rlm.sub_provider else ""
+        return rlm.provider.model + server + below
+
+    def _run(self, run: Callable[..., Result], text: str, *, verbose: bool) -> tuple[Result, RlmError | None]:
+        if self.inputs.refresh():
+            note(f"The context has changed, and was read again: {self.inputs.describe()}")
+            self._mark_out_of_date()
+        events: list[Event] = []
+
+        def work() -> Result:
+            display = self._rlm.on_event
+
+            def keep_and_display(event: Event) -> None:
+                events.append(event)
+                # What was left out of the inputs was said when they were loaded.
+                if display:
+                    display(replace(event, notice="") if isinstance(event, Started) else event)
+
+            self._rlm.on_event = keep_and_display
+            return run(text, self.inputs.workspace, after=self._previous)
+
+        try:
+            return watch(self._rlm, work, verbose=verbose)
+        finally:
+            # From the events, so that a cancelled run counts too, with or without a history.
+            if events and isinstance(events[0], Started):
+                self.last_run = Outline(events[0], events[1:])
+                self.spent.append((self.last_run.state, self.last_run.usage))
+
+    def _finish(self, result: Result) -> int:
+        if result.status == "failed":
+            # Its last output is no answer for a follow-up to build on.
+            exchanges = self._previous.earlier.exchanges if self._previous else ()
+            result = replace(result, earlier=Earlier(exchanges, result.earlier.memory))
+        self._previous = result
+        if (self._on_terminal or self.verbose) and result.usage.calls:
+            note(totals(result.usage))
+        return {"answered": 0, "partial": PARTIAL, "failed": FAILED}[result.status]
+
+    def _mark_out_of_date(self) -> None:
+        if self._previous:
+            earlier = self._previous.earlier
+            marked = tuple(
+                (asked, _OUT_OF_DATE + answered.removeprefix(_OUT_OF_DATE))
+                for asked, answered in earlier.exchanges
+            )
+            self._previous = replace(self._previous, earlier=replace(earlier, exchanges=marked))
