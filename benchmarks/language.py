@@ -131,6 +131,8 @@ LOOPS: list[tuple[str, float, Callable[[], int], str]] = [
 ]
 GROWING = {
     "`s += text`": 'let s = ""; for i in 0..N { s += `line ${i} é`; }',
+    "`s = s + text`": 'let s = ""; for i in 0..N { s = s + i + " lines"; }',
+    "`reduce` into an array": "(0..N).reduce(|all, i| { all.push(i); all }, []).len()",
     "`a.push(x); f(a)`": "fn last(a) { a[-1] } let a = []; for i in 0..N { a.push(i); last(a); }",
     "`m[k].push(x)`": 'let m = #{k: []}; for i in 0..N { if m["k"].len() >= 0 { m["k"].push(i); } }',
     "`m[k] += 1`": "let m = #{}; for i in 0..N { let k = `${i}`; m[k] = 0; m[k] += 1; }",

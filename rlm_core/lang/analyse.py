@@ -1,4 +1,4 @@
-"""Stage 5: facts about a program that hold however it runs."""
+"""Stage 4: facts about a program that hold however it runs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Stage 6: steps to a Python code object.
+"""Stage 5: steps to a Python code object.
 
 No text of the script reaches Python's compiler. The source is made of the fixed templates here and in
 fast_paths.py, of numbered names, and of integers; strings and functions are passed in as globals.
@@ -206,7 +206,7 @@ class _Writer:
         operands = [self.read(atom) for atom in atoms]
         found = []
         for path in paths:
-            if len(path.kinds) != len(atoms) or all(isinstance(atom, Constant) for atom in atoms):
+            if len(path.kinds) != len(atoms) or all(map(self.is_fixed, atoms)):
                 continue
             unproven = [
                 (operand, wanted, known)
@@ -220,6 +220,9 @@ class _Writer:
                 test = " and ".join(filter(None, [*tests, path.guard.format(*operands)]))
                 found.append((test, path.code.format(*operands)))
         return found
+
+    def is_fixed(self, atom: Atom) -> bool:
+        return isinstance(atom, Constant) or self.facts.kind(atom) is type(None)
 
     def call(self, step: steps.Call, operands: list[str]) -> str:
         arguments = ", ".join(operands)

@@ -5,6 +5,8 @@ the process grows by is known to be theirs, and that two cannot both be granted 
 raises the `alarm` of the script whose turn it is, which sees it at its next loop or call and checks itself.
 """
 
+import gc
+import sys
 import threading
 import time
 from collections import deque
@@ -176,12 +178,20 @@ class Meter:
                 f"the script computed for over {self.timeout:g} s; look for an endless loop, "
                 "or let `ctx_count`, `ctx_grep` or `ctx_extract` do the scanning"
             )
-        if wanted_bytes > self.free_bytes():
+        if wanted_bytes > MEMORY_LIMIT or not self.make_room(wanted_bytes):
             raise out_of_memory()
         self.credit = _CREDIT
 
     def free_bytes(self) -> int:
         return self._turns.free_bytes()
+
+    def make_room(self, size: int) -> bool:
+        """Whether `size` bytes are free, once the process has given back what it no longer uses."""
+        if size > self.free_bytes():
+            gc.collect()
+            _trim_heap()
+            return size + _CREDIT <= self.free_bytes()
+        return True
 
     def descend(self) -> None:
         if self.depth >= MAX_CALL_DEPTH:
@@ -255,6 +265,14 @@ def bytes_left() -> int:
     """The size of the largest text that the calling script may still be given."""
     meter = _current.get()
     return max(0, meter.free_bytes() if meter else MEMORY_LIMIT) // _HOST_COPIES
+
+
+def _trim_heap() -> None:
+    """glibc keeps freed pages, which would go on counting against the limit."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _process_size() -> int:

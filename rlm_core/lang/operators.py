@@ -159,7 +159,7 @@ def contains(whole: Value, part: Value) -> bool:
         return part in whole
     if kind is range:
         return within(part, whole)
-    if kind is list and type(part) in TEXTS and len(part) < 256:
+    if kind is list and type(part) in TEXTS and len(part) * len(whole) < 10**8:
         return part in whole
     if kind in ARRAYS:
         for item in whole:

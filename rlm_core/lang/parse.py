@@ -33,7 +33,8 @@ _MARKS = {
     "LITERAL": "LITERAL", "TEXT": "TEXT", "END": "$END",
 }  # fmt: skip
 _KEYWORDS = {
-    "let": "LET", "var": "LET", "const": "CONST", "fn": "FN", "if": "_GUARD LEAD_IF IF", "else": "_ELSE",
+    "let": "LET _LET", "var": "LET _LET", "const": "CONST _LET", "fn": "FN",
+    "if": "_GUARD LEAD_IF IF", "else": "_ELSE",
     "else if": "_ELSE_IF", "switch": "LEAD_SWITCH SWITCH", "while": "LEAD_WHILE WHILE", "do": "DO",
     "loop": "LEAD_LOOP LOOP", "for": "LEAD_FOR FOR", "in": "IN", "try": "LEAD_TRY TRY", "catch": "_CATCH",
     "break": "BREAK", "continue": "CONTINUE", "return": "RETURN", "throw": "THROW",
@@ -72,7 +73,7 @@ def parse(source: str) -> Block:
     tokens = _join_words(list(scan(source)))
     for index, token in enumerate(tokens):
         previous = tokens[max(index - 1, 0)]
-        terminals = _terminals(previous, token, tokens[index + 1 : index + 3])
+        terminals = _terminals(previous, token, tokens[index + 1 : index + 4])
         if parser.feed(terminals, token):
             continue
         on_new_line = "\n" in source[previous.end : token.at] or previous.kind == "}"
@@ -162,10 +163,12 @@ def _join_words(tokens: list[Token]) -> list[Token]:
 
 def _terminals(previous: Token, token: Token, ahead: list[Token]) -> list[str]:
     kinds = [following.kind for following in ahead]
-    if token.kind == "{" and kinds[1:] == [":"]:
+    if token.kind == "{" and kinds[1:2] == [":"]:
         return ["MAP", "LBRACE"]
     if token.kind == "{" and kinds[0] == "}":
         return ["LEAD_BRACE", "_OPEN_ARMS", "MAP", "LBRACE"]
+    if token.kind == "(" and any(each.kind == "NAME" and each.value in ("in", "of") for each in ahead[1:]):
+        return ["_HEADER", "LPAR"]
     if token.kind != "NAME":
         return _MARKS.get(token.kind, "UPDATE").split()
     if previous.kind in (".", "?.") or kinds[0] == ":":

@@ -5,13 +5,14 @@ be it a variable, a container or the host, can see the one about to change; if n
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from sys import getrefcount
 from typing import Any
 
 from .display import display, join_text
 from .errors import Fault
 from .meter import reserve
-from .operators import ENTRY_BYTES, add, not_indexable, position
+from .operators import ENTRY_BYTES, add, not_indexable, position, template
 from .values import ARRAYS, SLOT_BYTES, TEXTS, Char, Value, as_key, as_list, text_bytes, type_name
 
 Box = list[Value]
@@ -19,6 +20,7 @@ Change = Callable[..., Value]  # (holder, key, *arguments): changes holder[key] 
 
 UNSHARED = 2  # the references to an item that is being counted: its holder's, and the argument itself
 _LONG_TEXT = 10_000_000
+_APPENDERS = ("append", "push", "push_str")  # given the string itself, a built-in could only copy it
 
 
 def update(box: Box, path: Sequence[Value], change: Change, *arguments: Value) -> Value:
@@ -76,6 +78,17 @@ def add_to(holder: Any, key: Any, extra: Value) -> None:
         holder[key] = add(value, extra)
 
 
+def assign_sum(holder: Any, key: Any, *extras: Value) -> None:
+    """`x = x + a + b`, in place where that means the same."""
+    kind = type(holder[key])
+    if kind is str:
+        _append_text(holder, key, template(*extras))
+    elif kind in (list, dict) and [kind] == [type(extra) for extra in extras]:
+        add_to(holder, key, *extras)
+    else:
+        holder[key] = reduce(add, extras, holder[key])
+
+
 def _append_text(holder: Any, key: Any, extra: str) -> None:
     # Text is copied whole if it is shared, or once or twice in its life to make room for wider characters.
     copied = getrefcount(holder[key]) > UNSHARED or (len(holder[key]) > _LONG_TEXT and not extra.isascii())
@@ -87,10 +100,12 @@ def _append_text(holder: Any, key: Any, extra: str) -> None:
     holder[key] = text
 
 
-def mutation(builtin: Callable[..., tuple[Value, Value]]) -> Change:
+def mutation(name: str, builtin: Callable[..., tuple[Value, Value]]) -> Change:
     """The change made by a built-in that gives its receiver's new value and its own result."""
 
     def change(holder: Any, key: Any, *arguments: Value) -> Value:
+        if name in _APPENDERS and len(arguments) == 1 and type(own(holder, key)) is str:
+            return add_to(holder, key, *arguments)
         holder[key], result = builtin(own(holder, key), *arguments)
         return result
 

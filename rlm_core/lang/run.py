@@ -1,4 +1,4 @@
-"""Stage 7: the real run. It executes the generated code in order, and blocks in place at each model call."""
+"""Stage 6: the real run. It executes the generated code in order, and blocks in place at each model call."""
 
 import time
 from collections.abc import Sequence
@@ -42,6 +42,12 @@ class Run:
         exec(self._generated.code, names)
         try:
             return names[self.facts.program.main.label]()
+        except NameError as error:
+            if not (error.name or "").removeprefix("v").isdigit():
+                raise
+            raise Fault(
+                "a constant is used before its `const`; move that up", self.offset_of(error)
+            ) from None
         except Thrown as thrown:
             raise Fault(f"uncaught throw: {preview(thrown.value, 2000)}", self.offset_of(thrown)) from None
 

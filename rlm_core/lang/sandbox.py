@@ -1,6 +1,5 @@
 """Runs a script from source to outcome, under the limits."""
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -81,8 +80,8 @@ class Sandbox:
             # Free the script's values before its turn ends, so that the next script does not pay for them.
             run = None
             meter.names.clear()
-            if error and meter.has_turn and meter.free_bytes() < MEMORY_LIMIT // 2:
-                gc.collect()
+            if error and meter.has_turn:
+                meter.make_room(MEMORY_LIMIT // 2)
         output, answer = notebook.output, notebook.answer
         return Outcome(
             output, notebook.omitted_chars, value, answer, notebook.answer_value, literal, error, seconds

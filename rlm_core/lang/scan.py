@@ -29,7 +29,7 @@ _TOKEN = re.compile(
                     (?: [iu](?:32|64|size) | (?P<suffix> f32|f64 ) )? )
     | (?P<vec>      vec!(?=\[) )
     | (?P<name>     (?P<path> [^\W\d]\w* (?: ::[^\W\d]\w* )* )
-                    (?: ::<(?P<generic> [\w<>,&\ ]* )> | !(?=\() )? )
+                    (?: ::<(?P<generic> [\w<>,&\ ]* )> | (?P<macro> ! ) (?=\() )? )
     | (?P<mark>     \#\{ | \?\. | \?\[ | \?\?=? | \.\.=? | => | -> | [=!]==? | !in\b | \+\+ | --(?=\s*[;}\n])
                   | (?: \*\* | << | >> | && | \|\| | [-+*/%&|^<>] ) =? | [=!?:;,.(){}\[\]`] )
     """,
@@ -80,9 +80,11 @@ def _word(source: str, match: re.Match[str]) -> Token:
     at, end = match.span()
     text = match.group()
     if match.lastgroup == "name":
-        name = match["path"]
+        name = match["path"] + (match["macro"] or "")
         if name == "parse" and match["generic"]:
             name = "parse_float" if match["generic"].startswith("f") else "parse_int"
+        elif (name, match["generic"]) == ("collect", "String"):
+            name = "join"
         return Token("NAME", name, at, end)
     if match.lastgroup == "raw":
         closer = '"' + "#" * text.count("#")

@@ -3,6 +3,7 @@
 Spellings borrowed from other languages, and `switch`, become plainer nodes here.
 """
 
+import re
 from functools import reduce
 from typing import Any
 
@@ -19,11 +20,32 @@ _CASTS = {
     **dict.fromkeys(("f32", "f64", "float"), "to_float"),
 }
 _EMPTY = {"Vec::new": "array", "HashMap::new": "map", "BTreeMap::new": "map", "String::new": "template"}
+_NAMESPACES: dict[str, dict[str, str]] = {
+    "Math": {"log": "ln"},
+    "Object": {},
+    "JSON": {"parse": "parse_json", "stringify": "to_json"},
+    "console": {"log": "print"},
+}
+_MODULE = re.compile(r"^(global|std(::cmp|::collections)?)::")
+_PLACEHOLDER = re.compile(r"\{\{|\{([^\W\d]\w*)(?=[:}])")
 _SUBJECT = "the subject of the switch"  # a variable that no script can name
 
 
 def _is_optional(link: Token, base: s.Node) -> bool:
     return link.kind.startswith("?") or (isinstance(base, s.Index | s.Call) and base.optional)
+
+
+def _formatted(at: int, text: str, values: list[s.Node]) -> s.Node:
+    """Rust's `format!`, in which `{name}` reads a variable: each becomes one more numbered argument."""
+
+    def numbered(placeholder: re.Match[str]) -> str:
+        if not placeholder[1]:
+            return placeholder[0]
+        values.append(s.Name(at, placeholder[1]))
+        return f"{{{len(values) - 1}"
+
+    template = s.Literal(at, _PLACEHOLDER.sub(numbered, text))
+    return s.Call(at, "format", [template, *values])
 
 
 def _matches(case: s.Node) -> s.Node:
@@ -145,6 +167,8 @@ class TreeBuilder(Transformer[Any, s.Node]):
         return s.Index(mark.at, base, key, False, _is_optional(mark, base))
 
     def method(self, base: s.Node, dot: Token, name: Token, arguments: list[Any]) -> s.Node:
+        if isinstance(base, s.Name) and base.name in _NAMESPACES:
+            return s.Call(name.at, _NAMESPACES[base.name].get(name.value, name.value), arguments[1:])
         return s.Call(name.at, name.value, [base, *arguments[1:]], True, _is_optional(dot, base))
 
     def call(self, callee: s.Node, arguments: list[Any]) -> s.Node:
@@ -155,15 +179,19 @@ class TreeBuilder(Transformer[Any, s.Node]):
                 return s.Name(callee.at, name)
             case s.Name(name=name), [] if name in _EMPTY:
                 return s.Operation(callee.at, _EMPTY[name], [])
+            case s.Name(name="format!"), [s.Literal(value=str(text)), *values]:
+                return _formatted(callee.at, text, values)
+            case s.Name(name="println!" | "print!"), [s.Literal(value=str(text)), *values]:
+                return s.Call(callee.at, "print", [_formatted(callee.at, text, values)])
             case s.Name(name=name), values:
-                return s.Call(callee.at, name, values)
+                return s.Call(callee.at, name.removesuffix("!"), values)
         return s.Call(arguments[0].at, "call", [callee, *arguments[1:]], method=True)
 
     def literal(self, token: Token) -> s.Node:
         return s.Literal(token.at, token.value)
 
     def name(self, token: Token) -> s.Node:
-        return s.Name(token.at, token.value.removeprefix("global::"))
+        return s.Name(token.at, _MODULE.sub("", token.value))
 
     def group(self, bracket: Token, *items: s.Node) -> s.Node:
         if len(items) > 1:
@@ -186,5 +214,7 @@ class TreeBuilder(Transformer[Any, s.Node]):
         return s.Operation(brace.at, "map", [part for pair in parts.values() for part in pair])
 
     def template(self, backtick: Token, *parts: Any) -> s.Node:
+        if len(parts) == 2:
+            return self.literal(parts[0])
         pieces = [self.literal(part) if isinstance(part, Token) else part for part in parts[:-1]]
         return s.Operation(backtick.at, "template", [p for p in pieces if p != s.Literal(p.at, "")])

@@ -64,9 +64,13 @@ class Callback:
 
     def fold(self, total: Value, items: Iterable[Value]) -> Value:
         """Pass each item with the result so far, and give the last result."""
+        # The total is handed over, not shared, so that the function can add to it in place.
+        held = [total]
         for row in self.rows_of((items,), besides=1):
-            total = self.run(total, *row)
-        return total
+            held.append(
+                self.run(held.pop(), row[0]) if len(row) == 1 else self.run(held.pop(), row[0], row[1])
+            )
+        return held[0]
 
     def rows_of(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> Iterator[tuple[Value, ...]]:
         return zip(*self.numbered(columns, besides), strict=False)
@@ -154,13 +158,12 @@ def equal(left: Value, right: Value) -> bool:
         # As in Rhai, floats that differ by rounding alone are equal.
         margin = sys.float_info.epsilon
         return math.isclose(left, right, rel_tol=margin, abs_tol=0 if left and right else margin)
+    tick()
     if kind in ARRAYS and other in ARRAYS:
-        tick()
         left, right = as_list(left), as_list(right)
-        return len(left) == len(right) and all(paced(map(equal, left, right)))
+        return len(left) == len(right) and all(map(equal, paced(left), right))
     if kind is other is dict:
-        tick()
-        return left.keys() == right.keys() and all(paced(equal(left[key], right[key]) for key in left))
+        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in paced(left))
     return (kind is other or (kind in TEXTS and other in TEXTS)) and bool(left == right)
 
 

@@ -16,7 +16,7 @@ LIBRARY = Library()
 class Host:
     """Answers only when the script has nothing left to do, so rounds are counted without a clock.
 
-    With a `seed` it then answers a random few of the open calls; otherwise all of them.
+    With a `seed` it answers a random few of the open calls, and whenever the script waits at all.
     """
 
     def __init__(self, model=lambda prompt, occurrence: REPLIES[len(prompt) % 5], *, seed=None, text=""):
@@ -55,7 +55,7 @@ def new_host(monkeypatch):
     wait_until = Meter.wait_until
 
     def answer_when_idle(meter, ready, seconds=None):
-        while seconds is None and not ready():
+        while (seconds is None or hosts[-1].random) and not ready():
             hosts[-1].answer()
         wait_until(meter, ready, seconds)
 

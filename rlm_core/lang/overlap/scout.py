@@ -6,7 +6,7 @@ On known values it calls the very operators and built-ins that the real run does
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
@@ -14,65 +14,20 @@ from .. import steps
 from ..builtins import Effect, Overloads
 from ..errors import Fault, Thrown
 from ..operators import callable_value, walk, walk_pairs
-from ..places import update
-from ..steps import Atom, Constant, Function, Step, Variable
-from ..values import Callback, Closure, Value
+from ..steps import Function, Step
+from ..values import Closure, Value
 from .doubt import Leave, Scope, Scopes, Stop
 from .effects import Effects, Finished
+from .probe import Probe, Undecided
 from .snapshot import Cursor, Paused
-from .unknowns import UNKNOWN, Outline, Unknown, any_unknown, changed, estimate, replaced
+from .unknowns import UNKNOWN, Outline, Unknown, any_unknown, estimate
+from .variables import Cell, Frame, Variables
 
 if TYPE_CHECKING:
     from .lookahead import Lookahead
 
 MAX_BLOCK_DEPTH = 80
 Path = Sequence[Step]  # leads from a block to the step that the real run is at; empty once that is passed
-
-
-class Cell(list[Value]):
-    """A variable's box. One that closures share counts as born at 0, for it may outlive any scope."""
-
-    born = 0
-
-
-class Frame(dict[Variable, Cell]):
-    """The variables of a call. Those that the scout has not met yet are among the real run's `locals`."""
-
-    def __init__(self, real_locals: Mapping[str, Any]) -> None:
-        self.locals = real_locals
-
-
-class Undecided(Exception):
-    """Abandons a built-in whose closure gave an unknown. If `complete`, it has made all its calls."""
-
-    def __init__(self, *, complete: bool) -> None:
-        self.complete = complete
-
-
-class Probe(Callback):
-    """A closure as the scout hands it to a built-in."""
-
-    def __init__(self, scout: Scout, closure: Closure) -> None:
-        self.apply = scout.applier(closure)
-        self.scopes = scout.scopes
-        super().__init__(closure.arity, lambda *row: self._decided(self.apply(*row), complete=False))
-
-    def each(self, *columns: Iterable[Value]) -> Iterator[Value]:
-        with self.scopes.open("loop"):
-            results = [self.apply(*row) for row in self.rows_of(columns)]
-        return iter([self._decided(result, complete=True) for result in results])
-
-    def fold(self, total: Value, items: Iterable[Value]) -> Value:
-        with self.scopes.open("loop"):
-            for row in self.rows_of((items,), besides=1):
-                total = self.apply(total, *row)
-        return self._decided(total, complete=True)
-
-    @staticmethod
-    def _decided(result: Value, *, complete: bool) -> Value:
-        if isinstance(result, Unknown):
-            raise Undecided(complete=complete)
-        return result
 
 
 class Scout:
@@ -83,13 +38,11 @@ class Scout:
         self.facts = lookahead.run.facts
         self.names = lookahead.run.meter.names
         self.scopes = Scopes()
+        self.variables = Variables(self.facts, self.scopes, self.names)
         self.effects = Effects(lookahead, self.scopes)
         self.paused = deque(paused)
         self.traces = deque(lookahead.run.traces)
         self.awaited = awaited
-        self.constants = Frame(self.names)
-        self.copies: dict[int, tuple[list[Value], Cell]] = {}  # of the real run's shared boxes, by their ids
-        self.losses: list[int] = []  # when each variable that doubt has changed was born
         self.depth = 0
 
     def go(self) -> bool:
@@ -101,54 +54,6 @@ class Scout:
         except Stop:
             return False
         return not self.effects.skipped_calls
-
-    # Variables
-
-    def cell(self, frame: Frame, variable: Variable) -> Cell:
-        frame = frame if variable.owner else self.constants
-        if variable not in frame:
-            if variable.name not in frame.locals:
-                raise Stop
-            held = frame.locals[variable.name]
-            frame[variable] = self.copy_of(held) if self.facts.is_boxed(variable) else Cell([held])
-        return frame[variable]
-
-    def copy_of(self, box: list[Value]) -> Cell:
-        return box if isinstance(box, Cell) else self.copies.setdefault(id(box), (box, Cell(box)))[1]
-
-    def read(self, frame: Frame, atom: Atom) -> Value:
-        return atom.value if isinstance(atom, Constant) else self.cell(frame, atom)[0]
-
-    def declare(self, frame: Frame, variable: Variable | None, value: Value) -> None:
-        if variable:
-            cell = (frame if variable.owner else self.constants)[variable] = Cell([value])
-            cell.born = 0 if variable.shared else next(self.scopes.clock)
-
-    def update(self, frame: Frame, step: steps.Update, operands: list[Value]) -> Value:
-        if any(isinstance(self.read(frame, atom), Closure | Unknown) for atom in step.callbacks):
-            raise Stop
-        cell, path, arguments = (
-            self.cell(frame, step.variable),
-            operands[: step.depth],
-            operands[step.depth :],
-        )
-        doubted = self.scopes.doubted
-        sure = not doubted or cell.born > doubted.born
-        if sure and not any_unknown([*cell, *operands]):
-            return update(cell, path, step.change, *arguments)
-        result: Value = UNKNOWN
-
-        def leaf(old: Value) -> Value:
-            nonlocal result
-            new, result = changed(old, step.name, step.change, arguments) if sure else (UNKNOWN, UNKNOWN)
-            return new
-
-        if not step.replaces:
-            self.scopes.note_risk()
-        old, cell[0] = cell[0], replaced(cell[0], path, leaf, sure=sure)
-        if cell[0] is not old and not sure:
-            self.losses.append(cell.born)
-        return result
 
     # Steps
 
@@ -171,23 +76,9 @@ class Scout:
             self.depth -= 1
 
     def step(self, frame: Frame, step: Step, path: Path) -> None:
-        operands = [] if path else [self.read(frame, atom) for atom in step.operands]
+        operands = [] if path else [self.variables.read(frame, atom) for atom in step.operands]
         inner = path[1:]
         match step:
-            case steps.Call() | steps.Update() if path:
-                self.declare(frame, step.target, self.resume_call(step))
-            case steps.Compute():
-                self.declare(frame, step.target, self.compute(step.name, step.function, operands))
-            case steps.Let():
-                self.declare(frame, step.target, operands[0])
-            case steps.Update():
-                self.declare(frame, step.target, self.update(frame, step, operands))
-            case steps.Call():
-                self.declare(frame, step.target, self.call(frame, step, operands))
-            case steps.MakeClosure(function=function):
-                cells = [(self.cell(frame, each), each.shared) for each in function.captures]
-                captured = [cell if shared else cell[0] for cell, shared in cells]
-                self.declare(frame, step.target, Closure(function, _never_called, captured))
             case steps.If(blocks=[then, otherwise]) if path:
                 self.block(frame, then if inner[0] in then else otherwise, inner)
             case steps.If(blocks=[then, otherwise]) if not isinstance(operands[0], Unknown):
@@ -210,26 +101,39 @@ class Scout:
                 raise Leave(self.scopes.innermost("turn"))
             case steps.Throw():
                 raise Thrown(operands[0])
+            case _:
+                value = self.resume_call(step) if path else self.evaluate(frame, step, operands)
+                self.variables.declare(frame, step.target, value)
 
-    def compute(self, name: str, function: Callable[..., Value], operands: list[Value]) -> Value:
-        if not any_unknown(operands):
-            return function(*operands)
-        self.scopes.note_risk()
-        return estimate(name, function, operands)
+    def evaluate(self, frame: Frame, step: Step, operands: list[Value]) -> Value:
+        match step:
+            case steps.Compute() if not any_unknown(operands):
+                return step.function(*operands)
+            case steps.Compute():
+                self.scopes.note_risk()
+                return estimate(step.name, step.function, operands)
+            case steps.Update():
+                return self.variables.update(frame, step, operands)
+            case steps.Call():
+                return self.call(frame, step, operands)
+            case steps.MakeClosure(function=function):
+                cells = [self.variables.cell(frame, each) for each in function.captures]
+                return Closure(function, _never_called, _captured(function, cells))
+        return operands[0]
 
     def turn(self, frame: Frame, step: Step, path: Path = (), values: Iterable[Value] = ()) -> None:
         with self.scopes.open("turn"):
             for variable, value in zip(getattr(step, "bound", ()), values, strict=False):
-                self.declare(frame, variable, value)
+                self.variables.declare(frame, variable, value)
             self.block(frame, step.blocks[0], path)
 
     def settle(self, loop: Scope, turn: Callable[[], object]) -> None:
         """Stand for any number of turns: go round in doubt until no more variables become unknown."""
         loop.doubted = True
         while True:
-            seen = len(self.losses)
+            seen = len(self.variables.losses)
             turn()
-            if all(born > loop.born for born in self.losses[seen:]):
+            if all(born > loop.born for born in self.variables.losses[seen:]):
                 return
 
     def loop(self, frame: Frame, step: Step, path: Path) -> None:
@@ -277,7 +181,7 @@ class Scout:
             self.block(frame, body, path)
         if guard.left or guard.doubted:
             with self.scopes.open("branch", doubted=guard.doubted):
-                self.declare(frame, step.target, UNKNOWN if guard.doubted else guard.value)
+                self.variables.declare(frame, step.target, UNKNOWN if guard.doubted else guard.value)
                 self.block(frame, handler)
 
     # Calls
@@ -287,7 +191,7 @@ class Scout:
             return self.applier(Closure(step.callee, _never_called, []))(*operands)
         if step.callee and step.callee.effect is not Effect.PURE:
             return self.effects.perform(step.callee, operands)
-        if any_unknown(self.read(frame, atom) for atom in step.callbacks):
+        if any_unknown(self.variables.read(frame, atom) for atom in step.callbacks):
             if not self.facts.is_harmless(step):
                 raise Stop
             return self.imagine([])
@@ -297,11 +201,10 @@ class Scout:
 
     def call_builtin(self, builtin: Overloads, operands: list[Value]) -> Value:
         closures = {n: operands[n] for n in builtin.callback_positions if isinstance(operands[n], Closure)}
+        probes = {n: Probe(each.arity, self.applier(each), self.scopes) for n, each in closures.items()}
         try:
             if not any_unknown(operands):
-                return builtin.call(
-                    *(Probe(self, each) if n in closures else each for n, each in enumerate(operands))
-                )
+                return builtin.call(*(probes.get(n, each) for n, each in enumerate(operands)))
         except Undecided as undecided:
             if undecided.complete and len(closures) == 1:
                 closures = {}
@@ -317,7 +220,7 @@ class Scout:
     def applier(self, closure: Closure) -> Callable[..., Value]:
         function = closure.function
         cells = [
-            self.copy_of(held) if variable.shared else Cell([held])
+            self.variables.copy_of(held) if variable.shared else Cell([held])
             for variable, held in zip(function.captures, closure.captured, strict=True)
         ]
         compiled = self.compiled(function, cells)
@@ -337,17 +240,14 @@ class Scout:
             return None
         if function.label in self.names:
             return self.names[function.label]
-        captured = [
-            cell if each.shared else cell[0] for each, cell in zip(function.captures, cells, strict=True)
-        ]
-        return self.names[f"make_{function.label}"](*captured)
+        return self.names[f"make_{function.label}"](*_captured(function, cells))
 
     def function_body(
         self, frame: Frame, function: Function, arguments: Sequence[Value], path: Path = ()
     ) -> Value:
         with self.scopes.open("function") as scope:
             for parameter, argument in zip(function.parameters, arguments, strict=False):
-                self.declare(frame, parameter, argument)
+                self.variables.declare(frame, parameter, argument)
             self.block(frame, self.lookahead.worth_following(function), path)
         return UNKNOWN if scope.doubted else scope.value
 
@@ -355,11 +255,11 @@ class Scout:
         site, real_locals = self.paused.popleft()
         return self.function_body(Frame(real_locals), site.function, (), site.path)
 
-    def resume_call(self, step: steps.Call | steps.Update) -> Value:
+    def resume_call(self, step: Step) -> Value:
         """The result of a call that the real run is in the middle of."""
         if not self.paused:
             return self.effects.reply(self.awaited)
-        if isinstance(step, steps.Update):
+        if not isinstance(step, steps.Call):
             raise Stop
         if not isinstance(step.callee, Overloads):
             return self.resume_function()
@@ -373,6 +273,10 @@ class Scout:
             for row in self.rest_of(traces[0].rows):
                 result = apply(result, *row) if traces[0].folding else apply(*row)
         return self.imagine([])
+
+
+def _captured(function: Function, cells: list[Cell]) -> list[Any]:
+    return [cell if each.shared else cell[0] for each, cell in zip(function.captures, cells, strict=True)]
 
 
 def _never_called(*arguments: Value) -> Value:

@@ -1,0 +1,83 @@
+"""Calls: of the script's functions, of closures and of built-ins."""
+
+from .. import steps
+from .. import syntax as s
+from ..builtins import Changes, Effect, Overloads
+from ..library import PATTERN_FIRST
+from ..places import assign, mutation
+from ..steps import UNIT, Atom
+from .changes import Place, is_place, place_of
+from .emit import Emitter, visit
+from .expressions import closure_calling, unless_unit
+
+
+@visit.register
+def _ended(node: s.Ended, out: Emitter, used: bool) -> Atom:
+    if isinstance(node.statement, s.Call):
+        return _call(node.statement, out, used, statement=True)
+    return visit(node.statement, out, used)
+
+
+@visit.register(s.Call)
+def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> Atom:
+    at, name, arguments = node.at, node.name, node.arguments
+    if node.optional:
+
+        def link(base: s.Node) -> s.Node:
+            call = node._replace(arguments=[base, *arguments[1:]], optional=False)
+            return s.Ended(at, call) if statement else call
+
+        return unless_unit(arguments[0], link, out, used)
+    function = out.names.functions.get(name, {}).get(len(arguments))
+    builtin = out.names.builtin(name, len(arguments))
+    variable = None if node.method else out.names.visible(name)
+    if function and not (node.method and builtin):
+        return out.result_of(steps.Call(at, function, out.values(arguments)))
+    if variable and (variable.closure or not builtin):
+        return out.result_of(steps.Call(at, None, out.values([s.Name(at, name), *arguments])))
+    if name == "call" and arguments:
+        return out.result_of(steps.Call(at, None, out.values(arguments)))
+    if not builtin:
+        raise out.names.unknown_call(name, len(arguments), at, method=node.method)
+    return _call_builtin(node, builtin, out, statement=statement or not used)
+
+
+def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: bool) -> Atom:
+    at, arguments = node.at, list(node.arguments)
+    for position in builtin.callback_positions:
+        arguments[position] = _as_callback(arguments[position], out)
+    if builtin.changes is Changes.ALWAYS:
+        return _mutate(at, builtin, arguments, out)
+    if builtin.changes is Changes.AS_STATEMENT and statement and is_place(arguments[0]):
+        place, rest = place_of(arguments[0], arguments[1:], out)
+        result = _apply(at, builtin, [place.read(at, out), *rest], out)
+        place.update(at, out, "=", assign, [result])
+        return result
+    operands = out.values(arguments)
+    if node.method and node.name in PATTERN_FIRST:
+        operands[:2] = operands[1::-1]  # as a method, a regex function has the text for its receiver
+    return _apply(at, builtin, operands, out)
+
+
+def _as_callback(node: s.Node, out: Emitter) -> s.Node:
+    """A built-in's name stands for a closure that calls it, as in `cells.map(parse_int)`."""
+    if not isinstance(node, s.Name) or out.names.visible(node.name) or node.name in out.names.functions:
+        return node
+    return closure_calling(node, 1) if out.names.builtin(node.name, 1) else node
+
+
+def _apply(at: int, builtin: Overloads, operands: list[Atom], out: Emitter) -> Atom:
+    if builtin.effect is Effect.PURE and not builtin.callback_positions:
+        return out.result_of(steps.Compute(at, builtin.name, builtin.call, operands))
+    return out.result_of(steps.Call(at, builtin, operands))
+
+
+def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) -> Atom:
+    if is_place(arguments[0]):
+        place, rest = place_of(arguments[0], arguments[1:], out)
+    else:
+        receiver, *rest = out.values(arguments)
+        place = Place(out.lasting(at, receiver), [])
+    step = place.update(at, out, builtin.name, mutation(builtin.name, builtin.call), rest)
+    step.callbacks = [rest[position - 1] for position in builtin.callback_positions]
+    return step.target or UNIT

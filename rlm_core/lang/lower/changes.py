@@ -1,0 +1,83 @@
+"""Assignment, and the places that assignments and mutating built-ins change."""
+
+from typing import NamedTuple
+
+from .. import steps
+from .. import syntax as s
+from ..errors import Fault, shorten
+from ..places import Change, add_to, assign, assign_sum
+from ..steps import UNIT, Atom, Constant, Variable
+from .emit import Emitter, visit
+
+
+class Place(NamedTuple):
+    variable: Variable
+    path: list[Atom]
+
+    def read(self, at: int, out: Emitter) -> Atom:
+        atom = self.variable
+        for key in self.path:
+            atom = out.compute(at, "index", atom, key)
+        return atom
+
+    def update(self, at: int, out: Emitter, name: str, change: Change, arguments: list[Atom]) -> steps.Step:
+        # Holding the variable's own value makes it shared, so `a.push(a)` pushes what `a` was.
+        held = [out.result_of(steps.Let(at, [atom])) if atom is self.variable else atom for atom in arguments]
+        step = steps.Update(at, self.variable, len(self.path), name, change, [*self.path, *held])
+        self.variable.writes += 1
+        out.result_of(step)
+        return step
+
+
+def is_place(node: s.Node) -> bool:
+    return is_place(node.base) if isinstance(node, s.Index) else isinstance(node, s.Name)
+
+
+def place_of(node: s.Node, arguments: list[s.Node], out: Emitter) -> tuple[Place, list[Atom]]:
+    """The place that `node` names, and the values of `arguments`."""
+    keys: list[s.Node] = []
+    while isinstance(node, s.Index):
+        keys.insert(0, node.key)
+        node = node.base
+    if not isinstance(node, s.Name):
+        raise Fault("only a variable, or an item or field of one, can be assigned to", node.at)
+    variable = out.names.value(node.name, node.at)
+    if isinstance(variable, Constant) or variable.constant:
+        raise Fault(f"`{shorten(node.name)}` is a constant; copy it with `let` to change it", node.at)
+    atoms = out.values([*keys, *arguments])
+    return Place(variable, atoms[: len(keys)]), atoms[len(keys) :]
+
+
+@visit.register
+def _assign(node: s.Assign, out: Emitter, used: bool) -> Atom:
+    at = node.at
+    if terms := _terms_added_to_itself(node):
+        place, [first, *rest] = place_of(node.place, terms, out)
+        if first is place.variable:
+            place.update(at, out, "+=", assign_sum, rest)
+            return UNIT
+        for term in rest:
+            first = out.compute(at, "+", first, term)
+        value = first
+    else:
+        place, [value] = place_of(node.place, [node.value], out)
+    if node.operator == "+":
+        place.update(at, out, "+=", add_to, [value])
+        return UNIT
+    if node.operator:
+        value = out.compute(at, node.operator, place.read(at, out), value)
+    place.update(at, out, "=", assign, [value])
+    return UNIT
+
+
+def _terms_added_to_itself(node: s.Assign) -> list[s.Node]:
+    """The terms of `x = x + y` or of `x = x + y + "text"`, which need not copy `x`."""
+    first, rest = node.value, list[s.Node]()
+    while isinstance(first, s.Operation) and first.operator == "+":
+        rest.insert(0, first.operands[1])
+        first = first.operands[0]
+    is_text = any(isinstance(term, s.Literal) and type(term.value) is str for term in rest)
+    match node.place, first:
+        case s.Name(name=assigned), s.Name(name=read) if assigned == read and not node.operator:
+            return [first, *rest] if len(rest) == 1 or is_text else []
+    return []

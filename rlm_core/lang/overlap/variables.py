@@ -1,0 +1,79 @@
+"""The scout's own copies of the script's variables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..analyse import Facts
+from ..places import update
+from ..steps import Atom, Constant, Update, Variable
+from ..values import Closure, Value
+from .doubt import Scopes, Stop
+from .unknowns import UNKNOWN, Unknown, any_unknown, changed, replaced
+
+
+class Cell(list[Value]):
+    """A variable's box. One that closures share counts as born at 0, for it may outlive any scope."""
+
+    born = 0
+
+
+class Frame(dict[Variable, Cell]):
+    """The variables of a call. Those that the scout has not met yet are among the real run's `locals`."""
+
+    def __init__(self, real_locals: Mapping[str, Any]) -> None:
+        self.locals = real_locals
+
+
+class Variables:
+    def __init__(self, facts: Facts, scopes: Scopes, real_globals: Mapping[str, Any]) -> None:
+        self.losses: list[int] = []  # when each variable that doubt has changed was born
+        self._facts = facts
+        self._scopes = scopes
+        self._constants = Frame(real_globals)
+        self._copies: dict[int, tuple[list[Value], Cell]] = {}  # of the real run's boxes, by their ids
+
+    def cell(self, frame: Frame, variable: Variable) -> Cell:
+        frame = frame if variable.owner else self._constants
+        if variable not in frame:
+            if variable.name not in frame.locals:
+                raise Stop
+            held = frame.locals[variable.name]
+            frame[variable] = self.copy_of(held) if self._facts.is_boxed(variable) else Cell([held])
+        return frame[variable]
+
+    def copy_of(self, box: list[Value]) -> Cell:
+        return box if isinstance(box, Cell) else self._copies.setdefault(id(box), (box, Cell(box)))[1]
+
+    def read(self, frame: Frame, atom: Atom) -> Value:
+        return atom.value if isinstance(atom, Constant) else self.cell(frame, atom)[0]
+
+    def declare(self, frame: Frame, variable: Variable | None, value: Value) -> None:
+        if variable:
+            cell = (frame if variable.owner else self._constants)[variable] = Cell([value])
+            cell.born = 0 if variable.shared else next(self._scopes.clock)
+
+    def update(self, frame: Frame, step: Update, operands: list[Value]) -> Value:
+        if any(isinstance(self.read(frame, atom), Closure | Unknown) for atom in step.callbacks):
+            raise Stop  # such a built-in would call the real run's code
+        cell, path, arguments = (
+            self.cell(frame, step.variable),
+            operands[: step.depth],
+            operands[step.depth :],
+        )
+        doubted = self._scopes.doubted
+        sure = not doubted or cell.born > doubted.born
+        if sure and not any_unknown([*cell, *operands]):
+            return update(cell, path, step.change, *arguments)
+        result: Value = UNKNOWN
+
+        def leaf(old: Value) -> Value:
+            nonlocal result
+            new, result = changed(old, step.name, step.change, arguments) if sure else (UNKNOWN, UNKNOWN)
+            return new
+
+        if not step.replaces:
+            self._scopes.note_risk()
+        old, cell[0] = cell[0], replaced(cell[0], path, leaf, sure=sure)
+        if cell[0] is not old and not sure:
+            self.losses.append(cell.born)
+        return result

@@ -1,0 +1,134 @@
+"""What passes between a script and its host."""
+
+import pytest
+
+from rlm_core.lang import Fault, Library, LimitFault, Sandbox, Stream, bytes_left, seconds_left
+
+LIBRARY = Library()
+
+
+@LIBRARY.function("give() -> any", "The host itself.")
+def give(host):
+    return host() if callable(host) else host
+
+
+@LIBRARY.function("keep(text: string, more?: int|array)", "Adds its arguments to the host.")
+def keep(host, *arguments):
+    host.append(arguments)
+
+
+def run(source, host=None, **options):
+    return Sandbox().run(source, libraries=[LIBRARY], host=host, **options)
+
+
+def test_a_script_cannot_change_what_the_host_holds():
+    held = {"rows": [[1]]}
+    memory = {"k": held}
+    outcome = run(
+        """let a = give(); a.rows[0].push(2); give().rows.clear();
+        let b = given; b.rows += 3; let c = recall("k"); c.x = 1; [a, b, c.len()]""",
+        held,
+        constants={"given": held},
+        memory=memory,
+    )
+    assert outcome.value == '[#{"rows": [[1, 2]]}, #{"rows": [[1], 3]}, 2]'
+    assert memory == {"k": {"rows": [[1]]}}
+
+
+def test_the_host_gets_plain_values():
+    kept = []
+    assert not run("keep('a'); 'b'.keep(0..2); let a = ['c']; keep(``, a); a.push(1);", kept).error
+    assert kept == [("a",), ("b", [0, 1]), ("", ["c"])]
+    assert {type(kept[0][0]), type(kept[2][1][0])} == {str}
+
+
+def test_arguments_are_checked():
+    assert "write `keep(text: string, more?: int|array)`" in run("keep()").error
+    assert "needs int or array for `more`, not f64" in run("keep(``, 1.5)").error
+    assert "a closure cannot leave" in run("keep(``, [|| 1])").error
+
+
+def test_a_script_may_shadow_a_constant_and_functions_see_it():
+    assert run("fn f() { c } let c = 2; [f(), c]", constants={"c": 1}).value == "[1, 2]"
+
+
+@pytest.mark.parametrize(("failure", "value"), [(Fault, "no"), (LimitFault, None)])
+def test_only_a_fault_can_be_caught(failure, value):
+    def fail():
+        raise failure("no")
+
+    assert run("try { give() } catch (e) { e.message }", fail).value == value
+    assert run("\n  give()", fail).error.startswith("line 2, column 3: no")
+
+
+def test_any_other_exception_is_the_engines_fault():
+    with pytest.raises(ZeroDivisionError):
+        run("try { give() } catch { }", lambda: 1 / 0)
+
+
+def test_a_host_function_learns_what_is_left():
+    assert 50 < float(run("give()", seconds_left).value) <= 60
+    left = run('let a = give(); let s = "x".repeat(100_000_000); final_answer([a, give()])', bytes_left)
+    assert left.answer_value[0] > left.answer_value[1] > 0
+
+
+@pytest.mark.parametrize(
+    ("script", "value", "batches"),
+    [
+        ("type_of(s)", "array", 0),
+        ("s[3]", "3", 2),
+        ("s[1..3]", "[1, 2]", 2),
+        ("s.take(2)", "[0, 1]", 1),
+        ("s.find(|x| x > 2)", "3", 2),
+        ("for (x, i) in s { if i == 2 { return x; } }", "2", 2),
+        ("[s.len(), s[-1], 7 in s]", "[6, 5, false]", 12),
+        ("s.push(6); s[0] = 9; s", "[9, 1, 2, 3, 4, 5, 6]", 3),
+        ("s + [6] == 0..7", "true", 3),
+        ("[s]", "[[0, 1, 2, 3, 4, 5]]", 3),
+    ],
+)
+def test_a_stream_is_an_array_that_is_read_only_as_far_as_needed(script, value, batches):
+    read = []
+
+    def open_stream():
+        for start in (0, 2, 4):
+            read.append(start)
+            yield [start, start + 1]
+
+    assert run(f"let s = give(); {script}", Stream(open_stream)).value == value
+    assert len(read) == batches
+
+
+def test_the_first_answer_ends_the_script():
+    outcome = run("try { final_answer(#{n: ['a', 1.0]}); } catch { print(1); } final_answer(2);")
+    assert (outcome.answer, outcome.answer_value) == ("#{\"n\": ['a', 1.0]}", {"n": ["a", 1.0]})
+    assert (outcome.output, outcome.error) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("script", "literal"),
+    [
+        ('final_answer("yes")', True),
+        ('let a = "y"; const B = `${a}e`; for i in 0..2 { print(give()); } final_answer(B + "s");', True),
+        ('let a = "no"; if give() == () { a = "yes"; } final_answer(a);', False),
+        ('if give() == () { final_answer("yes"); }', False),
+        ('if give() != () { final_answer("no"); } final_answer("yes");', False),
+        ('fn check() { if give() != () { final_answer("no"); } } check(); final_answer("yes");', False),
+        ("final_answer(`yes${give()}`)", False),
+    ],
+)
+def test_a_literal_answer_is_told_apart(script, literal):
+    outcome = run(script)
+    assert (outcome.answer, outcome.answer_is_literal) == ("yes", literal)
+
+
+def test_only_remembered_values_outlive_a_script():
+    sandbox, memory = Sandbox(), {}
+    sandbox.run('let a = [1]; remember("a", a); a.push(2);', memory=memory)
+    assert sandbox.run('[recall("a"), recall("b")]', memory=memory).value == "[[1], ()]"
+    assert "unknown variable `a`" in sandbox.run("a", memory=memory).error
+
+
+def test_output_and_value_are_cut():
+    outcome = Sandbox(max_output_chars=5).run('print("abc"); print("defg"); print(12); "x".repeat(99)')
+    assert (outcome.output, outcome.omitted_chars, outcome.value) == (["abc", "de"], 4, "xxxxx…")

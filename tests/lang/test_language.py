@@ -1,0 +1,141 @@
+"""Where the language goes beyond Rhai: its deliberate differences, guessed spellings, and error messages."""
+
+import pytest
+
+from rlm_core.lang import Sandbox, check_syntax
+
+# Each script, with its last value as it is displayed.
+DIFFERENCES = {
+    '["a1".regex_match("a."), regex_match("a1", "a.")]': "[true, false]",
+    'let s = " a "; let t = s.trim(); [s, t]': '[" a ", "a"]',
+    'let s = "ab"; ["a"].map(|x| s.replace(x, "")) + [s]': '["b", "ab"]',
+    "let a = [2, 1]; if true { a.sort() } a": "[1, 2]",
+    "let a = [2, 1]; let b = if true { a.sort() }; [a, b]": "[[2, 1], [1, 2]]",
+    "let a = [2, 1]; let b = { a.sort(); }; [a, b]": "[[1, 2], [1, 2]]",
+    "let a = [2, 1]; sort(a); push(a, 3); a": "[1, 2, 3]",
+    "let m = #{a: [2, 1]}; m.a?.sort(); m.b?.push(1); m?.a?.push(3); m": '#{"a": [1, 2, 3]}',
+    "let f = |x| x + 1; f(1) + (|x| x * 2)(5)": "12",
+    "let max = |a, b| 0; let len = 3; max(1, 2) + len([len])": "1",
+    'let t = ""; for (key, value) in #{b: 1, a: 2} { t += key + value; } t': "a2b1",
+    "(1..4).map(|x| x * x)": "[1, 4, 9]",
+    r'"\d+\.\x{41}\ud800"': r"\d+\.\x{41}\ud800",
+    r"`a\n\d\\`": "a\n\\d\\",
+    "const N = 2; fn twice(x) { x * N } twice(4)": "8",
+    "fn sq(x) { x * x } [`3`].map(parse_int).map(sq).map(Fn(`sq`))": "[81]",
+}
+MEANINGS = {
+    "let a = [1]; [(a ?? []).pop(), a]": "[1, [1]]",
+    'let s = "a"; let t = s; s = s + s + "," + 1; s.append(2); [s, t]': '["aa,12", "a"]',
+    'let n = 1; n = n + 2 + "!"; let a = [1]; let b = a; a = a + a; [n, a, b]': '["3!", [1, 1], [1]]',
+    "let n = 1; let f = || { n = 5; 1 }; n = n + f(); n": "2",
+    "let start = [0]; [[1, 2].reduce(|a, x| { a.push(x); a }, start), start]": "[[0, 1, 2], [0]]",
+    "let a = [1]; let b = [a, a.pop(), a]; b": "[[1], 1, []]",
+    "let n = 1; let f = || { n = 5; 0 }; n + f() + n": "6",
+    "let n = 1; n + { n = 2; n }": "3",
+    "let a = [[1]]; a[0].push(a); a[0].push(a[0]); a += a; a[1]": "[1, [[1]], [1, [[1]]]]",
+    "let fs = []; for i in 0..3 { fs.push(|| { i += 10; i }); } fs.map(|f| f() + f())": "[30, 32, 34]",
+    "fn fresh() { let a = [0]; a[0] += 1; a } [fresh(), fresh()]": "[[1], [1]]",
+    'let m = #{s: "a"}; let k = m; m.s += "b"; [m.s, k.s]': '["ab", "a"]',
+    "let n = 1; for x in [2, 0.5, `s`] { n += x; } n": "3.5s",
+    "let a = [1, 2]; try { a += 1; a[9] = 0; } catch { } a": "[1, 2, 1]",
+    'let s = "abcd"; s[1..3] = "-"; s': "a-d",
+    "[[1] == [true], 1 in [true], 0.1 + 0.2 == 0.3, -7 % 3, -2 ** 2]": "[false, false, true, -1, 4]",
+    "[1e15, 1.5e-7, 1e-20, 1.0 / 0, -1.0 / 0.0, 0.0 / 0.0]": "[1e15, 0.00000015, 1e-20, inf, -inf, NaN]",
+    "[6 & 3, 6 | 3, 6 ^ 3, 1 << 4, -16 >> 2, 1 << 63]": "[2, 7, 5, 16, -4, -9223372036854775808]",
+    "let v = 5; switch v { 1..9 if v > 7 => `a`, 1..9 => `b`, _ => `c` }": "b",
+    "for i in 0..3 { let v = [(), 4][i] ?? continue; return v; }": "4",
+    "if true { 1 } [2]": "[2]",
+    "try {\n  1 / 0\n} catch (e) { [e.line, e.position] }": "[2, 5]",
+    "/* a /* nested */ comment */ 1": "1",
+    "let n = 7; " + " else ".join(f"if n == {k} {{ {k} }}" for k in range(200, 0, -1)): "7",
+}
+GUESSES = {
+    'let n = 2; format!("{} of {n:>3} {{n}}", 1)': "1 of   2 {n}",
+    "JSON.stringify([Math.floor(1.5), Object.keys({a: 1})])": '[1.0,["a"]]',
+    '"ab".chars().collect::<String>() + std::cmp::Ordering::Less': "ab-1",
+    "let mut n: i64 = 1; n++; n += 1; n as f64 / 2 as f64": "1.5",
+    "let (a, b) = (1, 2); let [c, (d, _)] = [3, [4, 5]]; a + b + c + d": "10",
+    "let pair = (1, (2, 3)); pair.0 + pair.1.1": "4",
+    "[[1, 2]].iter().map(|&(k, v)| k + *v).collect::<Vec<_>>()": "[3]",
+    'let t = ""; for (i, x) in ["a", "b"].iter().enumerate() { t += `${i}${x}`; } t': "0a1b",
+    "let t = 0; for [a, b] in [[1, 2], [3, 4]] { t += a * b; } t": "14",
+    "let t = 0; for (k, v) in #{a: 5}.entries() { t += v; } t": "5",
+    "fn f(a: &Vec<String>, mut n: usize) -> Vec<Vec<i64>> { [a, n] } f(&[1], 2)": "[[1], 2]",
+    "let m: HashMap<String, Vec<i64>> = HashMap::new(); [m, vec![0; 2]]": "[#{}, [0, 0]]",
+    "let a = 1\nlet b = 2\nif a < b { a = 5 }\na + b": "7",
+    'let m = {}; let k = 1; m.a = {"b": 1, c: null}; [m, #{k}]': '[#{"a": #{"b": 1, "c": ()}}, #{"k": 1}]',
+    "['text'.length, 1 === 1 and not false, 2 not in [1], 1 > 2 ? 3 : 4]": "[4, true, true, 4]",
+    "match 2 { 1 => `a`, _ => `b` }": "b",
+    "let match = #{in: 1, loop: 2}; let until = match.in + match.loop; until": "3",
+    "let x = (); x ??= Some(3); x": "3",
+    '[r"\\d", r#"a"b"#, "7".parse::<i64>(), "-" * 3, 0usize]': r'["\\d", "a\"b", 7, "---", 0]',
+    "var t = 0; for (const x of [1, 2]) { t += x } t": "3",
+    "let m = #{}; m[7] = 1; [m, 7 in m]": '[#{"7": 1}, true]',
+    "for (x in [1, 2]) { if (x == 2) { return x; } }": "2",
+    "# a comment\nlet a = [3, 4, 5]; a[1..]": "[4, 5]",
+}
+ERRORS = {
+    "let a = [1]; a = a + 1;": "cannot apply `+` to array and i64",
+    "[1].uniqe()": "no method `uniqe`; did you mean `unique`?",
+    "let total = 1; totl": "unknown variable `totl`; did you mean `total`?",
+    "let k = 1; fn f() { k }": "cannot see the outer variable `k`",
+    '"a".sub_string()': "write `sub_string(text: string",
+    '"a".starts_with(1)': "needs string for `part`, not i64",
+    "let m = #{}; m.n += 1;": "m[k] = (m[k] ?? 0) + 1",
+    '"7" > 5': "parse_int",
+    "if 1 { }": "x != 0",
+    "let x = 1; if x = 2 { }": "compare with `==`",
+    "const A = [1]; A.push(2);": "`A` is a constant",
+    "fn f() { C } f(); const C = 1;": "before its `const`",
+    "for k in #{} { }": "m.keys()",
+    "[1].map(|a, b, c| a)": "takes 3 arguments but is given 1",
+    "let x = 1; x()": "cannot call i64",
+    "for i in 0..2 { [1].map(|x| { break; }); }": "use `return`",
+    "let (a, b) = [1];": "cannot unpack 1 item into 2 names",
+    "throw #{why: 1}": 'uncaught throw: #{"why": 1}',
+    "[1].map(x => x + 1)": "|x| x + 1",
+    "for (let i = 0; i < 3; i++) { }": "for i in 0..n",
+    "if let Some(x) = y { }": "if x != ()",
+    'print(f"{x}")': "between backticks",
+    "`${x:.2}`": "to_fixed",
+    "import os": "no modules",
+    "let a = [1]; a[0:1]": "x[start..end]",
+    "for x in [1]:\n    print(x)": "between `{` and `}`",
+    "print((1 + 2);": "a closing `)` is missing",
+    "if true { 1": "a closing `}` is missing",
+    "let a = 1 let b = 2": "expected `;`",
+    "let loop = 1;": "it is a keyword",
+    "let a = ;": "expected a value",
+    "`a ${1} b": "close it with a backtick",
+    "9223372036854775808": "does not fit in 64 bits",
+}
+
+
+@pytest.mark.parametrize(("script", "value"), (DIFFERENCES | MEANINGS | GUESSES).items())
+def test_value(script, value):
+    outcome = Sandbox().run(script)
+    assert (outcome.error, outcome.value) == (None, value)
+
+
+@pytest.mark.parametrize(("script", "message"), ERRORS.items())
+def test_an_error_says_what_to_write(script, message):
+    assert message in Sandbox().run(script).error
+
+
+def test_an_error_points_at_its_place_and_keeps_the_output_so_far():
+    outcome = Sandbox().run('fn f(a) {\n    a[3]\n}\nprint("before");\n[[1]].map(f)')
+    assert outcome.output == ["before"]
+    assert outcome.error.startswith("line 2, column 6: index 3 is out of bounds")
+    assert outcome.error.endswith("\n      a[3]\n       ^")
+
+
+@pytest.mark.parametrize("mistake", ["nope", "nope()", "len()", "1 +"])
+def test_mistakes_are_found_before_anything_runs(mistake):
+    outcome = Sandbox().run(f'print("ran"); if false {{ {mistake} }}')
+    assert outcome.error
+    assert not outcome.output
+
+
+def test_prose_is_not_a_script():
+    assert check_syntax("let n = ctx_len(); // unknown names are no syntax error")
+    assert not check_syntax("I will look at the log first.")

@@ -1,0 +1,183 @@
+"""Hostile scripts end in a script error, and reach nothing."""
+
+import ast
+import json
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import pytest
+
+from rlm_core.lang import Cancellation, Effect, Library, Sandbox, generate, meter
+
+LIBRARY = Library()
+TREE = "let a = [1]; for i in 0..80 { a = [a, a]; }"
+WIDE = 'let a = ["x".repeat(5_000_000)] * 1000;'
+DEEP = "let a = []; for i in 0..5000 { a = [a]; }"
+
+
+@LIBRARY.function("wait() -> string", "The host's future.", effect=Effect.CALL)
+def wait(host, *, occurrence):
+    return host()
+
+
+def guarded(script):
+    return f"try {{ {script} }} catch {{ }}"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "loop { }",
+        "loop { try { loop { } } catch { } }",
+        "fn f(n) { if n > 0 { f(n - 1); f(n - 1); } } f(100)",
+        "(0..9223372036854775807).all(|x| true)",
+        'loop { print(""); }',
+        f"{TREE} a == a",
+        f"{TREE} a < a",
+        f"{TREE} print(a)",
+        f"{TREE} remember(`a`, a)",
+        'let s = "a".repeat(30_000_000);' + 's.contains("ab");' * 300,
+    ],
+    ids=lambda script: script[-40:],
+)
+def test_time(script):
+    assert "computed for over 0.1 s" in Sandbox(code_timeout=0.1).run(guarded(script)).error
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'let s = "x"; loop { s += s; }',
+        'let s = "x"; loop { s = `${s}😀${s}`; }',
+        "let a = [1]; loop { a += a; }",
+        'let s = "x".repeat(9000); let a = []; loop { a.push(s + "y"); }',
+        '"ab,".repeat(5_000_000).split(",")',
+        "[].pad(9_999_999_999_999, 0)",
+        '"x".repeat(9_999_999_999_999)',
+        "(0..9_999_999_999_999).reverse()",
+        f"{WIDE} print(a)",
+        f"{WIDE} a.join(``)",
+    ],
+)
+def test_memory(script, monkeypatch):
+    monkeypatch.setattr(meter, "MEMORY_LIMIT", 60_000_000)
+    sandbox = Sandbox()
+    error = sandbox.run(guarded(script)).error
+    assert all(name in error for name in ("ctx_lines", "ctx_count", "ctx_extract"))
+    assert sandbox.run('"x".repeat(30_000_000).len()').value == "30000000"
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("fn f(n) { f(n + 1) } f(0)", "nested"),
+        ("fn f(n) { [n].map(f) } f(0)", "nested"),
+        (f"{DEEP} print(a)", "nested too deeply"),
+        (f"{DEEP} a == a", "nested too deeply"),
+        ("(" * 5000 + "1" + ")" * 5000, "nested too deeply"),
+        ("1" + " + 1" * 5000, "nested too deeply"),
+        ("for i in 0..1 {" * 60 + "}" * 60, "nested too deeply"),
+        ("1;" * 200_000, "over 200,000 characters"),
+        ("let a = 1;" + "[-a,-a,-a,-a,-a];" * 3500, "over 20,000 operations"),
+        ('let s = "x".repeat(1000); loop { print(s); }', "printed over"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_size_and_depth(script, message):
+    assert message in Sandbox().run(guarded(script)).error
+
+
+MANY_AT_ONCE = """
+import json, resource, sys
+from concurrent.futures import ThreadPoolExecutor
+from rlm_core.lang import Sandbox
+
+scripts = ['let s = "x"; loop { s += s; }', 'let a = []; let s = "x".repeat(9000); loop { a.push(s + "y"); }']
+with ThreadPoolExecutor(32) as pool:
+    errors = [outcome.error for outcome in pool.map(Sandbox().run, scripts * 16)]
+print(json.dumps([errors, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak size is read in Linux's unit")
+def test_the_scripts_of_a_run_share_one_memory_limit():
+    code = f"from rlm_core.lang import meter; meter.MEMORY_LIMIT = 100_000_000\n{MANY_AT_ONCE}"
+    errors, peak_kilobytes = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    assert all("more memory" in error for error in errors)
+    assert peak_kilobytes < 200_000
+
+
+def test_the_hosts_own_memory_is_not_counted(monkeypatch):
+    monkeypatch.setattr(meter, "MEMORY_LIMIT", 60_000_000)
+    ballast = [b"x" * 100_000_000]
+
+    def grow_while_the_script_waits():
+        future = Future()
+        threading.Timer(0.2, lambda: (ballast.append(b"y" * 100_000_000), future.set_result(""))).start()
+        return future
+
+    outcome = Sandbox().run(
+        'wait(); "x".repeat(30_000_000).len()', libraries=[LIBRARY], host=grow_while_the_script_waits
+    )
+    assert (outcome.error, len(ballast)) == (None, 2)
+
+
+def test_waiting_is_not_computing():
+    def slow():
+        future = Future()
+        threading.Timer(0.3, future.set_result, ["late"]).start()
+        return future
+
+    source = "let r = wait(); for i in 0..100_000 { } r"
+    assert Sandbox(code_timeout=0.1).run(source, libraries=[LIBRARY], host=slow, lookahead=4).value == "late"
+
+
+def test_a_script_is_not_charged_for_its_neighbours_or_starved_by_them():
+    sandbox, cancel = Sandbox(code_timeout=30), Cancellation()
+    with ThreadPoolExecutor(4) as pool:
+        hogs = [pool.submit(sandbox.run, "loop { }", cancel=cancel) for _ in range(4)]
+        start = time.monotonic()
+        outcome = sandbox.run("let n = 0; for i in 0..1_000_000 { n += 1; } n")
+        elapsed = time.monotonic() - start
+        cancel.cancel()
+    assert outcome.value == "1000000"
+    assert outcome.seconds < elapsed / 2
+    assert all("cancelled" in hog.result().error for hog in hogs)
+
+
+@pytest.mark.parametrize("script", ["loop { }", "wait()", "wait(); loop { } wait()", "loop { wait(); }"])
+def test_cancelling_ends_a_script_that_computes_waits_or_scouts(script):
+    cancel = Cancellation()
+    threading.Timer(0.05, cancel.cancel).start()
+    outcome = Sandbox().run(guarded(script), libraries=[LIBRARY], host=Future, lookahead=4, cancel=cancel)
+    assert "cancelled" in outcome.error
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '"".__class__', "(|| 1).run", "(|| 1).function", "[].append.__self__", "__builtins__", "meter",
+        "alarm", "v0", 'open("x")', 'eval("1")', '__import__("os")', 'Fn("poll")()',
+    ],
+)  # fmt: skip
+def test_nothing_of_pythons_can_be_named(script):
+    assert Sandbox().run(script).error
+
+
+def test_no_text_of_the_script_reaches_the_compiler(monkeypatch):
+    sources = []
+    monkeypatch.setattr(
+        generate, "compile", lambda *given: sources.append(given[0]) or compile(*given), raising=False
+    )
+    outcome = Sandbox().run(
+        """fn secret_f(secret_p) { secret_p.secret_k } // secret
+        let secret_v = #{secret_k: `secret ${'"'}`};
+        [secret_v].map(|secret_x| secret_f(secret_x) + "secret")"""
+    )
+    assert outcome.value == r'["secret \"secret"]'
+    assert "secret" not in sources[0]
+    constants = [node.value for node in ast.walk(ast.parse(sources[0])) if isinstance(node, ast.Constant)]
+    assert {type(value) for value in constants} <= {int, bool, type(None)}
