@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rlm_core.context.errors import ContextChanged, ContextError
 from rlm_store.sources import InputError, Piece
 
-MEMORY_BYTES = 16 << 20
+# Small, as dozens of children may each have a spool.
+MEMORY_BYTES = 1 << 20
 
 Load = Callable[[], bytes]
 
@@ -110,7 +111,7 @@ class _SpoolFile(_Descriptor):
 
 
 class Spool:
-    """Text with no home of its own: the first megabytes stay in memory, the rest go to a nameless file."""
+    """Text with no home of its own: the first megabyte stays in memory, the rest goes to a nameless file."""
 
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
