@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import signal
 import sys
 import time
 from contextlib import redirect_stdout
@@ -35,10 +36,15 @@ def serve(toolbox: Toolbox) -> None:
     gc.freeze()  # so that a sweep need not visit the SDK
     # After a signal, asyncio.run would wait for the SDK's thread, which is blocked on stdin.
     session, loop = _Session(toolbox), asyncio.new_event_loop()
-    try:
-        loop.run_until_complete(session.serve())
-    finally:
-        loop.run_until_complete(session.wind_down())
+    interrupted = asyncio.Event()
+    signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(interrupted.set))
+    serving, waiting = loop.create_task(session.serve()), loop.create_task(interrupted.wait())
+    loop.run_until_complete(asyncio.wait([serving, waiting], return_when=asyncio.FIRST_COMPLETED))
+    loop.run_until_complete(session.wind_down())
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+    waiting.cancel()
+    serving.result()
 
 
 class _Session:
