@@ -71,6 +71,7 @@ def test_no_cell_is_lost_or_guessed(text, rows):
         ("a,b\nx,y,z\nu,v,w\n", "line 2 of the CSV has 3 cells"),
         ("price\n1,5\n2,5\n", "line 2 of the CSV has 2 cells"),
         ('a,b\n1,"x\n2,y\n', "line 2 of the CSV has a quote"),
+        pytest.param("a," * 200_000, "line 1 of the CSV has over 100,000 cells", id="wide"),
     ],
 )
 def test_a_damaged_table_is_refused_by_line(text, cause):

@@ -26,6 +26,11 @@ def test_json_lines_skip_what_is_blank():
     assert value_of("parse_json_lines(text.lines().take(2))", text=text) == [{"n": 1}]
 
 
+def test_records_saved_as_one_array_read_as_json_lines_do():
+    assert value_of("parse_json_lines(text)", text='[\n{"n": 1},\n{"n": 2}\n]') == [{"n": 1}, {"n": 2}]
+    assert value_of('parse_json_lines("[1, 2]")') == [[1, 2]]
+
+
 def test_values_that_the_language_cannot_hold_become_safe_text():
     text = r'[18446744073709551615, "\ud83d", "\ud83d\ude00", "\\ud83d"]'
     assert value_of("parse_json(text)", text=text) == ["18446744073709551615", "\ufffd", "😀", r"\ud83d"]

@@ -219,6 +219,13 @@ def drain(items: Array, start: int | range, length: int | None = None) -> tuple[
     return splice(items, start, length, [])[0], drained
 
 
+@builtin(
+    "split_off(items: array, index: int) -> array", "Remove and give the items from there on.", Changes.ALWAYS
+)
+def split_off(items: Array, index: int) -> tuple[Array, Array]:
+    return drain(items, index)
+
+
 @builtin("remove(items: array, index: int) -> any", "Remove and give the item there, or ().", Changes.ALWAYS)
 def remove(items: Array, index: int) -> tuple[Array, Value]:
     return items, items.pop(index) if -len(items) <= index < len(items) else None

@@ -31,6 +31,7 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*+")
 _BARE_QUOTE = re.compile(r'"(?<![^\t\n]")[^"\t\n]++"[^"\t\r\n]')
 _SAMPLE_ROWS, _SAMPLE_CHARS = 100, 1_000_000
 _CELL_BYTES = 70
+_MAX_COLUMNS = 100_000
 
 
 @builtin(
@@ -75,6 +76,8 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, Row]]:
     try:
         for row in reader:
             tick()
+            if len(row) > _MAX_COLUMNS:
+                raise Fault(f"line {line} of the CSV has over {_MAX_COLUMNS:,} cells; cut it up with `split`")
             yield line, list(map(str.strip, row))
             line = reader.line_num + 1
     except csv.Error:

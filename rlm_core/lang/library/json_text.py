@@ -35,14 +35,24 @@ _DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
     "The value of JSON, or of a reply's fenced JSON; null is (). JSON Lines give an array.",
 )
 def parse_json(text: str | list[Value]) -> Value:
-    values = parse_json_lines(text)
+    values = _read(text)
     if not values:
         raise Fault("the text is blank or a comment, not JSON; `parse_json_lines(lines)` skips such lines")
     return values if len(values) > 1 else values[0]
 
 
-@builtin("parse_json_lines(text: string|array) -> array", "The value of each line that is not blank.")
+@builtin(
+    "parse_json_lines(text: string|array) -> array",
+    "The value of each line that is not blank; or one array's maps.",
+)
 def parse_json_lines(text: str | list[Value]) -> list[Value]:
+    values = _read(text)
+    # Records are often saved as one array under the same name.
+    is_array_of_records = len(values) == 1 and type(values[0]) is list and set(map(type, values[0])) == {dict}
+    return values[0] if is_array_of_records else values
+
+
+def _read(text: str | list[Value]) -> list[Value]:
     text = text if isinstance(text, str) else join(text, "\n")
     if len(text) > _SHORT:
         reserve(2 * text_bytes(text) + sum(text.count(mark) * size for mark, size in _BYTES_BY_MARK.items()))

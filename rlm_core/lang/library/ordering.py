@@ -8,8 +8,9 @@ from ..builtins import Changes
 from ..errors import Fault
 from ..meter import reserve, tick
 from ..operators import compare
-from ..values import NUMBERS, SLOT_BYTES, Callback, Value, type_name
+from ..values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, type_name
 from .counting import Key, keys_of
+from .general import collect
 from .table import Section
 
 builtin = Section("Order")
@@ -20,13 +21,12 @@ _QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could 
 
 def _comparable(items: Array, by: Key) -> list[Any]:
     """For each item, a stand-in that Python's `<` orders as the script asks."""
-    reserve(16 * SLOT_BYTES * len(items))
     if isinstance(by, Callback) and by.arity == 2:
-        return list(map(cmp_to_key(_checked_comparator(by.run)), items))
-    keys = list(keys_of(items, by))
+        return _ordered_by(by.run, items)
+    keys = as_list(keys_of(items, by))
     if _python_orders(keys) or _python_orders_rows(keys):
         return keys
-    return list(map(cmp_to_key(_checked_comparator(compare)), keys))
+    return _ordered_by(compare, keys)
 
 
 def _python_orders(keys: Array) -> bool:
@@ -41,7 +41,7 @@ def _python_orders_rows(keys: Array) -> bool:
     return all(_python_orders([key[column] for key in keys]) for column in range(len(keys[0])))
 
 
-def _checked_comparator(comparator: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> list[Any]:
     def order(left: Value, right: Value) -> Value:
         tick()
         result = comparator(left, right)
@@ -51,7 +51,7 @@ def _checked_comparator(comparator: Callable[[Value, Value], Value]) -> Callable
             return -1 if result else 1
         raise Fault(f"a comparator must give a number, such as `a - b`, not {type_name(result)}")
 
-    return order
+    return as_list(map(cmp_to_key(order), items))
 
 
 @builtin("sorted(items: array, by?: fn|string) -> array", "The same as `sort`, but changes no variable.")
@@ -63,8 +63,10 @@ def _checked_comparator(comparator: Callable[[Value, Value], Value]) -> Callable
 )
 def sort(items: Array, by: Key = None, descending: bool = False) -> Array:
     keys = _comparable(items, by)
-    if by is None and _python_orders(items):
+    if keys is items:
+        reserve(2 * SLOT_BYTES * len(items))
         return sorted(items, reverse=descending)
+    reserve(8 * SLOT_BYTES * len(items))
     return [items[index] for index in sorted(range(len(items)), key=keys.__getitem__, reverse=descending)]
 
 
@@ -75,9 +77,10 @@ def sort_desc(items: Array, by: Key = None) -> Array:
 
 
 def _declare_extreme(name: str, choose: Callable[..., Any], comparative: str, superlative: str) -> None:
-    @builtin(f"{name}_by(items: array, by: fn|string) -> any", f"The same as `{name}`.")
+    @builtin(f"{name}_by(items: array|map, by: fn|string) -> any", f"`{name}`, also of a map's entries.")
     @builtin(f"{name}(items: array, by?: fn|string) -> any", f"The first {superlative} item, or ().")
-    def of_items(items: Array, by: Key = None) -> Value:
+    def of_items(items: Array | dict[str, Value], by: Key = None) -> Value:
+        items = collect(items)
         keys = _comparable(items, by)
         return items[choose(range(len(items)), key=keys.__getitem__)] if items else None
 

@@ -21,6 +21,7 @@ builtin = Section("Regular expressions")
 _REFERENCE = re.compile(r"(\$\$|\$&|[$\\]\d{1,4}|\$\{\w{1,99}\}|\\g<\w{1,99}>)", re.ASCII)
 _MAX_REPLACEMENT = 100_000
 _SHORT = 1000  # the groups of a match in text this short need no reserving
+_MOMENT = 0.005
 _TOO_SLOW = "the regex ran out of time; avoid nested repeats such as `(a+)+`, or match line by line"
 
 
@@ -32,8 +33,14 @@ def _compiled(pattern: str) -> Pattern[str]:
 
 
 def _first_match(pattern: str, text: str) -> Match[str] | None:
+    compiled = _compiled(pattern)
     try:
-        return _compiled(pattern).search(text, timeout=seconds_left())
+        # Most searches take less time than reading the script's clock and releasing the GIL would.
+        return compiled.search(text, None, None, False, False, _MOMENT)
+    except TimeoutError:
+        tick()
+    try:
+        return compiled.search(text, timeout=seconds_left())
     except TimeoutError:
         raise LimitFault(_TOO_SLOW) from None
 
@@ -74,6 +81,11 @@ def regex_match(pattern: str, text: str) -> bool:
 def regex_captures(pattern: str, text: str) -> list[Value] | None:
     match = _first_match(pattern, text)
     return _groups(match) if match else None
+
+
+@builtin("regex_captures_all(pattern: string, text: string) -> array", "`regex_captures` for every match.")
+def regex_captures_all(pattern: str, text: str) -> list[Value]:
+    return list(map(_groups, _matches(pattern, text)))
 
 
 @builtin("regex_find(pattern: string, text: string) -> string", "The first of `regex_find_all`, or ().")
