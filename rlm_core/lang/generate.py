@@ -50,13 +50,13 @@ class Generated(NamedTuple):
 
 
 def generate(facts: Facts) -> Generated:
-    writer = _Writer(facts)
+    writer = Writer(facts)
     for function in facts.program.functions:
         writer.define(function)
-    return Generated(compile("\n".join(writer.lines), FILE_NAME, "exec"), writer.names, writer.sites)
+    return Generated(writer.compiled(FILE_NAME), writer.names, writer.sites)
 
 
-class _Writer:
+class Writer:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.lines: list[str] = []
@@ -65,6 +65,13 @@ class _Writer:
         self.site = Site(facts.program.main, ())
         self.indent = 0
         self.unread: Counter[Variable] = Counter()  # how many reads of each variable are still to be written
+
+    def compiled(self, file_name: str) -> CodeType:
+        return compile("\n".join(self.lines), file_name, "exec")
+
+    def count_reads(self, block: list[Step]) -> None:
+        operands = (atom for step in every_step(block) for atom in step.operands)
+        self.unread = Counter(atom for atom in operands if isinstance(atom, Variable))
 
     def write(self, line: str) -> None:
         self.lines.append(" " * self.indent + line)
@@ -92,7 +99,7 @@ class _Writer:
     def define(self, function: Function) -> None:
         self.site = Site(function, ())
         if function in self.facts.program.closures:
-            with self.under(f"def make_{function.label}({_listed(function.captures)}):"):
+            with self.under(f"def make_{function.label}({listed(function.captures)}):"):
                 self.function(function)
                 self.write(f"return {function.label}")
         else:
@@ -100,10 +107,10 @@ class _Writer:
 
     def function(self, function: Function) -> None:
         body = list(every_step(function.body))
-        self.unread = Counter(atom for step in body for atom in step.operands if isinstance(atom, Variable))
-        with self.under(f"def {function.label}({_listed(function.parameters)}):"):
+        self.count_reads(function.body)
+        with self.under(f"def {function.label}({listed(function.parameters)}):"):
             if constants := [step.target for step in body if step.target and not step.target.owner]:
-                self.write(f"global {_listed(constants)}")
+                self.write(f"global {listed(constants)}")
             self.enter(function.parameters)
             if function is self.facts.program.main or not any(map(self.facts.callees, body)):
                 self.block(function.body)
@@ -158,7 +165,7 @@ class _Writer:
             case steps.Call():
                 self.declare(step.target, self.call(step, operands))
             case steps.MakeClosure(function=function):
-                captures = _listed(function.captures)
+                captures = listed(function.captures)
                 made = f"make_{function.label}({captures})"
                 self.declare(step.target, f"Closure({self.constant(function)}, {made}, [{captures}])")
             case steps.Update():
@@ -176,7 +183,7 @@ class _Writer:
                 items = f"{'walk' if len(step.bound) == 1 else 'walk_pairs'}({operands[0]})"
                 if self.facts.waits(step):
                     items = f"({step.cursor.name} := Cursor({items}))"
-                with self.under(f"for {_listed(step.bound)} in {items}:"):
+                with self.under(f"for {listed(step.bound)} in {items}:"):
                     self.enter(step.bound)
                     self.block(body)
             case steps.Try(blocks=[body, handler]):
@@ -254,5 +261,5 @@ class _Writer:
         self.write(code if word == "if" else f"else: {code}")
 
 
-def _listed(variables: Sequence[Variable]) -> str:
+def listed(variables: Sequence[Variable]) -> str:
     return ", ".join(variable.name for variable in variables)

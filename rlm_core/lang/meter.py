@@ -6,6 +6,7 @@ raises the `alarm` of the script whose turn it is, which sees it at its next loo
 """
 
 import gc
+import os
 import sys
 import threading
 import time
@@ -123,7 +124,7 @@ class Meter:
 
     @property
     def seconds_left(self) -> float:
-        return max(0.0, self.timeout - self.seconds)
+        return 0.0 if self._cancel.cancelled else max(0.0, self.timeout - self.seconds)
 
     @contextmanager
     def present(self) -> Iterator[None]:
@@ -276,11 +277,11 @@ def _trim_heap() -> None:
 
 
 def _process_size() -> int:
-    return int(_process().memory_info().rss)
+    return int(_process(os.getpid()).memory_info().rss)
 
 
 @cache
-def _process() -> Any:
+def _process(pid: int) -> Any:
     import psutil
 
-    return psutil.Process()
+    return psutil.Process(pid)

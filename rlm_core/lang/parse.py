@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -100,6 +101,8 @@ def _grammar() -> Lark:
     here = Path(__file__).parent
     # The tables are a pickle, so they lie with our bytecode: whoever can write there already runs code as us.
     tables = here / "__pycache__" / f"grammar.{sys.implementation.cache_tag}.lalr"
+    with suppress(OSError):
+        tables.parent.mkdir(exist_ok=True)
     grammar = (here / "grammar.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", transformer=TreeBuilder(), cache=str(tables), lexer="basic")
 

@@ -11,7 +11,7 @@ from .builtins import Builtin, Effect, Overloads, convert
 from .calls import Calls, Request, reply_of
 from .display import preview
 from .errors import Fault, Position, ScriptFailure, Thrown
-from .generate import Site, generate
+from .generate import FILE_NAME, Site, generate
 from .library import STANDARD
 from .meter import Meter
 from .notebook import Notebook
@@ -116,4 +116,5 @@ class Run:
         return next((site.path[-1].at for site in reversed(sites) if site and site.path), None)
 
     def site(self, frame: FrameType, line: int | None) -> Site | None:
-        return self._generated.sites[line - 1] if line and frame.f_globals is self.meter.names else None
+        is_ours = frame.f_code.co_filename == FILE_NAME and frame.f_globals is self.meter.names
+        return self._generated.sites[line - 1] if line and is_ours else None

@@ -44,6 +44,7 @@ class Step:
     """A step reads `operands`, may declare `target`, and may hold `blocks` of further steps."""
 
     blocks: Sequence[list[Step]] = ()
+    bound: Sequence[Variable] = ()  # the variables that each turn of a loop declares
     callbacks: Sequence[Atom] = ()  # the operands that it may call
 
     def __init__(self, at: int, operands: Sequence[Atom] = (), target: Variable | None = None) -> None:

@@ -21,6 +21,9 @@ def test_model_written_loops(case, new_host, data_dir):
 
 
 ROUNDS = {
+    "for i in 0..20_000 { n += i; if i % 2000 == 0 { out.push(llm(`${n}`)); } }": 1,
+    "for x in xs { let p = x; for j in 0..300 { if j % 7 == 0 { p += j; } } out.push(llm(p)); }": 1,
+    "let r = llm(`a`); try { loop { n += 1; xs[n / 30]; } } catch (e) { out = llm(`${n} ${e}`); }": 1,
     'let a = llm("a"); let b = llm("b"); print(a + b + llm("c"));': 1,
     'print([llm("a"), `${llm("b")}`, #{c: llm("c")}]);': 1,
     'for x in xs { if llm(x) == "yes" { n += 1; } }': 1,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -13,13 +14,17 @@ from ..calls import Request
 from ..errors import LimitFault
 from ..meter import MEMORY_LIMIT, stopped_clock
 from ..steps import Function, Step
+from ..values import Value
 from .doubt import Stop
 from .scout import Scout
-from .snapshot import Paused, snapshot
+from .skim import Skimmer
+from .snapshot import Cursor, Paused, snapshot
 
 if TYPE_CHECKING:
     from ..run import Run
 
+TURNS_BEFORE_SKIMMING = 100
+_MAX_ITEMS_AHEAD = 500_000
 _PATIENCE_SECONDS = 0.02  # how long the real run is kept waiting for a scout that has just started a call
 _MAX_FRUITFUL_REST_SECONDS = 0.03
 _BREATH_SECONDS = 0.001
@@ -36,6 +41,8 @@ class Lookahead:
         self._allowance = run.meter.timeout if window else 0.0
         self._rested_at = 0.0
         self._places_seen: set[tuple[Step, ...]] = set()
+        self._turns: Counter[Step] = Counter()
+        self._skimmers: dict[Step, Skimmer] = {}
         # Of the pass in progress:
         self._awaited: Future[str] = Future()
         self._started = 0
@@ -87,6 +94,27 @@ class Lookahead:
     def worth_following(self, function: Function) -> list[Step]:
         """A function's steps, but none of the script's own after its last model call."""
         return self._main if function is self.run.facts.program.main else function.body
+
+    def skimmer(self, loop: Step) -> Skimmer | None:
+        """Asked for at each turn of a loop, and compiled once the loop has proved long."""
+        self._turns[loop] += 1
+        if loop not in self._skimmers and self._turns[loop] > TURNS_BEFORE_SKIMMING:
+            self._skimmers[loop] = Skimmer(self.run, loop)
+        return self._skimmers.get(loop)
+
+    def ahead_of(self, cursor: Cursor) -> Iterator[Value]:
+        """The items that one of the real run's loops has yet to visit. They are kept until it does."""
+        fork, meter = cursor.fork(), self.run.meter
+        for _ in range(_MAX_ITEMS_AHEAD):
+            meter.on_poll = None  # as in `for_the_real_run`, which is too slow to use for every line
+            try:
+                item = next(fork, fork)
+            finally:
+                meter.on_poll = self._check
+            if item is fork:
+                return
+            yield item
+        raise Stop
 
     def start(self, request: Request, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
         if not self._has_room():

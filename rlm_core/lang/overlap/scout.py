@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from .. import steps
@@ -19,7 +20,7 @@ from ..values import Closure, Value
 from .doubt import Leave, Scope, Scopes, Stop
 from .effects import Effects, Finished
 from .probe import Probe, Undecided
-from .snapshot import Cursor, Paused
+from .snapshot import Paused
 from .unknowns import UNKNOWN, Outline, Unknown, any_unknown, estimate
 from .variables import Cell, Frame, Variables
 
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from .lookahead import Lookahead
 
 MAX_BLOCK_DEPTH = 80
-Path = Sequence[Step]  # leads from a block to the step that the real run is at; empty once that is passed
+MAX_DOUBTED_TURNS = 200
+Path = Sequence[Step]  # leads from a block, through the steps in progress, to where to go on from
 
 
 class Scout:
@@ -64,7 +66,7 @@ class Scout:
         self.lookahead.breathe()
         try:
             for step in block[block.index(path[0]) :] if path else block:
-                self.step(frame, step, path)
+                self.step(frame, step, path[1:])
                 path = ()
         except Fault as fault:
             fault.at = self.lookahead.run.offset_of(fault) or step.at
@@ -76,23 +78,21 @@ class Scout:
             self.depth -= 1
 
     def step(self, frame: Frame, step: Step, path: Path) -> None:
+        """Take a step or, given a `path` into it, the rest of one."""
         operands = [] if path else [self.variables.read(frame, atom) for atom in step.operands]
-        inner = path[1:]
         match step:
             case steps.If(blocks=[then, otherwise]) if path:
-                self.block(frame, then if inner[0] in then else otherwise, inner)
+                self.block(frame, then if path[0] in then else otherwise, path)
             case steps.If(blocks=[then, otherwise]) if not isinstance(operands[0], Unknown):
                 self.block(frame, then if operands[0] else otherwise)
             case steps.If():
                 for branch in step.blocks:
                     with self.scopes.open("branch", doubted=True):
                         self.block(frame, branch)
-            case steps.Loop():
-                self.loop(frame, step, inner)
-            case steps.For():
-                self.for_(frame, step, operands, inner)
+            case steps.Loop() | steps.For():
+                self.loop(frame, step, operands, path)
             case steps.Try():
-                self.try_(frame, step, inner)
+                self.try_(frame, step, path)
             case steps.Return():
                 raise Leave(self.scopes.innermost("function"), operands[0])
             case steps.Break():
@@ -123,7 +123,7 @@ class Scout:
 
     def turn(self, frame: Frame, step: Step, path: Path = (), values: Iterable[Value] = ()) -> None:
         with self.scopes.open("turn"):
-            for variable, value in zip(getattr(step, "bound", ()), values, strict=False):
+            for variable, value in zip(step.bound, values, strict=False):
                 self.variables.declare(frame, variable, value)
             self.block(frame, step.blocks[0], path)
 
@@ -136,41 +136,45 @@ class Scout:
             if all(born > loop.born for born in self.variables.losses[seen:]):
                 return
 
-    def loop(self, frame: Frame, step: Step, path: Path) -> None:
-        with self.scopes.open("loop") as loop:
-            while path or not self.scopes.doubted:
-                self.turn(frame, step, path)
-                path = ()
-            self.settle(loop, lambda: self.turn(frame, step))
-
-    def for_(self, frame: Frame, step: steps.For, operands: list[Value], path: Path) -> None:
-        single = len(step.bound) == 1
-        items = operands[0] if operands else None
-        items = items.items if isinstance(items, Outline) and items.exact else items
-        if isinstance(items, Unknown):
+    def loop(self, frame: Frame, step: Step, operands: list[Value], path: Path) -> None:
+        subject = operands[0] if operands else None
+        if isinstance(subject, Unknown):
             self.scopes.note_risk()
         with self.scopes.open("loop") as loop:
-            if isinstance(items, Unknown):
-                self.settle(loop, lambda: self.turn(frame, step, values=[UNKNOWN, UNKNOWN]))
-                return
             if path:
                 self.turn(frame, step, path)
-            rest = (
-                self.rest_of(frame.locals[step.cursor.name])
-                if path
-                else (walk if single else walk_pairs)(items)
-            )
-            for item in rest:
-                self.turn(frame, step, values=[item] if single else item)
+            items = self.items_of(frame, step, operands)
+            if items is None or not self.turns(frame, step, items, skim=not isinstance(subject, Unknown)):
+                self.settle(loop, lambda: self.turn(frame, step, values=[UNKNOWN, UNKNOWN]))
 
-    def rest_of(self, cursor: Cursor) -> Iterator[Value]:
-        fork = cursor.fork()
-        while True:
-            with self.lookahead.for_the_real_run():
-                item = next(fork, fork)
-            if item is fork:
-                return
-            yield item
+    def items_of(self, frame: Frame, step: Step, operands: list[Value]) -> Iterator[Value] | None:
+        """What is left for a loop to visit, if that is known."""
+        if not isinstance(step, steps.For):
+            return repeat(())
+        if not operands:
+            return self.lookahead.ahead_of(frame.locals[step.cursor.name])
+        items = operands[0].items if isinstance(operands[0], Outline) and operands[0].exact else operands[0]
+        return (
+            None
+            if isinstance(items, Unknown)
+            else iter((walk if len(step.bound) == 1 else walk_pairs)(items))
+        )
+
+    def turns(self, frame: Frame, step: Step, items: Iterator[Value], *, skim: bool) -> bool:
+        """Take a loop's turns one by one, and tell whether that reached its end."""
+        # Known items are worth following for a while even in doubt, to learn which calls may be made.
+        patience = MAX_DOUBTED_TURNS if step.bound else 0
+        while not self.scopes.doubted or (patience := patience - 1) >= 0:
+            skimmer = self.lookahead.skimmer(step) if skim and not self.scopes.doubted else None
+            if skimmer and skimmer.is_ready(self.variables, frame):
+                if not (path := skimmer.skim(self.variables, frame, items)):
+                    return True
+                self.turn(frame, step, path)
+            elif (item := next(items, items)) is items:
+                return True
+            else:
+                self.turn(frame, step, values=[item] if len(step.bound) == 1 else item)
+        return False
 
     def try_(self, frame: Frame, step: Step, path: Path) -> None:
         body, handler = step.blocks
@@ -253,7 +257,8 @@ class Scout:
 
     def resume_function(self) -> Value:
         site, real_locals = self.paused.popleft()
-        return self.function_body(Frame(real_locals), site.function, (), site.path)
+        into_the_call = (*site.path, site.path[-1])
+        return self.function_body(Frame(real_locals), site.function, (), into_the_call)
 
     def resume_call(self, step: Step) -> Value:
         """The result of a call that the real run is in the middle of."""
@@ -270,7 +275,7 @@ class Scout:
         apply = self.applier(traces[0].closure)
         with self.scopes.open("loop"):
             result = self.resume_function()
-            for row in self.rest_of(traces[0].rows):
+            for row in self.lookahead.ahead_of(traces[0].rows):
                 result = apply(result, *row) if traces[0].folding else apply(*row)
         return self.imagine([])
 
