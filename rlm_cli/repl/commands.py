@@ -5,6 +5,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -74,7 +75,7 @@ def act_on(conversation: Conversation, entry: str) -> int:
 def _take_as_context(conversation: Conversation, entry: str) -> None:
     if "\n" in entry.strip():
         _use(conversation, entry)
-    elif any(os.path.exists(path) or "://" in path for path in _paths(entry.strip())):
+    elif all(os.path.exists(path) or "://" in path for path in _paths(entry.strip())):
         _load(conversation, entry.strip())
     else:
         raise InputError(
@@ -97,22 +98,25 @@ def _required(name: str, argument: str) -> str:
     return argument
 
 
-def _paths(argument: str) -> list[str]:
+def _words(argument: str) -> list[str]:
     """As a shell would read them, though one path needs no quotes around its spaces."""
-    if os.path.exists(whole := os.path.expanduser(argument)):
-        return [whole]
-    try:
-        words = [os.path.expanduser(word) for word in shlex.split(argument)]
-    except ValueError:
-        return [whole]
-    return [
-        path for word in words for path in ([] if os.path.exists(word) else sorted(glob.glob(word))) or [word]
-    ]
+    whole = os.path.expanduser(argument)
+    if not os.path.exists(whole):
+        with suppress(ValueError):
+            return [os.path.expanduser(word) for word in shlex.split(argument)]
+    return [whole]
 
 
 def _path(argument: str) -> str:
-    paths = _paths(argument)
-    return paths[0] if len(paths) == 1 else os.path.expanduser(argument)
+    words = _words(argument)
+    return words[0] if len(words) == 1 else os.path.expanduser(argument)
+
+
+def _paths(argument: str) -> list[str]:
+    paths = []
+    for word in _words(argument):
+        paths += [word] if os.path.exists(word) else sorted(glob.glob(word)) or [word]
+    return paths
 
 
 def _use(conversation: Conversation, given: Given) -> None:
@@ -178,7 +182,8 @@ def _model_options(argument: str) -> dict[str, str]:
     for word in words:
         flag, _, value = word.partition("=")
         if flag in MODEL_FLAGS and (value := value or next(words, "")):
-            options[flag.removeprefix("--").replace("-", "_")] = value
+            is_off = value == "off" and flag in ("--base-url", "--sub-model")
+            options[flag.removeprefix("--").replace("-", "_")] = "" if is_off else value
         elif word.lower() in PROVIDERS and not options:
             options["provider"] = word.lower()
         elif not word.startswith("-") and "model" not in options:

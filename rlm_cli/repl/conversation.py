@@ -12,7 +12,7 @@ from rlm_cli.terminal import note
 from rlm_cli.wiring import build_rlm
 from rlm_core import InputError, NoModel, Result, RlmError, Usage
 from rlm_core.results import Earlier
-from rlm_core.trace import Event, Started
+from rlm_core.trace import CellRan, Event, Started
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.summary import State
 from rlm_providers.redaction import may_hold_credential
@@ -41,6 +41,8 @@ class Conversation:
                 f"{self._rlm.provider.reason}\n/model takes these options, and /run needs no model."
             )
         result, error = self._run(self._rlm.run, question, verbose=self.verbose)
+        if self.verbose:
+            note("")
         show_answer(result, error)
         return self._finish(result)
 
@@ -88,9 +90,8 @@ class Conversation:
 
             def keep_and_display(event: Event) -> None:
                 events.append(event)
-                # What was left out of the inputs was said when they were loaded.
                 if display:
-                    display(replace(event, notice="") if isinstance(event, Started) else event)
+                    display(_without_repeats(event))
 
             self._rlm.on_event = keep_and_display
             return run(text, self.inputs.workspace, after=self._previous)
@@ -121,3 +122,12 @@ class Conversation:
                 for asked, answered in earlier.exchanges
             )
             self._previous = replace(self._previous, earlier=replace(earlier, exchanges=marked))
+
+
+def _without_repeats(event: Event) -> Event:
+    """The notice was shown when the inputs were loaded, and the root's answer is about to be."""
+    if isinstance(event, Started):
+        return replace(event, notice="")
+    if isinstance(event, CellRan) and not event.depth and not event.refusal:
+        return replace(event, cell=replace(event.cell, answer=None))
+    return event

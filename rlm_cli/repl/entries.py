@@ -26,8 +26,10 @@ def goes_on(text: str) -> bool:
     command = split_command(text)
     if not command or command[0] != "run" or (rest and not rest[-1].strip()):
         return False
+    if split_command(first) == ("run", ""):
+        return True
     code = "".join(piece for kind, piece in pieces(command[1]) if kind is None)
-    return split_command(first) == ("run", "") or code.count("{") > code.count("}")
+    return code.count("{") > code.count("}")
 
 
 def piped_entries(lines: Iterable[str]) -> Iterator[str]:

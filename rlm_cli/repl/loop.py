@@ -1,6 +1,7 @@
 """Read, act, repeat: on a terminal, or from a pipe."""
 
 import io
+import re
 import signal
 import sys
 import threading
@@ -12,7 +13,11 @@ from rlm_cli.repl.commands import Quit, act_on, show_context
 from rlm_cli.repl.conversation import Conversation
 from rlm_cli.repl.entries import piped_entries
 from rlm_cli.terminal import note
+from rlm_core import InputError
 from rlm_core.trace import History
+
+# Bytes that did not decode, and the zeros of UTF-16.
+_NOT_TEXT = re.compile(r"[\x00\udc80-\udcff]")
 
 
 def converse_from_pipe(conversation: Conversation) -> int:
@@ -20,8 +25,9 @@ def converse_from_pipe(conversation: Conversation) -> int:
     if notice := conversation.inputs.workspace.notice:
         note(f"rlm: {notice}")
     statuses = set()
+    lines = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="surrogateescape")
     with suppress(Quit):
-        for entry in piped_entries(io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")):
+        for entry in piped_entries(lines):
             statuses.add(_attempt(conversation, entry))
     return min(statuses - {0}, default=0)
 
@@ -42,6 +48,7 @@ def converse_on_terminal(conversation: Conversation) -> None:
             except KeyboardInterrupt:
                 if terminated.is_set():
                     raise
+                note("(cancelled; Ctrl-D leaves)\n")
 
 
 def _greet(conversation: Conversation) -> None:
@@ -55,6 +62,8 @@ def _greet(conversation: Conversation) -> None:
 
 def _attempt(conversation: Conversation, entry: str) -> int:
     try:
+        if _NOT_TEXT.search(entry):
+            raise InputError("an entry is not UTF-8 text; convert the input, for example with iconv")
         return act_on(conversation, entry) if entry.strip() else 0
     except (Quit, BrokenPipeError):
         raise

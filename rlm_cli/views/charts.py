@@ -12,7 +12,7 @@ from rlm_core.trace import Call, CellRan
 from rlm_core.trace.outline import AgentNode
 
 _LANE_PIXELS, _THINNEST_LANE_PIXELS, _TRACK_PIXELS = 16.0, 2.0, 230.0
-_NARROWEST_PERCENT = 0.15
+_NARROWEST_PERCENT = 0.25
 _MOST_TICKS = 8
 
 ROLES = {"root": "Root turn", "child": "Child turn", "llm": "llm call"}

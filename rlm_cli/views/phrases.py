@@ -20,7 +20,8 @@ def one_line(text: str, length: int) -> str:
 
 def told_apart(calls: Sequence[Call]) -> list[tuple[Call, str]]:
     """Each call with its prompt, less most of an opening that all share: a loop's prompts differ late."""
-    opening = os.path.commonprefix([call.prompt for call in calls]) if len(calls) > 1 else ""
+    prompts = [call.prompt for call in calls]
+    opening = os.path.commonprefix(prompts) if len(prompts) > 1 else ""  # noqa: RUF071
     shared = max(opening.rfind(" "), opening.rfind("\n"))
     if shared <= _KEPT_OPENING:
         return [(call, call.prompt) for call in calls]
@@ -106,11 +107,11 @@ def run_facts(run: Outline) -> list[str]:
 
 def ending(run: Outline) -> str | None:
     """Why there is no full answer."""
-    go_on = f"; `rlm resume {run.started.run_id}` goes on with it" if run.path else ""
+    go_on = f" To go on: rlm resume {run.started.run_id}" if run.path else ""
     return {
         "running": "This run is still going; calls in flight are not shown.",
-        "killed": f"This run was killed before it could end{go_on}.",
-        "interrupted": f"This run was interrupted{go_on}.",
+        "killed": f"This run was killed before it could end.{go_on}",
+        "interrupted": f"This run was interrupted.{go_on}",
     }.get(run.state, run.ended.error if run.ended else None)
 
 

@@ -18,6 +18,15 @@ from rlm_providers.replay import TRACE_VERSION
 
 State = Status | Literal["interrupted", "running", "killed", "damaged"]
 
+_SIGNS_OF_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 _END_BYTES = 16 * 1024
 # What follows the question and the script in a start event can run to megabytes.
 _AFTER_SCRIPT = b', "schema": '
@@ -41,7 +50,7 @@ class Summary:
 
 def summarise(path: Path) -> Summary:
     """A trace that cannot be read has the status "damaged"."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    with suppress(*_SIGNS_OF_DAMAGE):
         summary = _from_ends(path) or _from_whole(path)
         if _is_sound(summary):
             return summary
@@ -73,8 +82,8 @@ def _is_sound(summary: Summary) -> bool:
     """Whether it can be added up and listed; a field of the wrong type may also raise."""
     datetime.fromisoformat(summary.time or "")
     texts = (summary.status, summary.question, summary.script or "")
-    numbers = vars(summary.usage) | {"cost": summary.usage.cost or 0}
-    return all(isinstance(text, str) for text in texts) and all(map(math.isfinite, numbers.values()))
+    numbers = [value for name, value in vars(summary.usage).items() if (name, value) != ("cost", None)]
+    return all(isinstance(text, str) for text in texts) and all(map(math.isfinite, numbers))
 
 
 @dataclass(frozen=True)
