@@ -101,7 +101,9 @@ class Facts:
                     or answering & {*self.callees(inner)}
                 ):
                     return False
-            copies = isinstance(step, Let) or (isinstance(step, Compute) and step.name in ("+", "template"))
+            copies = isinstance(step, Let) or (
+                isinstance(step, Compute) and step.name in ("+", "template", "to_string")
+            )
             if copies and step.target and all(map(is_literal, step.operands)):
                 literals.add(step.target)
         return False

@@ -109,6 +109,7 @@ def test_the_first_answer_ends_the_script():
     ("script", "literal"),
     [
         ('final_answer("yes")', True),
+        ('final_answer("yes".to_string())', True),
         ('let a = "y"; const B = `${a}e`; for i in 0..2 { print(give()); } final_answer(B + "s");', True),
         ('let a = "no"; if give() == () { a = "yes"; } final_answer(a);', False),
         ('if give() == () { final_answer("yes"); }', False),

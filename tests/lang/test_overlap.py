@@ -21,6 +21,13 @@ def test_model_written_loops(case, new_host, data_dir):
 
 
 ROUNDS = {
+    "out = xs.count_by(|x| llm(x));": 1,
+    "out = xs.group_by(|x| llm(x));": 1,
+    "out = xs.sort_by(|x| llm(x).len());": 1,
+    "out = xs.flat_map(|x| llm(x).split(`,`));": 1,
+    "xs.for_each(|x| { out.push(llm(x)); });": 1,
+    'out = xs.map(|x| ["yes", "no"].index_of(llm(x).trim()));': 1,
+    'for x in xs { let p = "Judge: "; for l in llm("More " + llm(x)).lines() { p += l; } llm(p); }': 3,
     "for i in 0..20_000 { n += i; if i % 2000 == 0 { out.push(llm(`${n}`)); } }": 1,
     "for x in xs { let p = x; for j in 0..300 { if j % 7 == 0 { p += j; } } out.push(llm(p)); }": 1,
     "let r = llm(`a`); try { loop { n += 1; xs[n / 30]; } } catch (e) { out = llm(`${n} ${e}`); }": 1,
@@ -81,6 +88,7 @@ def test_independent_calls_overlap(script, rounds, new_host):
         'for x in xs { if llm(x) != "yes" { continue; } break; }',
         'while n < 10 { if llm(xs[n]) == "yes" { n = 10; } n += 1; }',
         "for x in xs { try { parse_int(llm(x)); break; } catch { } }",
+        'llm("a"); try { xs.filter(|x| { n += 1; n }); } catch { llm(`${n}`); }',
         'xs.find(|x| llm(x) == "yes")',
         'xs.some(|x| llm(x) == "yes")',
         'xs.all(|x| llm(x) != "yes")',

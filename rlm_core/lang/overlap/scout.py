@@ -154,11 +154,9 @@ class Scout:
         if not operands:
             return self.lookahead.ahead_of(frame.locals[step.cursor.name])
         items = operands[0].items if isinstance(operands[0], Outline) and operands[0].exact else operands[0]
-        return (
-            None
-            if isinstance(items, Unknown)
-            else iter((walk if len(step.bound) == 1 else walk_pairs)(items))
-        )
+        if isinstance(items, Unknown):
+            return None
+        return iter(walk(items) if len(step.bound) == 1 else walk_pairs(items))
 
     def turns(self, frame: Frame, step: Step, items: Iterator[Value], *, skim: bool) -> bool:
         """Take a loop's turns one by one, and tell whether that reached its end."""
@@ -212,6 +210,10 @@ class Scout:
         except Undecided as undecided:
             if undecided.complete and len(closures) == 1:
                 closures = {}
+        except Fault:
+            if closures:
+                raise Stop from None  # a probe may have gone past the item that the real run will fail at
+            raise
         return self.imagine(closures.values())
 
     def imagine(self, closures: Iterable[Closure]) -> Value:

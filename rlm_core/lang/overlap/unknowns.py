@@ -109,6 +109,15 @@ def changed(value: Value, name: str, change: Change, arguments: Sequence[Value])
     return UNKNOWN, UNKNOWN
 
 
+def perhaps_changed(value: Value, name: str) -> Value:
+    """`value` after a change that may be made any number of times. Adding to text keeps its start."""
+    if name != "+=" or not _is_text(value):
+        return UNKNOWN
+    if not isinstance(value, Text):
+        return Text([str(value), ""])
+    return Text([value.fragments[0], ""]) if any(value.fragments[1:]) else value
+
+
 def replaced(value: Value, path: Sequence[Value], leaf: Callable[[Value], Value], *, sure: bool) -> Value:
     """`value` with `leaf` applied to what lies at `path`; the very same object if that changes nothing."""
     if not path:

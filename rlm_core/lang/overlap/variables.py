@@ -8,7 +8,7 @@ from ..places import update
 from ..steps import Atom, Constant, Update, Variable
 from ..values import Closure, Value
 from .doubt import Scopes, Stop
-from .unknowns import UNKNOWN, Unknown, any_unknown, changed, replaced
+from .unknowns import UNKNOWN, Unknown, any_unknown, changed, perhaps_changed, replaced
 
 
 class Cell(list[Value]):
@@ -68,7 +68,9 @@ class Variables:
 
         def leaf(old: Value) -> Value:
             nonlocal result
-            new, result = changed(old, step.name, step.change, arguments) if sure else (UNKNOWN, UNKNOWN)
+            if not sure:
+                return perhaps_changed(old, step.name)
+            new, result = changed(old, step.name, step.change, arguments)
             return new
 
         if not step.replaces:
