@@ -18,7 +18,7 @@ class EvalWatcher:
         self._runs = Watcher(verbose=verbose)
         self._shows_attempts = verbose or sys.stderr.isatty()
         self._resumable = resumable
-        self._done = self._total = 0
+        self._done = self._errors = self._total = 0
 
     def run(self, evaluation: Evaluation, *, name_files: bool) -> Report:
         contexts = [case.context for case in evaluation.cases if isinstance(case.context, tuple)]
@@ -29,8 +29,9 @@ class EvalWatcher:
         try:
             return evaluation.run()
         except (KeyboardInterrupt, ProviderError):
-            advice = "; the same command goes on from here" if self._resumable else ""
-            note(f"rlm: stopped with {self._done:,} of {plural(self._total, 'attempt')} done{advice}")
+            if kept := self._done - self._errors:
+                advice = "; the same command goes on from here" if self._resumable else ""
+                note(f"rlm: stopped with {kept:,} of {plural(self._total, 'attempt')} done{advice}")
             raise
 
     def on_start(self, plan: Plan) -> None:
@@ -53,10 +54,11 @@ class EvalWatcher:
 
     def on_attempt(self, attempt: Attempt) -> None:
         self._done += 1
+        self._errors += attempt.status == "error"
         if self._shows_attempts:
             note(f"[{self._done}/{self._total}] {attempt.id} ({attempt.arm}): {verdict(attempt)}")
 
     def on_event(self, event: Event) -> None:
         # What the inputs left out is said once, at the start.
         if not isinstance(event, Started):
-            self._runs._on_event(event)
+            self._runs.show(event)

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from rlm_store.sources import Source, Unreadable
-from rlm_store.sources.folders import suffix_of
+from rlm_store.sources.folders import reason_by_name, suffix_of
 
 
 class Access:
@@ -39,11 +39,14 @@ class Access:
         if not roots and _real(Path.home()).is_relative_to(self._folder):
             return "may be any of your files, as the golden file is in or above your home folder"
         below = path.relative_to(max(roots or [self._folder])).parts
-        if any(part.startswith(".") for part in below) or suffix_of(path.name) == "env":
-            return "is hidden or a .env file"
+        if any(part.startswith(".") for part in below):
+            return "is hidden"
+        suffix = suffix_of(path.name)
+        if reason := reason_by_name(path.name, suffix):
+            return f"is of a kind that folders leave out ({reason})"
         try:
             if path.is_file():
-                Source(path.name, str(path), False, str(path), suffix_of(path.name)).check()
+                Source(path.name, str(path), False, str(path), suffix).check()
         except Unreadable as error:
             return "holds a private key" if error.reason == "private keys" else None
         return None

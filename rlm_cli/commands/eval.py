@@ -14,10 +14,10 @@ import typer
 from rlm_cli.eval_progress import EvalWatcher
 from rlm_cli.eval_report import show_comparisons, show_report
 from rlm_cli.main import FAILED, PARTIAL
-from rlm_cli.options import ContextFiles, ContextText, Json
-from rlm_cli.settings import LIMITS, MODEL, Settings, with_settings
+from rlm_cli.options import LIMITS, MODEL, ContextFiles, ContextText, DocId, Filter, Json
+from rlm_cli.settings import Settings, with_settings
 from rlm_cli.terminal import note, say, say_json
-from rlm_cli.wiring import DocId, Filter, build_rlm, choose_context, input_options
+from rlm_cli.wiring import build_rlm, choose_context, input_options
 from rlm_core import InputError, Limits, NoModel, Rlm
 from rlm_core.wording import plural
 from rlm_harness import ARMS, SETS, Evaluation, Report, compare, generate, load_golden, select
