@@ -91,18 +91,21 @@ def test_size_and_depth(script, message):
 
 
 MANY_AT_ONCE = """
-import json, resource, sys
+import json, re
+from pathlib import Path
 from concurrent.futures import ThreadPoolExecutor
 from rlm_core.lang import Sandbox
 
 scripts = ['let s = "x"; loop { s += s; }', 'let a = []; let s = "x".repeat(9000); loop { a.push(s + "y"); }']
 with ThreadPoolExecutor(32) as pool:
     errors = [outcome.error for outcome in pool.map(Sandbox().run, scripts * 16)]
-print(json.dumps([errors, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
+# Unlike getrusage's, this peak does not include the parent process's.
+peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text(encoding="utf-8"))
+print(json.dumps([errors, int(peak[1])]))
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the peak size is read in Linux's unit")
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak size is read from /proc")
 def test_the_scripts_of_a_run_share_one_memory_limit():
     code = f"from rlm_core.lang import meter; meter.MEMORY_LIMIT = 100_000_000\n{MANY_AT_ONCE}"
     errors, peak_kilobytes = json.loads(subprocess.check_output([sys.executable, "-c", code]))
