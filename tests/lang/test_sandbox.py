@@ -110,7 +110,8 @@ def test_the_scripts_of_a_run_share_one_memory_limit():
     code = f"from rlm_core.lang import meter; meter.MEMORY_LIMIT = 100_000_000\n{MANY_AT_ONCE}"
     errors, peak_kilobytes = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert all("more memory" in error for error in errors)
-    assert peak_kilobytes < 200_000
+    # Small allocations pass the limit until the next alarm. A limit for each script would allow 3.2 GB.
+    assert peak_kilobytes < 400_000
 
 
 def test_the_hosts_own_memory_is_not_counted(monkeypatch):
