@@ -71,7 +71,8 @@ def _start_logging(level: str) -> None:
 
     levels = logging.getLevelNamesMapping()
     if level.upper() not in levels:
-        raise ValueError(f"RLM_LOG is {level!r}; use debug, info, warning or error")
+        note(f"rlm: ignoring RLM_LOG={level!r}; use debug, info, warning or error")
+        return
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Ours alone: at debug level the HTTP libraries log whole requests.
     logging.getLogger("rlm").setLevel(levels[level.upper()])

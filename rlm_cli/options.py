@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-INPUT = "Input"
+# The panels of --help.
+INPUT, MODEL, LIMITS, STORE, EMBEDDER, RUN = "Input", "Model", "Limits", "Store", "Embeddings", "Run"
 
 ContextFiles = Annotated[
     list[str] | None,
@@ -23,20 +24,23 @@ ContextText = Annotated[
     str | None,
     typer.Option("--context", metavar="TEXT", help="The context itself, as text.", rich_help_panel=INPUT),
 ]
-Encoding = Annotated[
+DocId = Annotated[
     str | None,
-    typer.Option("--encoding", help="The files' encoding; detected by default.", rich_help_panel=INPUT),
+    typer.Option("--doc-id", metavar="ID", help="One document, by id, title or path.", rich_help_panel=STORE),
 ]
-Include = Annotated[
-    list[str] | None,
+Filter = Annotated[
+    str | None,
     typer.Option(
-        "--include", metavar="GLOB", help="In a folder, read only such files.", rich_help_panel=INPUT
+        "--filter",
+        metavar="SQL",
+        help="Only documents that pass this condition on id, title, uri, created_at and metadata.",
+        rich_help_panel=STORE,
     ),
 ]
-Exclude = Annotated[
+Documents = Annotated[
     list[str] | None,
     typer.Option(
-        "--exclude", metavar="GLOB", help="In a folder, leave out such files.", rich_help_panel=INPUT
+        "--document", metavar="REF", help="Preload into `documents`; repeatable.", rich_help_panel=STORE
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -10,14 +10,26 @@ from rlm_cli.main import FAILED, PARTIAL
 from rlm_cli.progress import Watcher, totals
 from rlm_cli.terminal import note, say, say_json
 from rlm_core import Result, Rlm, RlmError
+from rlm_core.trace import Event
 from rlm_core.wording import clip
 
+EXIT_STATUS = {"answered": 0, "partial": PARTIAL, "failed": FAILED}
 _RESUMABLE = ("provider_error", "max_iterations", "max_tokens", "max_cost", "timeout")
 
 
-def watch(rlm: Rlm, work: Callable[[], Result], *, verbose: bool) -> tuple[Result, RlmError | None]:
-    """Do a run under the live display. Give its result, whole or not, and the error that cut it short."""
+def watch(
+    rlm: Rlm,
+    work: Callable[[], Result],
+    *,
+    verbose: bool,
+    through: Callable[[Event], Event] = lambda event: event,
+) -> tuple[Result, RlmError | None]:
+    """Do a run under the live display. Give its result, whole or not, and the error that cut it short.
+
+    Each event passes `through` on its way to the display.
+    """
     watcher = Watcher(verbose=verbose)
+    rlm.on_event = lambda event: watcher.show(through(event))
     try:
         with watcher.watching(rlm):
             return work(), None
@@ -65,7 +77,7 @@ def show_script_result(result: Result, error: RlmError | None, *, as_json: bool 
 
 def show_citations(result: Result) -> None:
     for number, citation in enumerate(result.citations, 1):
-        note(f'[{number}] {citation.place}: "{clip(citation.quote, 200)}"')
+        note(f"[{number}] {citation.place}: {clip(citation.quote, 200)}")
 
 
 def as_object(result: Result, error: RlmError | None) -> dict[str, object]:
@@ -87,4 +99,4 @@ def finish(rlm: Rlm, result: Result, *, verbose: bool) -> None:
         note(f"rlm: go on with `rlm resume {result.run_id}{raised}`")
     if (verbose or sys.stderr.isatty()) and result.usage.calls:
         note(totals(result.usage))
-    raise typer.Exit({"answered": 0, "partial": PARTIAL, "failed": FAILED}[result.status])
+    raise typer.Exit(EXIT_STATUS[result.status])

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from rlm_cli.terminal import note, printable
 from rlm_core import Progress, Rlm, Usage
-from rlm_core.trace import CellRan, ChildStarted, Event, Retry, Started
+from rlm_core.replies import find_script
+from rlm_core.trace import Call, CellRan, ChildStarted, Event, Retry, Started
 from rlm_core.wording import byte_size, clip, dollars, plural
 
 _ANNOUNCED_RETRIES = 5
@@ -33,31 +34,29 @@ def _status(progress: Progress | None) -> str:
     return " · ".join([f"turn {progress.turn}", calls, *_spending(progress.usage)])
 
 
-def show_cell(event: CellRan) -> None:
-    """Print a script and its result to stderr, indented by depth."""
-    indent, cell = "  " * event.depth, event.cell
-    who = f"child {event.agent[:6]}, turn" if event.depth else "turn"
-    note(f"{indent}── {who} {event.turn}")
-    _show_script(textwrap.indent(event.script.strip(), indent))
-    endings = {"error": cell.error, "answer": cell.answer, "refused": event.refusal}
-    lines = [cell.text, *(f"{label}: {text}" for label, text in endings.items() if text is not None)]
-    for text in filter(None, lines):
-        note(textwrap.indent(clip(text, _SHOWN_OUTPUT_CHARS), f"{indent}│ ", lambda _: True))
-
-
-def _show_script(script: str) -> None:
+def _show_script(agent: str, depth: int, turn: int, script: str) -> None:
+    indent = "  " * depth
+    note(f"{indent}── {f'child {agent[:6]}, ' if depth else ''}turn {turn}")
+    script = textwrap.indent(script.strip(), indent)
     if not sys.stderr.isatty():
         note(script)
         return
     from rich.console import Console
-    from rich.syntax import Syntax
 
-    highlighted = Syntax("", "rust", theme="ansi_dark").highlight(printable(script))
-    highlighted.rstrip()
+    from rlm_cli.views.highlight import coloured
+
     console = Console(stderr=True, soft_wrap=True)
     with console.capture() as capture:
-        console.print(highlighted)
+        console.print(coloured(printable(script)))
     print(capture.get(), end="", file=sys.stderr, flush=True)
+
+
+def _show_outcome(event: CellRan) -> None:
+    cell = event.cell
+    endings = {"error": cell.error, "answer": cell.answer, "refused": event.refusal}
+    lines = [cell.text, *(f"{label}: {text}" for label, text in endings.items() if text is not None)]
+    for text in filter(None, lines):
+        note(textwrap.indent(clip(text, _SHOWN_OUTPUT_CHARS), f"{'  ' * event.depth}│ ", lambda _: True))
 
 
 class Watcher:
@@ -66,11 +65,10 @@ class Watcher:
     def __init__(self, *, verbose: bool) -> None:
         self.run_id: str | None = None
         self._verbose = verbose
-        self._retries = 0
+        self._retries = self._shown_turn = 0
 
     @contextmanager
     def watching(self, rlm: Rlm) -> Iterator[None]:
-        rlm.on_event = self._on_event
         if not sys.stderr.isatty():
             yield
             return
@@ -88,7 +86,7 @@ class Watcher:
         with Live(console=Console(stderr=True), get_renderable=line, transient=True, refresh_per_second=8):
             yield
 
-    def _on_event(self, event: Event) -> None:
+    def show(self, event: Event) -> None:
         match event:
             case Started():
                 self.run_id = event.run_id
@@ -98,8 +96,14 @@ class Watcher:
                 self._retries += 1
                 if self._retries <= _ANNOUNCED_RETRIES or self._retries % 50 == 0 or event.delay >= 10:
                     note(f"rlm: {event.message}; retrying in {event.delay:.1f} s (retry {self._retries})")
+            # The root's script is shown as it starts. Children overlap, so theirs wait for their output.
+            case Call(kind="turn", depth=0, error=None) if self._verbose:
+                self._shown_turn = event.turn
+                _show_script(event.agent, 0, event.turn, find_script(event.reply).source)
             case CellRan() if self._verbose:
-                show_cell(event)
+                if event.depth or event.turn != self._shown_turn:
+                    _show_script(event.agent, event.depth, event.turn, event.script)
+                _show_outcome(event)
             case ChildStarted() if self._verbose:
                 about = f"{byte_size(event.context_bytes)}: {clip(event.question, 200)}"
                 note(f"{'  ' * event.depth}── child {event.agent[:6]} over {about}")

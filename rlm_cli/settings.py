@@ -10,10 +10,8 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from rlm_cli.options import INPUT
+from rlm_cli.options import EMBEDDER, INPUT, LIMITS, MODEL, RUN, STORE
 from rlm_cli.settings_files import read_settings_files
-
-MODEL, LIMITS, STORE, EMBEDDER, RUN = "Model", "Limits", "Store", "Embeddings", "Run"
 
 _ENVIRONMENT = {"provider": ("RLM_PROVIDER", "RSLM_PROVIDER"), "model": ("RLM_MODEL", "RSLM_MODEL")}
 _BACK_ENDS = ("provider", "llm_cmd", "replay")
@@ -66,11 +64,22 @@ class Settings:
         list[str] | None, _flag(INPUT, "In a folder, leave out such files.", metavar="GLOB")
     ] = None
 
-    store: Annotated[str | None, _flag(STORE, "The store's database file.", metavar="DB")] = None
+    store: Annotated[
+        str | None,
+        _flag(STORE, "The store's file; for ingest, search and docs, ./rlm.db by default.", metavar="DB"),
+    ] = None
 
-    embed: Annotated[bool | None, _flag(EMBEDDER, "Embed what is ingested.", "--embed/--no-embed")] = None
+    embed: Annotated[
+        bool | None,
+        _flag(EMBEDDER, "Make vectors; without them, search is by keyword.", "--embed/--no-embed"),
+    ] = None
     embed_model: Annotated[
-        str | None, _flag(EMBEDDER, "A hosted embedder; local by default.", metavar="NAME")
+        str | None,
+        _flag(
+            EMBEDDER,
+            "Send text to this model for its vectors; by default the store's, or a local one.",
+            metavar="NAME",
+        ),
     ] = None
     embed_base_url: Annotated[
         str | None, _flag(EMBEDDER, "A compatible embedding server.", metavar="URL")
@@ -107,11 +116,11 @@ _CONFIG = Annotated[Path | None, _flag(RUN, "A YAML settings file.", "--config",
 
 
 def _names(*panels: str) -> list[str]:
-    """The settings of these help panels; all of them if none is named."""
+    """The settings of these help panels, or of these names; all of them if none is given."""
     return [
         name
         for name, annotated in _ANNOTATIONS.items()
-        if not panels or get_args(annotated)[1].rich_help_panel in panels
+        if not panels or name in panels or get_args(annotated)[1].rich_help_panel in panels
     ]
 
 

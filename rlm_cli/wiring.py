@@ -4,36 +4,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Any, cast
 
-import typer
-
-from rlm_cli.options import INPUT
-from rlm_cli.settings import EMBEDDER, LIMITS, MODEL, STORE, Settings
+from rlm_cli.options import EMBEDDER, INPUT, LIMITS, MODEL, STORE
+from rlm_cli.settings import Settings
 from rlm_core import InputError, Limits, NoModel, Rlm
 from rlm_core.workspace import ContextLike, InputOptions
 from rlm_providers import ModelNotConfigured, Price, Provider, ReplayProvider, choose_provider
 from rlm_providers.redaction import may_hold_credential
-
-DocId = Annotated[
-    str | None, typer.Option("--doc-id", metavar="ID", help="The current document.", rich_help_panel=STORE)
-]
-Filter = Annotated[
-    str | None,
-    typer.Option(
-        "--filter",
-        metavar="SQL",
-        help="Show only the documents that pass this condition.",
-        rich_help_panel=STORE,
-    ),
-]
-Documents = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--document", metavar="REF", help="Preload into `documents`; repeatable.", rich_help_panel=STORE
-    ),
-]
 
 
 def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
@@ -41,9 +21,10 @@ def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
     try:
         provider = _provider(settings, settings.model)
     except ModelNotConfigured as error:
-        if needs_model or settings.given(MODEL):
+        if needs_model:
             raise
-        return Rlm(NoModel(str(error)), limits=Limits(**settings.given(LIMITS)))
+        limits = replace(Limits(**settings.given(LIMITS)), max_cost=None)
+        return Rlm(NoModel(str(error)), limits=limits, trace=settings.history is not False)
     if settings.replay:
         settings = settings.with_recorded(_replayable_limits(settings.replay))
     return Rlm(

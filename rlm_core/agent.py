@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 from rlm_core import prompt
@@ -16,9 +15,10 @@ from rlm_core.cells import ScriptRun
 from rlm_core.errors import LIMIT_ERRORS, BudgetExceeded, MaxDepthExceeded, MaxIterationsExceeded, ScriptError
 from rlm_core.lang import Outcome, check_syntax
 from rlm_core.replies import find_script
-from rlm_core.results import Cell, Citation, Earlier
-from rlm_core.schema import Misfit, Schema
+from rlm_core.results import Cell, Citation
+from rlm_core.schema import Misfit
 from rlm_core.subcalls import ScriptCalls
+from rlm_core.task import Task
 from rlm_core.threads import in_thread
 from rlm_core.trace import CellRan
 from rlm_core.trace.events import ROOT, CallKind
@@ -33,16 +33,6 @@ _ROOT_REPLY_TOKENS = 16_000
 # Kept back for the last call: tokens for the newest output and the reply, and a share of the time.
 _LAST_CALL_TOKENS = 1024
 _LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS = 0.2, 30.0
-
-
-@dataclass(frozen=True)
-class Task:
-    """A question and the form that its answer must take."""
-
-    question: str
-    schema: Schema | None = None
-    wants_confidence: bool = False
-    earlier: Earlier = field(default_factory=Earlier)
 
 
 class Agent:
@@ -64,14 +54,17 @@ class Agent:
         self._model = tree.sub_model if depth else tree.model
         self._turn = 0
         self._met_depth_limit = False
-        self._has_read = self._has_seen_output = bool(workspace.context.shown_whole or task.earlier.exchanges)
+        self._is_familiar = bool(task.earlier.exchanges) and (
+            task.earlier.fingerprints == tree.trace.started.fingerprints
+        )
+        self._has_read = self._has_seen_output = workspace.context.shown_whole or self._is_familiar
 
     async def solve(self) -> None:
         task, workspace = self._task, self._workspace
         manifest = await in_thread(workspace.context.manifest)
-        opening = prompt.opening(task.question, manifest, workspace, task.schema, task.earlier)
-        opening += prompt.ASK_CONFIDENCE if task.wants_confidence else ""
-        opening += "" if self._tree.levels_below(self._depth) else prompt.NO_CHILDREN
+        notes = [prompt.CHANGED] if task.earlier.exchanges and not self._is_familiar else []
+        notes += [] if self._tree.levels_below(self._depth) else [prompt.NO_CHILDREN]
+        opening = prompt.opening(task, manifest, workspace, notes)
         transcript = Transcript(prompt.system(with_store=workspace.store is not None), opening)
         try:
             async with self._working_time():

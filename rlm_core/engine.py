@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Unpack
 
-from rlm_core.agent import Agent, Task
+from rlm_core.agent import Agent
 from rlm_core.calls.caller import Model
 from rlm_core.errors import LIMIT_ERRORS, ScriptError, stop_reason
 from rlm_core.limits import Limits
 from rlm_core.results import Cell, Earlier, Result, Status, Usage
 from rlm_core.schema import Schema
+from rlm_core.task import Task
 from rlm_core.threads import in_thread, run_blocking
 from rlm_core.trace import Ended, Event, History, Started, Trace
 from rlm_core.trace.history import new_run_id
@@ -115,22 +116,27 @@ class Rlm:
         task = Task("", earlier=after.earlier if after else Earlier())
         return await self._execute(task, context, options, script=clean_text(script))
 
-    def resume(self, run: str | os.PathLike[str] | None = None, context: ContextLike = None) -> Result:
+    def resume(
+        self, run: str | os.PathLike[str] | None = None, context: ContextLike | Workspace = None
+    ) -> Result:
         """Go on with a traced run, the latest by default, repeating no call that had finished.
 
         `context` is needed only where the trace could not keep it, or the files have moved.
         """
         return run_blocking(self.aresume(run, context))
 
-    async def aresume(self, run: str | os.PathLike[str] | None = None, context: ContextLike = None) -> Result:
+    async def aresume(
+        self, run: str | os.PathLike[str] | None = None, context: ContextLike | Workspace = None
+    ) -> Result:
         path = History().find(run)
         trace = await in_thread(lambda: Trace.read(path))
         started = trace.started
-        options: Any = dict(started.inputs)
+        options: Any = {} if isinstance(context, Workspace) else dict(started.inputs)
         if context is None and "context" not in options:
             raise InputError("the trace does not hold this run's context; give it again")
         recorded = options.pop("context", None)
-        earlier = Earlier(tuple((asked, answered) for asked, answered in started.exchanges), started.memory)
+        exchanges = tuple((asked, answered) for asked, answered in started.exchanges)
+        earlier = Earlier(exchanges, started.memory, started.fingerprints)
         schema = None if started.schema is None else Schema(started.schema)
         task = Task(started.question, schema, started.wants_confidence, earlier)
         context = recorded if context is None else context
@@ -249,12 +255,16 @@ async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | N
         bytes_read=workspace.context.bytes_read - read_before,
     )
     tree.emit(ended)
-    exchanges = task.earlier.exchanges + (((task.question, agent.answer),) if script is None else ())
+    earlier = replace(task.earlier, memory=agent.memory)
+    # A failed run's last output is no answer for a follow-up to build on.
+    if script is None and status != "failed":
+        exchanges = (*earlier.exchanges, (task.question, agent.answer))
+        earlier = Earlier(exchanges, agent.memory, tree.trace.started.fingerprints)
     result = replace(
         result_of(tree.trace, ended),
         value=agent.value,
         last_cell=agent.last_cell,
-        earlier=Earlier(exchanges, agent.memory),
+        earlier=earlier,
     )
     if isinstance(failure, RlmError):
         failure.partial = result

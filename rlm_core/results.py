@@ -61,10 +61,14 @@ class Cell:
 
 @dataclass(frozen=True)
 class Earlier:
-    """What a follow-up question inherits: questions with their answers, and remembered values."""
+    """What a follow-up question inherits: questions with their answers, and remembered values.
+
+    `fingerprints` are those of the context that was last read for an answer.
+    """
 
     exchanges: tuple[tuple[str, str], ...] = ()
     memory: dict[str, Any] = field(default_factory=dict)
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,7 @@ class Workspace:
             return self.store.search(query, k, mode, doc_id=doc_id)
         with self._index_lock:
             if self._index is None:
+                MemoryIndex.check_size(self.context.size)
                 self._index = MemoryIndex(self.context.documents())
         return self._index.search(query, k)
 

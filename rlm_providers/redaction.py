@@ -12,7 +12,8 @@ _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}")
 _SHORTEST_REAL_KEY = 16
 _LONGEST_QUOTE = 1000
 _CREDENTIAL_LIKE = re.compile(
-    r"://\S*[@?]|\bsk-|bearer|(key|token|secret|password|authorization)[\"']?[=: ]|[a-z0-9]{32}", re.IGNORECASE
+    r"://\S*[@?]|\bsk-|bearer|(key|token|secret|password|authorization)[\"']?[=: ]|[a-z0-9]{32}",
+    re.IGNORECASE,
 )
 
 

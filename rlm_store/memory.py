@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 from rlm_store.analysis import query_terms
 from rlm_store.chunking import Chunk, Chunker
@@ -10,9 +9,6 @@ from rlm_store.errors import StoreError
 from rlm_store.records import Hit
 from rlm_store.scope import FEW_CHUNKS
 from rlm_store.search import checked_query
-
-if TYPE_CHECKING:
-    pass
 
 
 class MemoryIndex:

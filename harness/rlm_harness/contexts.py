@@ -42,9 +42,6 @@ class Contexts:
         """Changes with the case's question, its expected answer and its data."""
         return digest(case.query, case.checks, self._fingerprints[case.context])
 
-    def source(self, case: Case) -> ContextLike:
-        return self._shared if case.context is None else case.context
-
     @asynccontextmanager
     async def opened(self, case: Case) -> AsyncIterator[Workspace]:
         if case.context in self._kept:

@@ -73,9 +73,9 @@ class Trial:
 
     async def _answer(self, rlm: Rlm, workspace: Workspace) -> Result:
         if run_id := self.journal.begun.get(self.slot):
-            # Where the trace has been pruned or the input was a pipe, the case starts again.
+            # Where the trace has been pruned, the case starts again.
             with suppress(BadTrace, InputError):
-                return await rlm.aresume(run_id, self.contexts.source(self.case))
+                return await rlm.aresume(run_id, workspace)
         if self.slot.arm == ENGINE:
             return await rlm.arun(self.case.query, workspace)
         return await rlm.arun_script(rival_script(self.slot.arm, self.case.query), workspace)

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from rlm_core.builtins import CONTEXT, MODELS, SEARCH, STORE
-from rlm_core.prompt import _EXPLAINED, _NAMED, _call, _listing, _standard
+from rlm_core.prompt import language, listing
 from rlm_store import Mode
 
 INSTRUCTIONS = """\
@@ -25,14 +25,14 @@ RUN_SCRIPT = f"""\
 Search, count and slice text of any size with a Rhai script. Only what it prints comes back, so print \
 little, and compute rather than count by eye. Variables do not survive a call. The files are one context:
 
-{_listing([*CONTEXT, *SEARCH])}
+{listing([*CONTEXT, *SEARCH])}
 
 Examples:
 print(ctx_count("ERROR")); print(ctx_lines(1, 5));
 for h in ctx_find("(?i)refund", 10) {{ print(`${{h.file}}:${{h.line}} ${{h.text}}`); }}
 for t in top(count_by(ctx_extract("user=(\\w+)")), 5) {{ print(`${{t.key}} ${{t.count}}`); }}
 """
-WITH_MODEL = f"\nTo delegate (calls in a plain loop run concurrently):\n{_listing(MODELS)}"
+WITH_MODEL = f"\nTo delegate (calls in a plain loop run concurrently):\n{listing(MODELS)}"
 WITHOUT_MODEL = "\nNo model is configured, so llm() and rlm_call() fail."
 
 SEARCH_STORE = """\
@@ -43,12 +43,6 @@ QUERY = """\
 Hand a whole question about files, folders or a store to rlm's own model, which searches, reads pieces in \
 parallel, and answers with citations. It costs tokens and can take minutes: use it where much text must \
 be read for meaning, and run_script for what a pattern can find."""
-
-_SCRIPT = f"""\
-Rhai, plus the usual helpers (lines, join, slice, take, sum, unique, sort_by, to_fixed). `${{x}}` \
-interpolates in backticks. A missing map key gives (); use ??. Integer / truncates. Also:
-{_listing(_standard(_EXPLAINED))}
-{", ".join(map(_call, _standard(_NAMED)))}"""
 
 _A_STORE = "A store's file, in place of `paths`."
 
@@ -73,8 +67,8 @@ class Inputs(Arguments):
 
 
 class Script(Inputs):
-    script: str = Field(description=_SCRIPT)
-    store: str | None = Field(None, description=f"{_A_STORE} A script then also has:\n{_listing(STORE)}")
+    script: str = Field(description=language())
+    store: str | None = Field(None, description=f"{_A_STORE} A script then also has:\n{listing(STORE)}")
 
 
 class Question(Inputs):

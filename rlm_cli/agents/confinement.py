@@ -9,7 +9,7 @@ from pathlib import Path
 from rlm_core.wording import clip
 from rlm_store import InputError
 from rlm_store.sources import Source, Unreadable
-from rlm_store.sources.folders import _BY_SUFFIX, _KEY_NAMES, suffix_of
+from rlm_store.sources.folders import reason_by_name, suffix_of
 
 _LONGEST_PATH = 4096
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
@@ -121,7 +121,7 @@ def _belongs_to_database(path: Path) -> bool:
 
 def _is_secret(file: Path) -> bool:
     """Whether a folder's reader would leave it out as one, by name or by content."""
-    if file.name in _KEY_NAMES or _BY_SUFFIX.get(suffix_of(file.name)) in _SECRETS:
+    if reason_by_name(file.name, suffix_of(file.name)) in _SECRETS:
         return True
     try:
         Source(file.name, str(file), named=False, file=str(file)).check()

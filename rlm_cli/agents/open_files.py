@@ -1,18 +1,17 @@
 """Keeps the files that were opened last, for as long as they stay as they were."""
 
 import asyncio
-import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rlm_core import Workspace
 from rlm_core.threads import in_thread
 from rlm_store import ReadOptions
-from rlm_store.sources.folders import walk
+from rlm_store.sources.stamps import Stamp, stamps_of
 
 _KEPT = 8
 # An open file that is deleted still takes up its disk space.
@@ -24,19 +23,11 @@ T = TypeVar("T")
 _Inputs = tuple[tuple[Path, ...], ReadOptions]
 
 
-class _Stamp(NamedTuple):
-    path: str
-    left_out: str = ""
-    inode: int = 0
-    size: int = 0
-    changed: float = 0
-
-
 @dataclass
 class _Opened:
     """A workspace that is closed when the last of its holders lets go."""
 
-    stamps: list[_Stamp]
+    stamps: list[Stamp]
     opening: asyncio.Future[Workspace]
     holders: int = 0
 
@@ -57,7 +48,7 @@ class OpenFiles:
     @asynccontextmanager
     async def workspace(self, paths: list[Path], reading: ReadOptions) -> AsyncIterator[Workspace]:
         inputs, settled_before = (tuple(paths), reading), time.time() - _TICK_SECONDS
-        stamps = await in_thread(lambda: [stamp for path in paths for stamp in _stamps(path, reading)])
+        stamps = await in_thread(lambda: list(stamps_of(paths, reading.include, reading.exclude)))
         opened, _ = self._kept.get(inputs, (None, None))
         if not opened or opened.stamps != stamps or opened.has_failed:
             options: dict[str, Any] = asdict(reading)
@@ -90,20 +81,3 @@ async def to_the_end(thread: asyncio.Future[T]) -> T:
         return await asyncio.shield(thread)
     finally:
         await asyncio.wait([thread])
-
-
-def _stamps(path: Path, reading: ReadOptions) -> Iterator[_Stamp]:
-    if not path.is_dir():
-        yield _stamp(str(path))
-        return
-    for relative, _, left_out in walk(str(path), reading.include, reading.exclude):
-        yield _Stamp(relative, left_out) if left_out else _stamp(f"{path}/{relative}")
-
-
-def _stamp(file: str) -> _Stamp:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return _Stamp(file, "unreadable")
-    # Unlike the time of modification, ctime cannot be set back.
-    return _Stamp(file, "", status.st_ino, status.st_size, status.st_ctime)

@@ -3,22 +3,21 @@
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rlm_cli.agents import arguments
 from rlm_cli.agents.confinement import Confinement
 from rlm_cli.agents.open_files import OpenFiles, to_the_end
-from rlm_cli.commands.docs import DEFAULT_STORE, viewing
 from rlm_cli.outcome import as_object
-from rlm_cli.settings import LIMITS, Settings
+from rlm_cli.settings import Settings
+from rlm_cli.stores import DEFAULT_STORE, viewing
 from rlm_cli.wiring import build_rlm, input_options
-from rlm_core import InputError, Limits, NoModel, Result, Rlm, RlmError, Workspace
+from rlm_core import InputError, NoModel, Result, Rlm, RlmError, Workspace
 from rlm_core.threads import in_thread
 from rlm_core.wording import clip
-from rlm_providers import ModelNotConfigured
-from rlm_store import Hit, ReadOptions, choose_embedder
+from rlm_store import Hit, ReadOptions
 
 _SHOWN_CITATIONS, _QUOTE_CHARS = 20, 200
 _NO_MODEL = """\
@@ -48,7 +47,6 @@ class Toolbox:
         self._confinement = confinement
         self._settings = settings
         self._condition = condition
-        self._embedder = choose_embedder(settings.embed_model, settings.embed_base_url)
         self._files = OpenFiles()
         rlm = self._new_rlm()
         has_model = not isinstance(rlm.provider, NoModel)
@@ -83,7 +81,7 @@ class Toolbox:
     async def _query(self, call: arguments.Question) -> Reply:
         rlm = self._new_rlm()
         if isinstance(rlm.provider, NoModel):
-            return Reply(rlm.provider.reason, failed=True)
+            return Reply(_NO_MODEL.format(cause=rlm.provider.reason), failed=True)
         async with self._opened(call) as workspace:
             result, error = await _ended(rlm.arun(call.question, workspace))
         bounded = {
@@ -95,7 +93,7 @@ class Toolbox:
 
     async def _search(self, call: arguments.Search) -> Reply:
         def search() -> Reply:
-            with viewing(self._store(call.store), self._condition, self._embedder) as store:
+            with viewing(self._settings, self._condition, self._store(call.store)) as store:
                 doc_id = store.get(call.doc_id).id if call.doc_id else None
                 hits = store.search(call.query, call.limit, call.mode, doc_id=doc_id)
                 warning = None if call.mode == "keyword" else store.vector_warning()
@@ -105,12 +103,8 @@ class Toolbox:
         return await to_the_end(in_thread(search))
 
     def _new_rlm(self) -> Rlm:
-        """One for each call, since a replay is used up by playing it."""
-        try:
-            return build_rlm(self._settings)
-        except ModelNotConfigured as error:
-            limits = replace(Limits(**self._settings.given(LIMITS)), max_cost=None)
-            return Rlm(NoModel(_NO_MODEL.format(cause=error)), limits=limits)
+        """One for each call, since an `Rlm` keeps its latest run."""
+        return build_rlm(self._settings, needs_model=False)
 
     @asynccontextmanager
     async def _opened(self, call: arguments.Inputs) -> AsyncIterator[Workspace]:
@@ -136,7 +130,7 @@ class Toolbox:
     def _store(self, name: str | None) -> Path:
         if not name and self._settings.store:
             return Path(self._settings.store)
-        return self._confinement.store(name or str(DEFAULT_STORE))
+        return self._confinement.store(name or DEFAULT_STORE)
 
 
 async def _ended(run: Awaitable[Result]) -> tuple[Result, RlmError | None]:

@@ -4,16 +4,16 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rlm_cli.commands.docs import DEFAULT_STORE, StorePath, counted
-from rlm_cli.commands.search import VECTORS, EmbedModel, EmbedUrl
-from rlm_cli.options import ContextFiles, Encoding, Exclude, Include, Json
+from rlm_cli.options import EMBEDDER, INPUT, STORE, ContextFiles, Json
+from rlm_cli.settings import Settings, with_settings
+from rlm_cli.stores import DEFAULT_STORE, open_store
 from rlm_cli.terminal import note, say, say_json
-from rlm_store import Ingested, InputError, Progress, ReadOptions, Store, Strategy, choose_embedder
+from rlm_core.wording import plural
+from rlm_store import Ingested, InputError, Progress, ReadOptions, Strategy
 from rlm_store.sources import Found
 
 app = typer.Typer()
@@ -22,12 +22,12 @@ CHUNKS = "Chunks"
 
 
 @app.command()
+@with_settings(INPUT, STORE, EMBEDDER)
 def ingest(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --context-file.")
     ] = None,
     context_files: ContextFiles = None,
-    path: StorePath = DEFAULT_STORE,
     strategy: Annotated[
         Strategy,
         typer.Option(
@@ -62,54 +62,47 @@ def ingest(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove documents whose files have gone from these folders.")
     ] = False,
-    embed: Annotated[
-        bool, typer.Option(help="Make vectors; without them, search is by keyword.", rich_help_panel=VECTORS)
-    ] = True,
     embed_missing: Annotated[
         bool,
         typer.Option(
             "--embed-missing",
             help="Make every vector that the store lacks. Needs no input.",
-            rich_help_panel=VECTORS,
+            rich_help_panel=EMBEDDER,
         ),
     ] = False,
-    embed_model: EmbedModel = None,
-    embed_url: EmbedUrl = None,
-    encoding: Encoding = None,
-    include: Include = None,
-    exclude: Exclude = None,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Add files, folders, URLs or an rslm database to a store, or refresh them."""
     inputs = [*(paths or ()), *(context_files or ())]
     if not inputs and not embed_missing:
         raise InputError("Name a file or a folder to ingest: rlm ingest --context-file PATH")
     labels = dict(map(_label, metadata)) if metadata else None
-    embedder = choose_embedder(embed_model, embed_url)
-    with Store.open(path, create=bool(inputs), embedder=embedder) as store, progress_bar() as progress:
+    with open_store(settings, create=bool(inputs)) as store, _progress_bar() as progress:
         result = store.ingest(
             inputs,
-            ReadOptions(encoding, tuple(include or ()), tuple(exclude or ())),
+            ReadOptions(settings.encoding, tuple(settings.include or ()), tuple(settings.exclude or ())),
             doc_id=doc_id,
             strategy=strategy,
             size=size,
             overlap=overlap,
             metadata=labels,
-            embed=embed,
+            embed=settings.embed is not False,
             prune=prune,
             progress=progress,
         )
         if embed_missing:
             result.embedded += store.embed(progress=progress)
-    note_omissions(result)
+    _note_omissions(result)
     if as_json:
         say_json(asdict(result))
     else:
-        say(_summary(result, path))
+        say(_summary(result, settings.store or DEFAULT_STORE))
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def _progress_bar() -> Iterator[Progress | None]:
     """On a terminal only."""
     if not sys.stderr.isatty():
         yield None
@@ -128,13 +121,13 @@ def progress_bar() -> Iterator[Progress | None]:
         yield show
 
 
-def note_omissions(result: Ingested) -> None:
+def _note_omissions(result: Ingested) -> None:
     for error in result.errors:
         note(f"skipped: {error}")
     if result.skipped:
         note(Found(skipped=result.skipped).summary())
     if result.missing:
-        note(f"Kept {counted(len(result.missing), 'document')} with no file any more; --prune removes such.")
+        note(f"Kept {plural(len(result.missing), 'document')} with no file any more; --prune removes such.")
 
 
 def _label(text: str) -> tuple[str, str]:
@@ -144,14 +137,14 @@ def _label(text: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def _summary(result: Ingested, path: Path) -> str:
+def _summary(result: Ingested, path: str) -> str:
     changes = [
         f"{count:,} {what}"
         for what in ("added", "updated", "unchanged", "removed")
         if (count := getattr(result, what))
     ]
-    parts = [f"{counted(result.embedded, 'chunk')} embedded"] if result.embedded or not changes else []
+    parts = [f"{plural(result.embedded, 'chunk')} embedded"] if result.embedded or not changes else []
     if changes:
-        documents = counted(len(result.doc_ids), "document")
-        parts.insert(0, f"{documents} ({', '.join(changes)}) in {counted(result.chunks, 'chunk')}")
+        documents = plural(len(result.doc_ids), "document")
+        parts.insert(0, f"{documents} ({', '.join(changes)}) in {plural(result.chunks, 'chunk')}")
     return f"{path}: {'; '.join(parts)}"

@@ -4,12 +4,12 @@ import sys
 
 import typer
 
-from rlm_cli.options import ContextFiles, ContextText
+from rlm_cli.options import ContextFiles, ContextText, DocId, Documents, Filter
 from rlm_cli.repl.conversation import Conversation
 from rlm_cli.repl.inputs import Inputs
 from rlm_cli.repl.loop import converse_from_pipe, converse_on_terminal
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.wiring import DocId, Documents, Filter, input_options
+from rlm_cli.wiring import input_options
 from rlm_core import InputError
 
 app = typer.Typer()

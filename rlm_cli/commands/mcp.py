@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from rlm_cli import agents
+from rlm_cli.options import Filter
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.terminal import say
-from rlm_cli.wiring import Filter
 
 app = typer.Typer()
 

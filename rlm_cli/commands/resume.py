@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from rlm_cli.options import ContextFiles, ContextText, Json
+from rlm_cli.options import LIMITS, MODEL, RUN, ContextFiles, ContextText, Json
 from rlm_cli.outcome import finish, show_answer, show_script_result, watch
-from rlm_cli.settings import LIMITS, MODEL, RUN, Settings, with_settings
+from rlm_cli.settings import Settings, with_settings
 from rlm_cli.wiring import build_rlm
 from rlm_core import InputError
 from rlm_core.trace import History, Trace

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from rlm_cli.options import ContextFiles, ContextText, Json
+from rlm_cli.options import ContextFiles, ContextText, DocId, Documents, Filter, Json
 from rlm_cli.outcome import finish, show_script_result, watch
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.wiring import DocId, Documents, Filter, build_rlm, choose_context, input_options, read_text
+from rlm_cli.wiring import build_rlm, choose_context, input_options, read_text
 from rlm_core import InputError
 
 app = typer.Typer()

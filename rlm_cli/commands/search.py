@@ -6,53 +6,33 @@ from typing import Annotated
 
 import typer
 
-from rlm_cli.commands.docs import DEFAULT_STORE, Condition, StorePath, short_id, viewing
-from rlm_cli.options import Json
+from rlm_cli.options import DocId, Filter, Json
+from rlm_cli.settings import Settings, with_settings
+from rlm_cli.stores import short_id, viewing
 from rlm_cli.terminal import note, say, say_json
-from rlm_store import Hit, InputError, Mode, choose_embedder
+from rlm_store import Hit, InputError, Mode
 
 app = typer.Typer()
 
-VECTORS = "Embeddings"
-EmbedModel = Annotated[
-    str | None,
-    typer.Option(
-        "--embed-model",
-        metavar="NAME",
-        help="Send text to this model, such as text-embedding-3-small, for its vectors.",
-        show_default="the store's, or else a local one",
-        rich_help_panel=VECTORS,
-    ),
-]
-EmbedUrl = Annotated[
-    str | None,
-    typer.Option(
-        "--embed-base-url",
-        metavar="URL",
-        help="The model's OpenAI-compatible server; its key, if any, goes in RLM_API_KEY.",
-        rich_help_panel=VECTORS,
-    ),
-]
-
 
 @app.command()
+@with_settings("store", "embed_model", "embed_base_url")
 def search(
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Plain text; nothing in it is syntax.")],
-    path: StorePath = DEFAULT_STORE,
     mode: Annotated[
         Mode, typer.Option(case_sensitive=False, help="By meaning, by words, or both.")
     ] = "hybrid",
     k: Annotated[int, typer.Option("-k", "--limit", min=1, help="The number of hits.")] = 10,
-    doc_id: Annotated[str | None, typer.Option(help="Search one document, by id, title or path.")] = None,
-    condition: Condition = None,
-    embed_model: EmbedModel = None,
-    embed_url: EmbedUrl = None,
+    doc_id: DocId = None,
+    filter: Filter = None,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Search a store."""
     if not (query := " ".join(words).strip()):
         raise InputError("The query is empty. Give some words to search for.")
-    with viewing(path, condition, choose_embedder(embed_model, embed_url)) as store:
+    with viewing(settings, filter) as store:
         hits = store.search(query, k, mode, doc_id=None if doc_id is None else store.get(doc_id).id)
         if mode != "keyword" and (warning := store.vector_warning()):
             note(warning)

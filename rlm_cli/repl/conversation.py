@@ -2,24 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from rlm_cli.main import FAILED, PARTIAL
-from rlm_cli.outcome import show_answer, show_script_result, watch
+from rlm_cli.options import MODEL
+from rlm_cli.outcome import EXIT_STATUS, show_answer, show_script_result, watch
 from rlm_cli.progress import totals
 from rlm_cli.repl.inputs import Inputs
-from rlm_cli.settings import MODEL, Settings
+from rlm_cli.settings import Settings
 from rlm_cli.terminal import note
 from rlm_cli.wiring import build_rlm
 from rlm_core import InputError, NoModel, Result, RlmError, Usage
-from rlm_core.results import Earlier
 from rlm_core.trace import CellRan, Event, Started
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.summary import State
 from rlm_providers.redaction import may_hold_credential
-
-_OUT_OF_DATE = (
-    "[The context has changed since. Read it again: this and remembered values may be out of date.]\n"
-)
 
 
 class Conversation:
@@ -54,7 +50,6 @@ class Conversation:
     def use(self, inputs: Inputs) -> None:
         self.inputs.close()
         self.inputs = inputs
-        self._mark_out_of_date()
 
     def forget(self) -> None:
         self._previous = None
@@ -82,22 +77,15 @@ class Conversation:
     def _run(self, run: Callable[..., Result], text: str, *, verbose: bool) -> tuple[Result, RlmError | None]:
         if self.inputs.refresh():
             note(f"The context has changed, and was read again: {self.inputs.describe()}")
-            self._mark_out_of_date()
         events: list[Event] = []
 
-        def work() -> Result:
-            display = self._rlm.on_event
-
-            def keep_and_display(event: Event) -> None:
-                events.append(event)
-                if display:
-                    display(_without_repeats(event))
-
-            self._rlm.on_event = keep_and_display
-            return run(text, self.inputs.workspace, after=self._previous)
+        def keep(event: Event) -> Event:
+            events.append(event)
+            return _without_repeats(event)
 
         try:
-            return watch(self._rlm, work, verbose=verbose)
+            work = partial(run, text, self.inputs.workspace, after=self._previous)
+            return watch(self._rlm, work, verbose=verbose, through=keep)
         finally:
             # From the events, so that a cancelled run counts too, with or without a history.
             if events and isinstance(events[0], Started):
@@ -105,23 +93,10 @@ class Conversation:
                 self.spent.append((self.last_run.state, self.last_run.usage))
 
     def _finish(self, result: Result) -> int:
-        if result.status == "failed":
-            # Its last output is no answer for a follow-up to build on.
-            exchanges = self._previous.earlier.exchanges if self._previous else ()
-            result = replace(result, earlier=Earlier(exchanges, result.earlier.memory))
         self._previous = result
         if (self._on_terminal or self.verbose) and result.usage.calls:
             note(totals(result.usage))
-        return {"answered": 0, "partial": PARTIAL, "failed": FAILED}[result.status]
-
-    def _mark_out_of_date(self) -> None:
-        if self._previous:
-            earlier = self._previous.earlier
-            marked = tuple(
-                (asked, _OUT_OF_DATE + answered.removeprefix(_OUT_OF_DATE))
-                for asked, answered in earlier.exchanges
-            )
-            self._previous = replace(self._previous, earlier=replace(earlier, exchanges=marked))
+        return EXIT_STATUS[result.status]
 
 
 def _without_repeats(event: Event) -> Event:

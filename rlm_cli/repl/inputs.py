@@ -1,13 +1,11 @@
 """The REPL's context and store: opened once, and again whenever they have changed."""
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from rlm_core import InputError, Workspace
 from rlm_core.wording import byte_size, plural
 from rlm_core.workspace import InputOptions
-from rlm_store.sources.folders import walk
+from rlm_store.sources.stamps import Stamp, stamps_of
 
 # A text, or paths and URLs.
 Given = str | list[str] | None
@@ -42,7 +40,7 @@ class Inputs:
 
     def refresh(self) -> bool:
         """Read the inputs again if any was touched. Tell whether their text has changed."""
-        if self._stamps == (list(self._file_stamps()), self._store_stamp()):
+        if self._stamps == (self._file_stamps(), self._store_stamp()):
             return False
         self._check_can_be_read_again()
         stale = self.workspace
@@ -55,7 +53,7 @@ class Inputs:
 
     def _open(self) -> None:
         # Files are stamped first, so that an edit during the reading is noticed next time.
-        files = list(self._file_stamps())
+        files = self._file_stamps()
         self.workspace = Workspace.open(self.given, **self.options)
         self._stamps = files, self._store_stamp()
 
@@ -64,19 +62,8 @@ class Inputs:
             if Path(path).is_fifo():
                 raise InputError(f"the context must be read again, and {path} is a pipe; /load it afresh")
 
-    def _file_stamps(self) -> Iterator[tuple[object, ...]]:
-        include, exclude = self.options.get("include", ()), self.options.get("exclude", ())
-        for path in self._paths:
-            files = [path]
-            if os.path.isdir(path):
-                files = [
-                    f"{path}/{name}"
-                    for name, _, left_out in walk(os.path.realpath(path), include, exclude)
-                    if not left_out
-                ]
-            for file in filter(os.path.isfile, files):
-                status = os.stat(file)
-                yield file, status.st_ino, status.st_size, status.st_ctime_ns
+    def _file_stamps(self) -> list[Stamp]:
+        return list(stamps_of(self._paths, self.options.get("include", ()), self.options.get("exclude", ())))
 
     def _store_stamp(self) -> object:
         return self.workspace.store and self.workspace.store.documents()

@@ -9,14 +9,13 @@ from rich.text import Text
 from rlm_cli.progress import totals
 from rlm_cli.terminal import printable
 from rlm_cli.views import phrases
-from rlm_cli.views.highlight import pieces
+from rlm_cli.views.highlight import coloured
 from rlm_core.trace import Call
 from rlm_core.trace.outline import AgentNode, Outline, TurnNode
 from rlm_core.wording import byte_size, clip, plural
 
 T = TypeVar("T")
 
-_SYNTAX = {"comment": "dim", "string": "green", "keyword": "magenta", "number": "cyan", "call": "blue"}
 _STATES = {"answered": "green", "partial": "yellow", "interrupted": "yellow", "running": "cyan"}
 _SHOWN_LINES, _SHOWN_CHARS, _SHOWN_CALLS, _SHOWN_CHILDREN = 12, 1500, 5, 2
 
@@ -72,8 +71,7 @@ class _RunText:
         for problem in filter(None, map(phrases.problem_of, turn.calls)):
             yield from self._block(f"the call failed: {problem}", "red")
         if script := printable(phrases.turn_script(turn, self._run.started).strip()):
-            coloured = Text.assemble(*((text, _SYNTAX.get(kind or "", "")) for kind, text in pieces(script)))
-            yield from coloured.split("\n")
+            yield from coloured(script).split("\n")
         yield from self._some(
             turn.children, _SHOWN_CHILDREN, "child run", lambda child: child.error, self._child
         )

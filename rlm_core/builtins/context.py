@@ -65,7 +65,10 @@ def ctx_extract(host: Host, pattern: str) -> list[Any]:
         return workspace.context.extract(pattern, seconds=seconds_left(), max_bytes=bytes_left())
 
 
-@CONTEXT.function("ctx_find(regex: string, limit?: int) -> array", "hits as #{file, line, offset, text}")
+@CONTEXT.function(
+    "ctx_find(regex: string, limit?: int) -> array",
+    "all hits or the first few, as #{file, line, offset, text}",
+)
 def ctx_find(host: Host, pattern: str, limit: int = 2**63 - 1) -> list[dict[str, Any]]:
     with host.reading("SEARCH") as workspace:
         hits = workspace.context.find(pattern, limit, seconds=seconds_left(), max_bytes=bytes_left())
@@ -85,7 +88,7 @@ def ctx_read(host: Host, path: str, first: int | None = None, last: int | None =
 
 
 @CONTEXT.function(
-    "cite(quote: string)", "attach an exact quote from the context as evidence", effect=Effect.WRITE
+    "cite(quote: string)", "attach a quote as evidence; an error if the context lacks it", effect=Effect.WRITE
 )
 def cite(host: Host, quote: str) -> None:
     if not quote.strip() or len(quote) > _LONGEST_QUOTE:

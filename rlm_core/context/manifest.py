@@ -80,16 +80,18 @@ def _preview(layout: Layout) -> list[str]:
 
 
 def _excerpt(layout: Layout, label: str, start: int, end: int) -> list[str]:
-    """The whole lines in a range or, if there are none, the part of a line."""
+    """The whole lines in a range or, if there are none, the part of a line. It keeps to one file."""
+    file = layout.file_at(end - 1 if end == layout.size else start)
+    start, end = max(start, file.offset), min(end, file.offset + file.bytes)
+    starts_inside, ends_inside = start > file.offset, end < file.offset + file.bytes
     text = layout.read(start, end)
-    head = text.find(b"\n", 0, -1) + 1 if start else 0
-    tail = text.rfind(b"\n", head) if end < layout.size or text.endswith(b"\n") else -1
+    head = text.find(b"\n", 0, -1) + 1 if starts_inside else 0
+    tail = text.rfind(b"\n", head) if ends_inside or text.endswith(b"\n") else -1
     lines = text[head : tail if tail > head else None].decode(errors="ignore").split("\n")
-    file = layout.file_at(start + head)
     where = f"{_short(file.path)}, " if len(layout.files) > 1 else ""
     number = layout.line_at(start + head) - file.first_line + 1
     if len(lines) > 1:
         lines = [line if len(line) <= MAX_LINE else line[:MAX_LINE] + "…" for line in lines]
-    elif tail <= head and end < layout.size:
+    elif tail <= head and ends_inside:
         lines[0] += "…"
     return ["", f"{label} ({where}line {number}):", *lines]

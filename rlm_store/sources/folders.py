@@ -24,6 +24,11 @@ def suffix_of(name: str) -> str:
     return suffix if stem else ""
 
 
+def reason_by_name(name: str, suffix: str) -> str:
+    """Why a file of this name is left out, or ""."""
+    return "private keys" if name in _KEY_NAMES else _BY_SUFFIX.get(suffix, "")
+
+
 def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[tuple[str, str, str]]:
     """Each entry's path relative to `root`, its suffix, and why it is left out, or "" for a file to read.
 
@@ -63,7 +68,7 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
             elif not entry.is_file(follow_symlinks=False):
                 reason = _kind_of_special(entry, root)
             else:
-                reason = "private keys" if name in _KEY_NAMES else _BY_SUFFIX.get(suffix, "")
+                reason = reason_by_name(name, suffix)
             yield relative, suffix, reason
         folders.extend(reversed(below))
 
