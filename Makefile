@@ -21,6 +21,7 @@ bench: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/python -m docs.generate
+	$(BIN)/python -m docs.picture
 
 pins: .venv/installed-dev
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
