@@ -1,9 +1,9 @@
 """Each command, and the Python and MCP interfaces, at three sizes.
 
-The three figures in a row are for 200 KB, 25 MB and 250 MB of the Loghub samples; for the store, a fifth of that,
-cut into paragraphs, without vectors. The script counts failed logins by address. Models are scripted and answer at
-once. Commands are whole processes, the median of three (one run for ingest); Python and MCP figures are
-calls into a process that has already started. Ten times the size should take at most twelve times as long.
+The three figures in a row are for 200 KB, 25 MB and 250 MB of the Loghub samples; for the store, a fifth
+of that, without vectors. The script counts failed logins by address. Models are scripted and answer at once.
+Commands are whole processes, the median of three (one run for ingest); Python and MCP figures are calls
+into a process that has already started. Ten times the size should take at most twelve times as long.
 """
 
 import json
@@ -27,7 +27,7 @@ WORDS = "authentication failure for root"
 
 
 def _row(work: str, seconds: list[float]) -> Row:
-    times = ", ".join(f"{each * 1000:,.0f}" for each in seconds)
+    times = ", ".join(f"{each * 1000:.{int(each < 0.01)}f}" for each in seconds)
     return Row(work, f"{times} ms", "", "at most 12×", seconds[2] <= 12 * seconds[1])
 
 
