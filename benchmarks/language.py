@@ -74,6 +74,13 @@ def tally_lines() -> int:
     return len(counts)
 
 
+def sum_ports() -> int:
+    total = 0
+    for line in Stream(batches):
+        total += int(line.split()[-2])
+    return total
+
+
 def add_integers() -> int:
     total = 0
     for i in range(2_000_000):
@@ -110,6 +117,12 @@ LOOPS: list[tuple[str, float, Callable[[], int], str]] = [
             }
         }
         counts.len()""",
+    ),
+    (
+        "script: parse and add a field of a million lines",
+        2,
+        sum_ports,
+        "let total = 0; for line in ctx_lines() { total += parse_int(line.split()[-2]); } total",
     ),
     (
         "script: an integer `for` loop",

@@ -1,6 +1,6 @@
 """The script language: the everyday part of Rhai, run in a sandbox.
 
-A script passes through scan, parse (with tree), lower, analyse, generate and run.
+A script passes through scan, respell, parse (with tree), lower, analyse, generate and run.
 The overlap package starts its model calls early.
 """
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 
 from .builtins import Effect, Overloads
 from .fast_paths import result_kind
+from .meter import paced
 from .steps import (
     Atom,
     Call,
     Compute,
     Constant,
+    Declare,
     For,
     Function,
     Let,
@@ -109,7 +111,7 @@ class Facts:
         return False
 
     def _all_steps(self) -> Iterator[Step]:
-        return (step for steps in self._steps.values() for step in steps)
+        return paced(step for steps in self._steps.values() for step in steps)
 
     def _loose_closures(self) -> set[Function]:
         """The closures that may be called by some other name than the one they were made with."""
@@ -163,8 +165,10 @@ class Facts:
 
 def _given_kinds(step: Step, kinds: dict[Variable, type]) -> Iterator[tuple[Variable, type]]:
     """The variables that `step` gives a value, with its type; nothing until its inputs' types are known."""
-    inputs = [step.variable, *step.operands] if isinstance(step, Update) else step.operands
-    if not all(isinstance(atom, Constant) or atom in kinds for atom in inputs):
+    inputs = (
+        [step.variable, *step.operands] if isinstance(step, Update) and not step.replaces else step.operands
+    )
+    if isinstance(step, Declare) or not all(isinstance(atom, Constant) or atom in kinds for atom in inputs):
         return
     known = [type(atom.value) if isinstance(atom, Constant) else kinds[atom] for atom in inputs]
     result: type = object
@@ -174,12 +178,16 @@ def _given_kinds(step: Step, kinds: dict[Variable, type]) -> Iterator[tuple[Vari
         result = result_kind(step.name, known)
     elif isinstance(step, For):
         yield from ((variable, int if known[0] is range else object) for variable in step.bound)
-    elif isinstance(step, Update) and step.replaces:
-        yield step.variable, known[1]
+    elif isinstance(step, Update) and (step.replaces or _keeps_kind(step, known[0])):
+        yield step.variable, known[0]
     elif isinstance(step, Update):
         yield step.variable, result_kind("+", known) if step.name == "+=" and not step.depth else object
     if step.target:
         yield step.target, result
+
+
+def _keeps_kind(step: Update, kind: type) -> bool:
+    return kind in (list, dict) and (step.depth > 0 or step.name == "push")
 
 
 def _is_answer(step: Step) -> bool:

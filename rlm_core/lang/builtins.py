@@ -148,11 +148,11 @@ class Overloads:
             for index, parameter in enumerate(builtin.parameters_for(count) or ())
             if "fn" in parameter.types
         }
-        self._chosen: dict[tuple[type, ...], Callable[..., Value]] = {}
+        self.chosen: dict[tuple[type, ...], Callable[..., Value]] = {}  # by the arguments' types
 
-    def call(self, *arguments: Value) -> Value:
+    def __call__(self, *arguments: Value) -> Value:
         kinds = tuple(map(type, arguments))
-        return (self._chosen.get(kinds) or self._specialise(kinds, arguments))(*arguments)
+        return (self.chosen.get(kinds) or self._specialise(kinds, arguments))(*arguments)
 
     def select(self, arguments: Sequence[Value]) -> tuple[Builtin, list[Conversion]]:
         kinds = [Closure if isinstance(each, Callback) else type(each) for each in arguments]
@@ -168,8 +168,8 @@ class Overloads:
         def converting(*given: Value) -> Value:
             return builtin.function(*convert(given, conversions))
 
-        self._chosen[kinds] = converting if any(conversions) else builtin.function
-        return self._chosen[kinds]
+        self.chosen[kinds] = converting if any(conversions) else builtin.function
+        return self.chosen[kinds]
 
     def _misfit(self, nearest: Builtin, arguments: Sequence[Value], index: int) -> Fault:
         parameter = (nearest.parameters_for(len(arguments)) or [])[index]

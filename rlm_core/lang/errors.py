@@ -63,8 +63,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A clause that names the nearest of `known`, or nothing if none is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(shorten(name), sorted(known), n=1, cutoff=0.65)
-    return f"; did you mean `{nearest[0]}`?" if nearest else ""
+    spellings = {each.lower().replace("_", ""): each for each in sorted(known, reverse=True)}
+    typed = shorten(name).lower().replace("_", "")
+    # Short words are often alike by chance, but a slip seldom changes the first letter.
+    alike = [each for each in spellings if each[:1] == typed[:1]]
+    nearest = get_close_matches(typed, alike, n=1, cutoff=0.72)
+    return f"; did you mean `{spellings[nearest[0]]}`?" if nearest else ""
 
 
 def counted(count: int, noun: str) -> str:

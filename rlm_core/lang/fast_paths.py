@@ -7,6 +7,8 @@ must give just what that function would, and must be cheap and small whatever it
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .values import Char
+
 
 class Path(NamedTuple):
     """`code` and `guard` name the operands {0}, {1} and so on. `object` fits any type."""
@@ -20,8 +22,9 @@ class Path(NamedTuple):
 _FLOAT_PAIRS = ((float, float), (float, int), (int, float))
 _SHORT = "len({0}) < 16384"
 _BOTH_SHORT = "len({0}) + len({1}) < 16384"
-_IN_BOUNDS = "0 <= {1} < len({0})"
+_IN_BOUNDS = "(0 <= {1} < len({0}) or 0 > {1} >= -len({0}))"
 _UNSHARED = "references({0}) == UNSHARED"
+_REST = Path((str, int), "{0}[{1} :]", guard="{1} >= 0 and " + _SHORT)
 
 
 def _arithmetic(symbol: str) -> list[Path]:
@@ -31,7 +34,7 @@ def _arithmetic(symbol: str) -> list[Path]:
 
 
 def _comparison(symbol: str) -> list[Path]:
-    return [Path((kind, kind), f"{{0}} {symbol} {{1}}", bool) for kind in (int, str)]
+    return [Path((kind, kind), f"{{0}} {symbol} {{1}}", bool) for kind in (int, str, Char)]
 
 
 def _method(code: str, arity: int, guard: str = "") -> list[Path]:
@@ -55,8 +58,18 @@ EXPRESSIONS: dict[str, list[Path]] = {
     **{symbol: _comparison(symbol) for symbol in ("<", "<=", ">", ">=")},
     "in": [Path((str, dict), "{0} in {1}"), Path((str, str), "{0} in {1}")],
     "truth": [Path((bool,), "{0}")],
+    "either": [Path((bool,), "{0}")],
     "unary !": [Path((bool,), "not {0}")],
-    "index": [Path((list, int), "{0}[{1}]", guard=_IN_BOUNDS), Path((dict, str), "{0}.get({1})")],
+    "..": [Path((int, int), "range({0}, {1})")],
+    "index": [
+        Path((list, int), "{0}[{1}]", guard=_IN_BOUNDS),
+        Path((dict, str), "{0}.get({1})"),
+        Path((str, int), "Char({0}[{1}])", guard=_IN_BOUNDS),
+        Path((str, range), "{0}[{1}.start : {1}.stop]", guard=_SHORT),
+    ],
+    "get": [Path((dict, str), "{0}.get({1})"), Path((dict, str, object), "{0}.get({1}, {2})")],
+    "max": [Path((int, int), "{0} if {0} > {1} else {1}", int)],
+    "min": [Path((int, int), "{0} if {0} < {1} else {1}", int)],
     "field": [Path((dict, str, object), "{0}.get({1})")],
     "len": [Path((kind,), "len({0})") for kind in (str, list, dict)],
     "is_empty": [Path((kind,), "not {0}") for kind in (str, list)],
@@ -64,12 +77,17 @@ EXPRESSIONS: dict[str, list[Path]] = {
     "starts_with": _method("{0}.startswith({1})", 2),
     "ends_with": _method("{0}.endswith({1})", 2),
     "index_of": _method("{0}.find({1})", 2),
-    "split": _method("{0}.split({1})", 2, "{1} and 0 < " + _SHORT),
+    "split": _method("{0}.split({1})", 2, "{1} and 0 < " + _SHORT) + _method("{0}.split()", 1, _SHORT),
+    "split_whitespace": _method("{0}.split()", 1, _SHORT),
+    "replace": _method("{0}.replace({1}, {2})", 3, "len({0}) * len({2}) < 16384"),
     "trim": _method("{0}.strip()", 1, _SHORT),
     "to_lower": _method("{0}.lower()", 1, _SHORT),
     "to_upper": _method("{0}.upper()", 1, _SHORT),
-    "sub_string": [Path((str, int, int), "{0}[{1} : {1} + {2}]", guard="{1} >= 0 and 0 <= {2} < 16384")],
-    "substring": [Path((str, int, int), "{0}[{1} : {2}]", guard="0 <= {1} <= {2} < 16384")],
+    "sub_string": [
+        Path((str, int, int), "{0}[{1} : {1} + {2}]", guard="{1} >= 0 and 0 <= {2} < 16384"),
+        _REST,
+    ],
+    "substring": [Path((str, int, int), "{0}[{1} : {2}]", guard="0 <= {1} <= {2} < 16384"), _REST],
     "parse_int": _method("int({0})", 1, "len({0}) < 19 and {0}.isascii() and {0}.isdigit()"),
 }
 
@@ -92,12 +110,19 @@ UPDATES: dict[tuple[str, int], list[Path]] = {
         Path((list, int, object), "{0}[{1}] = {2}", guard=f"{_UNSHARED} and {_IN_BOUNDS}"),
     ],
     ("push", 0): [Path((list, object), "{0}.append({1})", guard=_UNSHARED)],
+    ("push", 1): [
+        Path(
+            (dict, str, object),
+            "{0}[{1}].append({2})",
+            guard=_UNSHARED + " and type({0}.get({1})) is list and references({0}[{1}]) == UNSHARED",
+        )
+    ],
 }
 
 _ALWAYS_GIVES: dict[str, type] = {
-    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", "within", "truth", "unary !"), bool),
-    **dict.fromkeys(("contains", "starts_with", "ends_with", "is_empty"), bool),
-    **dict.fromkeys(("len", "parse_int", "to_int"), int),
+    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", "within", "truth", "either", "unary !"), bool),
+    **dict.fromkeys(("contains", "starts_with", "ends_with", "is_empty", "regex_match"), bool),
+    **dict.fromkeys(("len", "index_of", "parse_int", "to_int"), int),
     **dict.fromkeys(("parse_float", "to_float"), float),
     **dict.fromkeys(("template", "to_string"), str),
     **dict.fromkeys(("..", "..=", "range"), range),

@@ -16,21 +16,24 @@ from .analyse import Facts, effect_of
 from .builtins import Effect, Overloads
 from .errors import Fault, Thrown
 from .fast_paths import EXPRESSIONS, UPDATES, Path
+from .meter import tick
 from .operators import add, callable_value, walk, walk_pairs
 from .places import UNSHARED, update
 from .steps import Atom, Constant, Function, Step, Variable, every_step
-from .values import Closure
+from .values import Char, Closure
 
 FILE_NAME = "<script>"
 _STEPS_BETWEEN_POLLS = 16
+_MAX_QUICK_LINES = 5000  # short cuts are slow to compile, and nothing can interrupt the compiler
 _POLL = "if alarm: poll()"
 # All that generated code can name, besides its constants and what each run adds.
 _RUNTIME: dict[str, Any] = {
     "__builtins__": {},
     **{
-        each.__name__: each for each in (type, len, bool, int, float, str, list, dict, Closure, Fault, Thrown)
+        each.__name__: each
+        for each in (bool, int, float, str, Char, range, list, dict, Closure, Fault, Thrown)
     },
-    **{each.__name__: each for each in (callable_value, update, walk, walk_pairs)},
+    **{each.__name__: each for each in (type, len, callable_value, update, walk, walk_pairs)},
     "references": getrefcount,
     "UNSHARED": UNSHARED,
 }
@@ -130,6 +133,7 @@ class Writer:
         outer = self.site
         for number, step in enumerate(block, 1):
             self.site = Site(outer.function, (*outer.path, step))
+            tick()
             self.step(step)
             self.release(step)
             if number % _STEPS_BETWEEN_POLLS == 0:
@@ -203,7 +207,11 @@ class Writer:
 
     def expression(self, name: str, function: object, atoms: Sequence[Atom]) -> str:
         operands = [self.read(atom) for atom in atoms]
-        code = f"{self.constant(function)}({', '.join(operands)})"
+        callee = self.constant(function)
+        if isinstance(function, Overloads) and len(self.lines) < _MAX_QUICK_LINES:
+            kinds = "".join(f"type({operand}), " for operand in operands)
+            callee = f"{self.constant(function.chosen)}.get(({kinds}), {callee})"
+        code = f"{callee}({', '.join(operands)})"
         for test, fast in reversed(self.short_cuts(EXPRESSIONS.get(name, []), atoms)):
             code = f"({fast}) if {test} else {code}" if test else fast
         return code
@@ -212,7 +220,7 @@ class Writer:
         """The test and the code of each path that may apply. Types that are known need no test."""
         operands = [self.read(atom) for atom in atoms]
         found = []
-        for path in paths:
+        for path in paths if len(self.lines) < _MAX_QUICK_LINES else ():
             if len(path.kinds) != len(atoms) or all(map(self.is_fixed, atoms)):
                 continue
             unproven = [
@@ -238,7 +246,7 @@ class Writer:
         if not isinstance(step.callee, Overloads):
             return f"callable_value({operands[0]}, {len(operands) - 1}).run({', '.join(operands[1:])})"
         if effect_of(step) is Effect.PURE and not self.facts.waits(step):
-            return self.expression(step.callee.name, step.callee.call, step.operands)
+            return self.expression(step.callee.name, step.callee, step.operands)
         return f"invoke({self.constant(step.callee)}, [{arguments}])"
 
     def update(self, step: steps.Update, operands: list[str]) -> None:

@@ -24,6 +24,7 @@ MEMORY_LIMIT = 900_000_000
 MAX_CALL_DEPTH = 200
 _TICK_SECONDS = 0.01
 _CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
+_TRIAL_SECONDS = 0.1
 _HOST_COPIES = 5  # a host builds text from bytes, and a character can take four
 
 T = TypeVar("T")
@@ -100,7 +101,9 @@ class Turns:
                 if not self._queue:
                     self._timing = False
                     return
-                self._queue[0].names["alarm"] = True
+                meter = self._queue[0]
+                meter.names["alarm"] = True
+                meter.peak_size = max(meter.peak_size, _process_size())
 
 
 class Meter:
@@ -111,6 +114,7 @@ class Meter:
         self.waker = threading.Event()
         self.credit = _CREDIT
         self.depth = 0
+        self.peak_size = 0  # of the process, as the timer has seen it during this script's turns
         self.on_poll: Callable[[], None] | None = None
         self._turns = turns
         self.timeout = timeout
@@ -140,9 +144,6 @@ class Meter:
     @property
     def has_turn(self) -> bool:
         return self._turns.is_first(self)
-
-    def restart_clock(self) -> None:
-        self._offset = -self._clock()
 
     @contextmanager
     def timed_by(self, clock: Callable[[], float]) -> Iterator[None]:
@@ -193,6 +194,18 @@ class Meter:
             _trim_heap()
             return size + _CREDIT <= self.free_bytes()
         return True
+
+    def allowances(self) -> Iterator[float]:
+        """Seconds for each try at work that only a timeout can stop: as many as memory seems to last for."""
+        seconds = _TRIAL_SECONDS
+        while self.seconds_left:
+            self.peak_size = 0
+            yield min(seconds, self.seconds_left)
+            _trim_heap()
+            factor = self.free_bytes() / 2 / max(self.peak_size - _process_size(), _CREDIT // 100)
+            if factor < 1.5:
+                raise out_of_memory()
+            seconds *= factor
 
     def descend(self) -> None:
         if self.depth >= MAX_CALL_DEPTH:
@@ -260,6 +273,11 @@ def seconds_left() -> float:
     """What remains of the calling script's computing time; outside a script, a day."""
     meter = _current.get()
     return meter.seconds_left if meter else 86_400.0
+
+
+def allowances() -> Iterable[float]:
+    meter = _current.get()
+    return meter.allowances() if meter else [seconds_left()]
 
 
 def bytes_left() -> int:

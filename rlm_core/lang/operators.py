@@ -29,7 +29,12 @@ from .values import (
 )
 
 ENTRY_BYTES = 64
-_ABSENT = "a missing map key gives (), so give it a default, as in `m[k] = (m[k] ?? 0) + 1`"
+_ABSENT = (
+    "give a missing map key a default, as in `m[k] = (m[k] ?? 0) + 1`, "
+    "and `reduce` a start, as in `a.reduce(|sum, x| sum + x.n, 0)`"
+)
+_SET_OPERATORS = {"&": "intersection", "|": "union", "-": "difference"}
+_KEYS_SAMPLED = 100
 
 
 def mismatch(symbol: str, *operands: Value) -> Fault:
@@ -37,6 +42,10 @@ def mismatch(symbol: str, *operands: Value) -> Fault:
     hint = ""
     if type(None) in kinds:
         hint = f"; {_ABSENT}"
+    elif kinds == {list} and symbol in _SET_OPERATORS:
+        hint = f"; write `a.{_SET_OPERATORS[symbol]}(b)`"
+    elif symbol == "%" and type(operands[0]) is str and "%" in operands[0]:
+        hint = "; write `format(template, values…)`"
     elif kinds & set(TEXTS) and kinds & set(NUMBERS):
         hint = "; turn the text into a number with `parse_int` or `parse_float`"
     return Fault(f"cannot apply `{symbol}` to {' and '.join(map(type_name, operands))}{hint}")
@@ -91,6 +100,22 @@ subtract = _arithmetic("-", operator.sub, operator.sub)
 divide = _arithmetic("/", _quotient, _float_quotient)
 remainder = _arithmetic("%", lambda left, right: left - right * _quotient(left, right), _float_remainder)
 power = _arithmetic("**", _power, _float_power)
+
+
+def _divide_exactly(left: Value, right: Value) -> Value:
+    if type(left) is type(right) is int and remainder(left, right):
+        raise Fault("`/` on integers drops the decimals that are to be shown; write `a.to_float() / b`")
+    return divide(left, right)
+
+
+def _either(value: Value) -> bool:
+    """The left side of `||`."""
+    if type(value) is not bool:
+        raise Fault(
+            f"`||` needs true or false, not {type_name(value)}; "
+            "give a default with `??`, as in `m[k] ?? 0`, and break a tie with `(a - b).then(c - d)`"
+        )
+    return value
 
 
 def add(left: Value, right: Value) -> Value:
@@ -198,6 +223,8 @@ def _out_of_bounds(key: int, length: int) -> Fault:
 def index(base: Value, key: Value) -> Value:
     kind = type(base)
     if kind is dict:
+        if type(key) is int and str(key) not in base:
+            _expect_numbered(base)
         return base.get(as_key(key))
     if kind is Stream:
         return _stream_index(base, key)
@@ -209,6 +236,15 @@ def index(base: Value, key: Value) -> Value:
         return base[key.start : key.stop]
     item = base[position(base, key)]
     return Char(item) if kind in TEXTS else item
+
+
+def _expect_numbered(entries: dict[str, Value]) -> None:
+    """A map whose keys are all words has been taken for an array if it is indexed by a number."""
+    if entries and not any(key.lstrip("-").isdigit() for key in islice(entries, _KEYS_SAMPLED)):
+        fields = ", ".join(f"`.{shorten(key)}`" for key in islice(entries, 4))
+        raise Fault(
+            f"a map has no positions; read a field ({fields}), or write `m.get(n)` for a number as a key"
+        )
 
 
 def _stream_index(stream: Stream, key: Value) -> Value:
@@ -295,6 +331,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "-": subtract,
     "*": multiply,
     "/": divide,
+    "exact /": _divide_exactly,
     "%": remainder,
     "**": power,
     "&": _bitwise("&", operator.and_),
@@ -316,6 +353,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "unary +": _signed("+", 1),
     "unary !": lambda value: not truth(value),
     "truth": truth,
+    "either": _either,
     "index": index,
     "field": field,
     "unpack": _unpacked,

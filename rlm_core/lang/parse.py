@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import threading
 from contextlib import suppress
@@ -10,7 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import hints
 from .errors import Fault, shorten
+from .meter import paced
+from .respell import respelled
 from .scan import Token, scan
 from .syntax import Block
 
@@ -31,37 +33,22 @@ _MARKS = {
     "==": "EQUALS", "!=": "EQUALS", "===": "EQUALS", "!==": "EQUALS", "!in": "NOT_IN", "!": "BANG",
     "<": "LESS", ">": "GREATER", "<=": "OR_EQUAL", ">=": "OR_EQUAL", "<<": "SHIFT", ">>": "SHIFT",
     "+": "PLUS", "-": "MINUS", "*": "STAR", "/": "DIVIDE", "%": "DIVIDE", "**": "POWER",
-    "LITERAL": "LITERAL", "TEXT": "TEXT", "END": "$END",
+    "...": "ELLIPSIS", "LITERAL": "LITERAL", "FORMAT": "FORMAT", "TEXT": "TEXT", "END": "$END",
 }  # fmt: skip
 _KEYWORDS = {
     "let": "LET _LET", "var": "LET _LET", "const": "CONST _LET", "fn": "FN",
-    "if": "_GUARD LEAD_IF IF", "else": "_ELSE",
+    "if": "_GUARD LEAD_IF IF", "else": "_ELSE", "try": "LEAD_TRY TRY", "catch": "_CATCH",
     "else if": "_ELSE_IF", "switch": "LEAD_SWITCH SWITCH", "while": "LEAD_WHILE WHILE", "do": "DO",
-    "loop": "LEAD_LOOP LOOP", "for": "LEAD_FOR FOR", "in": "IN", "try": "LEAD_TRY TRY", "catch": "_CATCH",
+    "loop": "LEAD_LOOP LOOP", "for": "_EACH LEAD_FOR FOR", "in": "IN",
     "break": "BREAK", "continue": "CONTINUE", "return": "RETURN", "throw": "THROW",
 }  # fmt: skip
 # These are keywords only where a name would not do.
-_SOFT_KEYWORDS = {"until": "UNTIL", "as": "_AS", "and": "AND", "or": "OR", "of": "IN", "elif": "_ELSE_IF"}
+_SOFT_KEYWORDS = {
+    "until": "UNTIL", "as": "_AS", "and": "AND", "or": "OR", "of": "IN", "elif": "_ELSE_IF",
+    "Some": "_SOME",
+}  # fmt: skip
 # These are keywords only before an operand.
 _PREFIXES = {"mut": "_MUT", "match": "LEAD_SWITCH SWITCH", "not": "NOT", "function": "FN"}
-_WORD_LITERALS = {"true": True, "false": False, "True": True, "False": False}
-
-# What to write instead, by the look of a line that does not parse.
-_HINTS = {
-    r"^\s*(import|from|use)\s": "there are no modules; every function is built in",
-    r"^\s*def\s": "write `fn name(a, b) { … }`",
-    r"\blambda\b|\(\s*\(?[\w, ]*\)?\s*=>|=\s*\([\w, ]*\)\s*=>": "write a closure as `|x| x + 1`",
-    r"\b(if|while)\s+let\b": "write `let x = …; if x != () { … }`",
-    r"\bfor\s*\(.*;": "write `for i in 0..n { … }`",
-    r"\bf[\"']": "write `text ${value}` between backticks",
-    r"\$\{[^}]*:[^}]*\}": "`${…}` takes no format; use `x.to_fixed(2)`",
-    r"\[[^\]]*\bfor\b.*\bin\b": "write `items.filter(|x| …).map(|x| …)`",
-    r"\w\[[^\]\"]*:[^\]]*\]": "write a slice as `x[start..end]`",
-    r"[(,=]\s*/.+/": 'write a regex as a string, such as "\\d+"',
-    r"^\s*(if|else|for|while|try)\b[^{]*$": "put the body between `{` and `}`",
-    r"\)\?": "errors rise by themselves, so leave the `?` out",
-    r"\.\.\.": "join arrays or maps with `+`",
-}
 _CLOSERS = {"_RPAR": ")", "_RBRACKET": "]", "_RBRACE": "}"}
 _building = threading.Lock()
 
@@ -69,10 +56,9 @@ _building = threading.Lock()
 def parse(source: str) -> Block:
     if len(source) > MAX_SOURCE_CHARS:
         raise Fault(f"the script has over {MAX_SOURCE_CHARS:,} characters; write a shorter one")
-    with _building:
-        parser = _Parser(_grammar())
-    tokens = _join_words(list(scan(source)))
-    for index, token in enumerate(tokens):
+    parser = _Parser(grammar())
+    tokens = respelled(paced(scan(source)))
+    for index, token in enumerate(paced(tokens)):
         previous = tokens[max(index - 1, 0)]
         terminals = _terminals(previous, token, tokens[index + 1 : index + 4])
         if parser.feed(terminals, token):
@@ -92,8 +78,13 @@ def check_syntax(source: str) -> bool:
     return True
 
 
+def grammar() -> Lark:
+    with _building:
+        return _built_grammar()
+
+
 @cache
-def _grammar() -> Lark:
+def _built_grammar() -> Lark:
     from lark import Lark
 
     from .tree import TreeBuilder
@@ -103,8 +94,8 @@ def _grammar() -> Lark:
     tables = here / "__pycache__" / f"grammar.{sys.implementation.cache_tag}.lalr"
     with suppress(OSError):
         tables.parent.mkdir(exist_ok=True)
-    grammar = (here / "grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", transformer=TreeBuilder(), cache=str(tables), lexer="basic")
+    rules = (here / "grammar.lark").read_text(encoding="utf-8")
+    return Lark(rules, parser="lalr", transformer=TreeBuilder(), cache=str(tables), lexer="basic")
 
 
 class _Parser:
@@ -145,32 +136,13 @@ class _Parser:
         return False
 
 
-def _join_words(tokens: list[Token]) -> list[Token]:
-    """Make one token of `else if` and of `not in`, and literals of `true` and `false`."""
-    joined: list[Token] = []
-    for token in tokens:
-        word = token.value if token.kind == "NAME" else None
-        before = joined[-1].value if joined and joined[-1].kind == "NAME" else None
-        if (before, word) == ("else", "if"):
-            joined[-1] = token._replace(value="else if")
-        elif (before, word) == ("not", "in"):
-            joined[-1] = token._replace(kind="!in", value="!in")
-        elif before == "move" and token.kind in ("|", "||"):
-            joined[-1] = token
-        elif word in _WORD_LITERALS and not (joined and joined[-1].kind == "."):
-            joined.append(token._replace(kind="LITERAL", value=_WORD_LITERALS[word]))
-        else:
-            joined.append(token)
-    return joined
-
-
 def _terminals(previous: Token, token: Token, ahead: list[Token]) -> list[str]:
     kinds = [following.kind for following in ahead]
     if token.kind == "{" and kinds[1:2] == [":"]:
         return ["MAP", "LBRACE"]
     if token.kind == "{" and kinds[0] == "}":
         return ["LEAD_BRACE", "_OPEN_ARMS", "MAP", "LBRACE"]
-    if token.kind == "(" and any(each.kind == "NAME" and each.value in ("in", "of") for each in ahead[1:]):
+    if token.kind == "(" and _is_loop_header(ahead):
         return ["_HEADER", "LPAR"]
     if token.kind != "NAME":
         return _MARKS.get(token.kind, "UPDATE").split()
@@ -183,11 +155,16 @@ def _terminals(previous: Token, token: Token, ahead: list[Token]) -> list[str]:
     return [*_SOFT_KEYWORDS.get(token.value, "").split(), "NAME"]
 
 
+def _is_loop_header(ahead: list[Token]) -> bool:
+    """Whether these follow the bracket of `for (x of xs)`, and not that of `for (a, b) in xs`."""
+    first, *rest = (token.value if token.kind == "NAME" else None for token in ahead)
+    return first in ("let", "const", "var") or "in" in rest[:1] or "of" in rest[:1]
+
+
 def _unexpected(source: str, previous: Token, token: Token, parser: _Parser) -> Fault:
     found = "end of script" if token.kind == "END" else f"`{shorten(source[token.at : token.end], 30)}`"
     lines = source[source.rfind("\n", 0, previous.at) + 1 : token.end + 200].split("\n")
-    line = lines[0][:1000]
-    hint = next((hint for look, hint in _HINTS.items() if re.search(look, line)), None)
+    hint = hints.for_line(lines[0][:400])
     return Fault(f"syntax error: unexpected {found}; {hint or _expected(token, parser)}", token.at)
 
 

@@ -34,7 +34,6 @@ class Run:
         self._lookahead = Lookahead(self, lookahead)
 
     def execute(self) -> Value:
-        self.meter.restart_clock()
         names = self.meter.names
         names |= self._generated.names
         names |= {"meter": self.meter, "poll": self.meter.poll, "invoke": self.invoke, "caught": self.caught}
@@ -97,7 +96,7 @@ class Run:
                 arguments[position] = Traced(arguments[position])
         self.traces.append([each for each in arguments if isinstance(each, Traced)])
         try:
-            return overloads.call(*arguments)
+            return overloads(*arguments)
         finally:
             self.traces.pop()
 

@@ -9,10 +9,11 @@ from .builtins import Library
 from .display import preview
 from .errors import Fault, ScriptFailure, report, shorten
 from .library import STANDARD
+from .lost_writes import note_on_lost_writes
 from .lower import lower
 from .meter import MEMORY_LIMIT, Cancellation, Meter, Turns, out_of_memory
 from .notebook import Answered, Notebook
-from .parse import TOO_DEEP, parse
+from .parse import TOO_DEEP, grammar, parse
 from .run import Run
 from .values import Value
 
@@ -34,6 +35,7 @@ class Outcome:
     answer_is_literal: bool  # the script spells its answer out, and gives it unconditionally
     error: str | None  # message, line, column, source line and fix
     seconds: float  # the script's own computing time
+    note: str | None = None  # a line for the script's author, on a change that had no effect
 
 
 class Sandbox:
@@ -60,15 +62,17 @@ class Sandbox:
         The functions of `libraries` are given `host`. `memory` backs `remember` and `recall`. `lookahead` is
         the most model calls that may be started early and be unfinished.
         """
+        grammar()  # built once, and not at this script's expense
         meter = Meter(self._turns, self._code_timeout, cancel or Cancellation())
         notebook = Notebook(self._max_output_chars, {} if memory is None else memory)
-        value = error = run = None
+        value = error = note = run = None
         literal = False
         with meter.present():
             try:
                 meter.take_turn()
                 with _shallow_enough():
                     facts = Facts(lower(parse(source), [*libraries, STANDARD], constants))
+                    note = note_on_lost_writes(facts.program, source)
                     run = Run(source, facts, meter, notebook, host, lookahead)
                 value = self._shown(run.execute())
             except Answered:
@@ -84,7 +88,15 @@ class Sandbox:
                 meter.make_room(MEMORY_LIMIT // 2)
         output, answer = notebook.output, notebook.answer
         return Outcome(
-            output, notebook.omitted_chars, value, answer, notebook.answer_value, literal, error, seconds
+            output,
+            notebook.omitted_chars,
+            value,
+            answer,
+            notebook.answer_value,
+            literal,
+            error,
+            seconds,
+            note,
         )
 
     def _shown(self, value: Value) -> str | None:

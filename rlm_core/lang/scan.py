@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .errors import Fault
+from .errors import Fault, shorten
 from .values import Char
 
 
@@ -19,7 +19,8 @@ class Token(NamedTuple):
 
 _TOKEN = re.compile(
     r"""
-      (?P<skip>     \s+ | //[^\n]* | \#[ ][^\n]* )
+      (?P<regex>    (?<=[(,=]) [ ]* / (?![/*]) (?P<pattern> (?: [^/\\\n] | \\. )++ ) / (?P<flags> [a-z]* ) )
+    | (?P<skip>     \s+ | //[^\n]* | \#[ ][^\n]* )
     | (?P<comment>  /\* )
     | (?P<raw>      (?: r\#* | \#+ ) " )
     | (?P<quote>    ["'] )
@@ -30,7 +31,8 @@ _TOKEN = re.compile(
     | (?P<vec>      vec!(?=\[) )
     | (?P<name>     (?P<path> [^\W\d]\w* (?: ::[^\W\d]\w* )* )
                     (?: ::<(?P<generic> [\w<>,&\ ]* )> | (?P<macro> ! ) (?=\() )? )
-    | (?P<mark>     \#\{ | \?\. | \?\[ | \?\?=? | \.\.=? | => | -> | [=!]==? | !in\b | \+\+ | --(?=\s*[;}\n])
+    | (?P<mark>     \#\{ | \?\.?\[ | \?\. | \?\?=? | \.\.[.=]? | => | -> | [=!]==? | !in\b
+                  | \+\+ | --(?=\s*[;}\n])
                   | (?: \*\* | << | >> | && | \|\| | [-+*/%&|^<>] ) =? | [=!?:;,.(){}\[\]`] )
     """,
     re.VERBOSE,
@@ -52,10 +54,12 @@ def scan(source: str) -> Iterator[Token]:
         if not match:
             raise Fault(f"unexpected character {source[at]!r}", at)
         text, end = match.group(), match.end()
+        if match.lastgroup == "regex":
+            raise _regex_literal(match)
         if match.lastgroup == "comment":
             end = _comment_end(source, at)
         elif match.lastgroup == "mark":
-            yield Token(text, text, at, end)
+            yield Token(text.replace("?.[", "?["), text, at, end)
             template = at if text == "`" else None
             if text in ("{", "#{"):
                 braces.append(None)
@@ -74,6 +78,16 @@ def scan(source: str) -> Iterator[Token]:
         at = end
     last = len(source.rstrip())
     yield Token("END", "", last, last)
+
+
+def _regex_literal(match: re.Match[str]) -> Fault:
+    flags = "".join(f"(?{flag})" for flag in "ims" if flag in match["flags"])
+    pattern = shorten(match["pattern"], 200).replace('"', r"\"")
+    return Fault(
+        f'a regex is a string: write "{flags}{pattern}", and give it to `text.regex_split(p)`, '
+        "`text.regex_replace(p, new)`, `text.regex_find_all(p)` or `text.regex_match(p)`",
+        match.start("pattern") - 1,
+    )
 
 
 def _word(source: str, match: re.Match[str]) -> Token:

@@ -25,6 +25,7 @@ class Variable:
     captured: bool = False
     writes: int = 0
     closure: Function | None = None  # the closure that it was declared with
+    given_by: str = ""  # the built-in whose result it was declared with
 
     @property
     def shared(self) -> bool:
@@ -55,6 +56,10 @@ class Step:
 
 class Let(Step):
     """Declares the target with its operand's value."""
+
+
+class Declare(Let):
+    """Declares a target that is sure to be assigned before it is read."""
 
 
 class Compute(Step):

@@ -21,6 +21,20 @@ class Unpack(NamedTuple):
     round: bool
 
 
+class Fields(NamedTuple):
+    """A pattern such as `{key, count}`."""
+
+    at: int
+    names: list[Name]
+
+
+class Spread(NamedTuple):
+    """`...items`, which only an array, `max` and `min` can take."""
+
+    at: int
+    items: "Node"
+
+
 class Operation(NamedTuple):
     """An operator that evaluates all its operands; array, map and template literals are such too."""
 
@@ -132,8 +146,8 @@ class Jump(NamedTuple):
     value: "Node | None" = None
 
 
-Pattern: TypeAlias = Name | Unpack
+Pattern: TypeAlias = Name | Unpack | Fields
 Node: TypeAlias = (
     Literal | Name | Operation | ShortCircuit | Index | Call | Closure | Function | Let | Assign
-    | Ended | Block | If | Loop | For | Try | Jump
+    | Ended | Block | If | Loop | For | Try | Jump | Spread
 )  # fmt: skip

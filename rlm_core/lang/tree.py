@@ -4,6 +4,7 @@ Spellings borrowed from other languages, and `switch`, become plainer nodes here
 """
 
 import re
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -28,7 +29,9 @@ _NAMESPACES: dict[str, dict[str, str]] = {
 }
 _MODULE = re.compile(r"^(global|std(::cmp|::collections)?)::")
 _PLACEHOLDER = re.compile(r"\{\{|\{([^\W\d]\w*)(?=[:}])")
-_SUBJECT = "the subject of the switch"  # a variable that no script can name
+_PLAIN_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{[^\W\d]\w*(:[^{}]*)?\}")
+# Variables that no script can name.
+_SUBJECT, _GATHERED = "the subject of the test", "the items so far"
 
 
 def _is_optional(link: Token, base: s.Node) -> bool:
@@ -56,6 +59,35 @@ def _matches(case: s.Node) -> s.Node:
         case s.Operation(operator=".." | "..="):
             return s.Operation(case.at, "within", [subject, case])
     return s.Operation(case.at, "==", [subject, case])
+
+
+def _branches(at: int, arms: list[tuple[s.Node, s.Node]], otherwise: s.Node | None) -> s.Node:
+    """An `if`, in which the test of an `if let` is a `Let`."""
+    for index, (test, body) in enumerate(arms):
+        if isinstance(test, s.Let):
+            subject = s.Name(test.at, _SUBJECT)
+            present = s.Operation(test.at, "!=", [subject, s.Literal(test.at, None)])
+            bound = s.Block(body.at, [test._replace(value=subject), body])
+            rest = _branches(at, [(present, bound), *arms[index + 1 :]], otherwise)
+            otherwise = s.Block(test.at, [test._replace(pattern=subject), rest])
+            return s.If(at, arms[:index], otherwise) if index else otherwise
+    return s.If(at, arms, otherwise)
+
+
+def _call(at: int, name: str, arguments: list[s.Node]) -> s.Node:
+    if name in ("max", "min") and any(isinstance(each, s.Spread) for each in arguments):
+        arguments = [_array(at, arguments)]
+    return s.Call(at, name, arguments)
+
+
+def _array(at: int, items: Sequence[s.Node]) -> s.Node:
+    if not any(isinstance(item, s.Spread) for item in items):
+        return s.Operation(at, "array", list(items))
+    parts = [
+        s.Call(item.at, "collect", [item.items], True) if isinstance(item, s.Spread) else _array(at, [item])
+        for item in items
+    ]
+    return reduce(lambda left, right: s.Operation(at, "+", [left, right]), parts)
 
 
 @v_args(inline=True)
@@ -93,8 +125,14 @@ class TreeBuilder(Transformer[Any, s.Node]):
         is_round = bracket.kind == "("
         return parts[0] if is_round and len(parts) == 1 else s.Unpack(bracket.at, list(parts), is_round)
 
+    def fields(self, brace: Token, *names: Token) -> s.Pattern:
+        return s.Fields(brace.at, [s.Name(name.at, name.value) for name in names])
+
     def if_(self, word: Token, *parts: Any) -> s.Node:
-        return s.If(word.at, list(zip(parts[:-1:2], parts[1::2], strict=True)), parts[-1])
+        return _branches(word.at, list(zip(parts[:-1:2], parts[1::2], strict=True)), parts[-1])
+
+    def some(self, bracket: Token, pattern: s.Pattern, value: s.Node) -> s.Node:
+        return s.Let(bracket.at, pattern, value, constant=False)
 
     def choice(self, condition: s.Node, mark: Token, then: s.Node, otherwise: s.Node) -> s.Node:
         return s.If(mark.at, [(condition, then)], otherwise)
@@ -108,6 +146,8 @@ class TreeBuilder(Transformer[Any, s.Node]):
         return s.ShortCircuit(guard.at, "&&", test, guard) if guard else test, result
 
     def while_(self, word: Token, condition: s.Node, body: s.Node) -> s.Node:
+        if isinstance(condition, s.Let):
+            return s.Loop(word.at, None, _branches(word.at, [(condition, body)], s.Jump(word.at, "break")))
         return s.Loop(word.at, condition, body)
 
     def loop(self, word: Token, body: s.Node) -> s.Node:
@@ -140,6 +180,11 @@ class TreeBuilder(Transformer[Any, s.Node]):
         operator = _SPELLINGS.get(mark.value, mark.value)
         if operator in _SHORT_CIRCUITS:
             return s.ShortCircuit(mark.at, operator, left, right)
+        if operator == "%" and isinstance(left, s.Literal) and "%" in str(left.value):
+            values = (
+                right.operands if isinstance(right, s.Operation) and right.operator == "array" else [right]
+            )
+            return s.Call(mark.at, "format", [left, *values], method=True)
         if operator == "!in":
             return s.Operation(mark.at, "unary !", [s.Operation(mark.at, "in", [left, right])])
         return s.Operation(mark.at, operator, [left, right])
@@ -168,7 +213,7 @@ class TreeBuilder(Transformer[Any, s.Node]):
 
     def method(self, base: s.Node, dot: Token, name: Token, arguments: list[Any]) -> s.Node:
         if isinstance(base, s.Name) and base.name in _NAMESPACES:
-            return s.Call(name.at, _NAMESPACES[base.name].get(name.value, name.value), arguments[1:])
+            return _call(name.at, _NAMESPACES[base.name].get(name.value, name.value), arguments[1:])
         return s.Call(name.at, name.value, [base, *arguments[1:]], True, _is_optional(dot, base))
 
     def call(self, callee: s.Node, arguments: list[Any]) -> s.Node:
@@ -184,11 +229,17 @@ class TreeBuilder(Transformer[Any, s.Node]):
             case s.Name(name="println!" | "print!"), [s.Literal(value=str(text)), *values]:
                 return s.Call(callee.at, "print", [_formatted(callee.at, text, values)])
             case s.Name(name=name), values:
-                return s.Call(callee.at, name.removesuffix("!"), values)
+                return _call(callee.at, name.removesuffix("!"), values)
         return s.Call(arguments[0].at, "call", [callee, *arguments[1:]], method=True)
 
     def literal(self, token: Token) -> s.Node:
         return s.Literal(token.at, token.value)
+
+    def f_string(self, token: Token) -> s.Node:
+        text = str(token.value)
+        if "{" in _PLAIN_PLACEHOLDER.sub("", text):
+            raise Fault('f"…" takes only names; write `text ${a + b}` between backticks', token.at)
+        return _formatted(token.at, text, [])
 
     def name(self, token: Token) -> s.Node:
         return s.Name(token.at, _MODULE.sub("", token.value))
@@ -199,7 +250,20 @@ class TreeBuilder(Transformer[Any, s.Node]):
         return items[0] if items else s.Literal(bracket.at, None)
 
     def array(self, bracket: Token, *items: s.Node) -> s.Node:
-        return s.Operation(bracket.at, "array", list(items))
+        return _array(bracket.at, items)
+
+    def spread(self, dots: Token, items: s.Node) -> s.Node:
+        return s.Spread(dots.at, items)
+
+    def comprehension(
+        self, bracket: Token, item: s.Node, pattern: s.Pattern, _: Token, items: s.Node, test: s.Node | None
+    ) -> s.Node:
+        at, gathered = bracket.at, s.Name(bracket.at, _GATHERED)
+        if isinstance(pattern, s.Unpack):
+            pattern = pattern._replace(round=False)  # the parts of a pair, not an item and its index
+        keep = s.Call(at, "push", [gathered, item], method=True)
+        loop = s.For(at, pattern, items, s.If(at, [(test, keep)], None) if test else keep)
+        return s.Block(at, [s.Let(at, gathered, _array(at, []), constant=False), loop, gathered])
 
     def filled(self, bracket: Token, item: s.Node, count: s.Node) -> s.Node:
         return s.Operation(bracket.at, "*", [self.array(bracket, item), count])

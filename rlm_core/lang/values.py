@@ -120,7 +120,7 @@ def checked(number: int) -> int:
 def truth(value: Value) -> bool:
     if type(value) is bool:
         return value
-    test = {str: 'x != ""', int: "x != 0", list: "x.len() > 0"}.get(type(value), "x != ()")
+    test = {str: 'x != ""', int: "x != 0", list: "x != ()` or `x.len() > 0"}.get(type(value), "x != ()")
     raise Fault(f"expected true or false, not {type_name(value)}; write a comparison, such as `{test}`")
 
 

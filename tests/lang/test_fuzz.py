@@ -85,7 +85,15 @@ def test_short_cuts_give_what_the_full_operations_give(monkeypatch):
         "a.sub_string(b, 2)",
         "a.substring(1, b)",
     ]
+    uses += ["a.get(b, 0)", "a.replace(b, `x`)", "a.replace(`a`, b)", "`<${a}${b}>`", "a[1..2]", "a[b..]"]
+    uses += [
+        "let c = if a == b { 1 } else { b }; c + 1",
+        "let c = #{a: a}; c.a.push(b); c[b].push(1); [a, c]",
+    ]
+    uses += ["let c = #{a: a}; let d = c; c.a.push(b); c.a.push(b); [a, c, d]"]
     uses += [f"a.{name}()" for name in ("len", "is_empty", "trim", "to_lower", "to_upper", "parse_int")]
+    uses += [f"a.{name}()" for name in ("split", "split_whitespace")]
+    uses += [f"a.{name}(b)" for name in ("get", "max", "min", "sub_string", "substring")]
     uses += [f"a.{name}(b)" for name in ("contains", "starts_with", "ends_with", "index_of", "split")]
     uses += [f"let c = a; {change}; [a, c]" for change in ("c += b", "c[b] = 1", "c[b] += 1", "c.push(b)")]
     scripts = [

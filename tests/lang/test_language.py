@@ -72,6 +72,23 @@ GUESSES = {
     "var t = 0; for (const x of [1, 2]) { t += x } t": "3",
     "let m = #{}; m[7] = 1; [m, 7 in m]": '[#{"7": 1}, true]',
     "for (x in [1, 2]) { if (x == 2) { return x; } }": "2",
+    "let add = (a, b) => a + b; let one = () => 1; [[1, 2]].map(([a, b]) => add(a, b) + one())": "[4]",
+    "const A = 1; [1, 2].map(x => switch x { A => 5, (2) if x > A => [x].map(y => { -y }) })": "[5, [-2]]",
+    "[1, (), 0].map(|v| if v == 0 { `z` } else if let Some(x) = v { x } else { `none` })": '[1, "none", "z"]',
+    "let a = [[1, 2], [3, 4]]; let t = 0; while let Some((x, y)) = a.pop() { t += x * y; } t": "14",
+    "let t = 0; for (const [a, b] of [[1, 2], [3, 4]]) { t += a * b; } t": "14",
+    "let {key, count} = top([`a`])[0]; [key, count, [#{n: 2}].map(({n}) => n)]": '["a", 1, [2]]',
+    "[[5]?.[0], ()?.[0]]": "[5, ()]",
+    'let x = 0.25; [f"{x:.1%} {{x}}", "%.1f" % 2.0, "%s=%d" % ("a", 1)]': '["25.0% {x}", "2.0", "a=1"]',
+    "[a * b for (a, b) in [[1, 2], [3, 4]] if a > 1] + [x for x in 0..2]": "[12, 0, 1]",
+    "let a = [1, 5]; [[0, ...a, ...(7..8)], Math.max(...a), min(0, ...a)]": "[[0, 1, 5, 7], 5, 0]",
+    "let m = #{}; for k in [1, 1] { *m.entry(k).or_insert(5) += 1; } m": '#{"1": 7}',
+    "let m = #{}; m.entry(1).or_insert_with(Vec::new).push(2); m.setdefault(1, []).push(3); m[1]": "[2, 3]",
+    "let a = [2, 3]; [a.reduce(|a, b| a * b), a.reduce(|a, b| a + b), [].reduce(|a, b| a - b)]": "[6, 5, ()]",
+    '[[2, 3].reduce(|n, x| (n ?? 0) + 1), ["a"].reduce(|t, x| t + "," + x)]': '[2, ",a"]',
+    '[int(-2.7), int("3"), [2.7].map(int), 2.7.int()]': "[-2, 3, [2], 2.0]",
+    "let m = #{}; for k in [1, -2, 1] { m[k] = (m[k] ?? 0) + 1; } m": '#{"-2": 1, "1": 2}',
+    "[(6 / 3).to_fixed(1), (1.0 / 4 * 100).to_fixed(1)]": '["2.0", "25.0"]',
     "# a comment\nlet a = [3, 4, 5]; a[1..]": "[4, 5]",
 }
 ERRORS = {
@@ -93,10 +110,31 @@ ERRORS = {
     "for i in 0..2 { [1].map(|x| { break; }); }": "use `return`",
     "let (a, b) = [1];": "cannot unpack 1 item into 2 names",
     "throw #{why: 1}": 'uncaught throw: #{"why": 1}',
-    "[1].map(x => x + 1)": "|x| x + 1",
+    "[1].map(lambda x: x + 1)": "|x| x + 1",
     "for (let i = 0; i < 3; i++) { }": "for i in 0..n",
-    "if let Some(x) = y { }": "if x != ()",
-    'print(f"{x}")': "between backticks",
+    "if let Ok(x) = y { }": "try { … } catch",
+    'print(f"{1 + 1}")': "between backticks",
+    r'"a".split(/\s"+/i)': r'write "(?i)\s\"+", and give it to `text.regex_split(p)`',
+    '"a".match("a")': "text.regex_captures(p)",
+    '"ab"[::-1]': "x.reversed()",
+    "[a for a, b in []]": "for [a, b] in pairs",
+    "[b for a in [] for b in a]": "with one `for`",
+    "let [a, ...rest] = [1];": "a.skip(1)",
+    "let a = []; a.push(...[1]);": "join arrays or maps with `+`",
+    "let a = 1, b = 2;": "a `let` of its own",
+    "let seen = new Set();": "seen[x] = true",
+    "let seen = set([1]); seen.add(2);": "seen[x] = true",
+    "set([1]) & set([1])": "a.intersection(b)",
+    "sorted([1], reverse=true)": "a.sort_desc()",
+    "let m = #{}; m.entry(1).or_default().push(1);": "m[k] ??= []",
+    "let m = #{}; (m.k || 0) + 1": "`m[k] ?? 0`",
+    'let t = "%d"; t % 1': "format(template",
+    "[#{n: 1}].reduce(|sum, x| sum + x.n)": "`reduce` a start",
+    'top(["a"])[0][0]': "read a field (`.key`, `.count`)",
+    "(100 * 1 / 3).to_fixed(1)": "a.to_float() / b",
+    "Array(3).fill(0)": "[value; count]",
+    '"a".startWith("a")': "did you mean `starts",
+    "[1].border()": "no method `border`\n",
     "`${x:.2}`": "to_fixed",
     "import os": "no modules",
     "let a = [1]; a[0:1]": "x[start..end]",
@@ -139,3 +177,39 @@ def test_mistakes_are_found_before_anything_runs(mistake):
 def test_prose_is_not_a_script():
     assert check_syntax("let n = ctx_len(); // unknown names are no syntax error")
     assert not check_syntax("I will look at the log first.")
+
+
+@pytest.mark.parametrize(
+    ("loop", "visited"),
+    [
+        ('for x in ctx_grep("a") { seen.push(x); }', '["ab", "a"]'),
+        ('let hits = ctx_grep("a"); for (x, i) in hits { seen.push(i); }', "[0, 1]"),
+        ('let hits = ctx_grep("a"); hits = [1]; for x in hits { seen.push(x); }', "[1]"),
+        ('for ch in ctx_grep("b") { seen.push(ch.to_int()); }', "[97, 98]"),
+    ],
+)
+def test_a_loop_over_a_grep_visits_lines_unless_it_asks_for_characters(loop, visited, new_host):
+    assert new_host(text="ab\nc\na").run(f"let seen = []; {loop} seen").value == visited
+
+
+@pytest.mark.parametrize(
+    ("script", "is_lost"),
+    [
+        ("for r in rows { r.n = r.n + 1; }", True),
+        ("for r in rows { if r.n > 0 { r.a.push(1); } }", True),
+        ("rows.for_each(|r| { r.n += 1; });", True),
+        ('rows[0].get("a").push(1);', True),
+        ("let r = rows[0]; r.n = 2;", True),
+        ("fn grow(a) { a.push(1); } grow(rows);", True),
+        ("for r in rows { r.n = 2; print(r); }", False),
+        ("rows.map(|r| { r.n = 2; r });", False),
+        ("for r in rows { for i in 0..2 { print(r.n); r.n += 1; } }", False),
+        ("for r in rows { let show = || print(r); r.n = 2; show(); }", False),
+        ("for r in rows { print(r.a.pop()); }", False),
+        ("rows[0].n = 2; rows.push(1);", False),
+    ],
+)
+def test_a_change_to_a_copy_that_is_never_read_gets_a_note(script, is_lost):
+    outcome = Sandbox().run(f"let rows = [#{{n: 1, a: []}}];\n{script}")
+    assert outcome.error is None
+    assert outcome.note.startswith("line 2 changes only a copy") if is_lost else outcome.note is None

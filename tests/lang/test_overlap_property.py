@@ -44,7 +44,11 @@ class Writer:
         )
 
     def call(self):
-        prompts = ["<plain_text>", '"A" + <plain_text>', "`B${<plain_text>}.${<plain_text>}`"]
+        prompts = [
+            "<plain_text>", '"A" + <plain_text>', "`B${<plain_text>}.${<plain_text>}`",
+            'format("B{}.{}", <plain_text>, <plain_text>)', '["A", <plain_text>].join("")',
+            '"A@".replace("@", <plain_text>).replace("Ap", "q")', "` A${<plain_text>} `.trim()",
+        ]  # fmt: skip
         return self.pick(*(f"llm({prompt})" for prompt in prompts), *self.callable)
 
     def text(self):

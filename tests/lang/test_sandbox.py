@@ -58,6 +58,7 @@ def test_time(script):
         "[].pad(9_999_999_999_999, 0)",
         '"x".repeat(9_999_999_999_999)',
         "(0..9_999_999_999_999).reverse()",
+        'regex_match("^(?:(?=(a)*)a)*c", "a".repeat(200_000) + "c")',
         f"{WIDE} print(a)",
         f"{WIDE} a.join(``)",
     ],
@@ -127,6 +128,16 @@ def test_the_hosts_own_memory_is_not_counted(monkeypatch):
         'wait(); "x".repeat(30_000_000).len()', libraries=[LIBRARY], host=grow_while_the_script_waits
     )
     assert (outcome.error, len(ballast)) == (None, 2)
+
+
+def test_a_long_regex_search_gives_each_match_once(monkeypatch):
+    monkeypatch.setattr(meter, "_TRIAL_SECONDS", 0.001)
+    assert Sandbox().run('regex_find_all("a", "ab".repeat(100_000)).len()').value == "100000"
+
+
+def test_compiling_is_charged():
+    source = "let a = 1; if false {" + "a = -a * a;" * 3000 + "}"
+    assert "computed for over" in Sandbox(code_timeout=0.02).run(source).error
 
 
 def test_waiting_is_not_computing():

@@ -14,6 +14,7 @@ from . import (  # noqa: F401
     numbers,
     ordering,
     regexes,
+    sets,
     splitting,
     statistics,
     strings,

@@ -1,15 +1,14 @@
 """Built-ins that take arrays apart, put them together and change them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from itertools import islice
 
 from ..builtins import Changes
-from ..display import debug, display, join_text
+from ..display import display, join_text
 from ..errors import Fault
-from ..meter import paced, reserve, tick
+from ..meter import paced, reserve
 from ..operators import add, multiply, position
 from ..values import ARRAYS, SLOT_BYTES, Callback, Value, as_list, equal, truth
-from .counting import Key, keys_of
 from .spans import span_of
 from .table import Section
 
@@ -91,22 +90,6 @@ def dedup(items: Array, same: Callback | None = None) -> Array:
         if not truth((same or equal)(kept[-1], item)):
             kept.append(item)
     return kept
-
-
-@builtin("unique(items: array, key?: fn|string) -> array", "The first item of each value, or of each key.")
-def unique(items: Array, key: Key = None) -> Array:
-    if key is None and set(map(type, items)) in ({str}, {int}):
-        return list(dict.fromkeys(paced(items)))
-    firsts: dict[Hashable, Value] = {}
-    for value, item in zip(keys_of(items, key), items, strict=True):
-        tick()
-        firsts.setdefault(_hashable(value), item)
-    return list(firsts.values())
-
-
-def _hashable(value: Value) -> Hashable:
-    """A stand-in that is equal for equal values. Python would take `true` for 1."""
-    return value if isinstance(value, str | float) or type(value) is int else (debug(value),)
 
 
 @builtin("join(items: array, separator?: string) -> string", "The items as one text.")

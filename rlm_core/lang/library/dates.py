@@ -81,6 +81,11 @@ def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> fl
     return _whole_if_possible(microseconds / (size * 1e6))
 
 
+@builtin("weekday(date: number|string) -> int", 'From 0 for Monday to 6; `format_date(date, "%A")` names it.')
+def weekday(date: float | str) -> int:
+    return int(format_date(date, "%u")) - 1
+
+
 def _seconds(date: float | str) -> float:
     return parse_date(date) if isinstance(date, str) else date
 

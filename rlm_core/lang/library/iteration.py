@@ -85,7 +85,7 @@ def zip_(items: Array, others: Array, combine: Callback | None = None) -> Array:
 
 @builtin(
     "reduce(items: array, step: fn, start?: any) -> any",
-    "Fold with `|total, item|`, from `start` or ().",
+    "Fold with `|total, item|`, from `start`; else from (), or the first item if () is of no use.",
     streams=True,
 )
 def reduce_(items: Items, step: Callback, start: Value = None) -> Value:
@@ -96,6 +96,12 @@ def reduce_(items: Items, step: Callback, start: Value = None) -> Value:
 @builtin("fold(items: array, start: any, step: fn) -> any", "`reduce`, with the start first.", streams=True)
 def fold(items: Items, start: Value, step: Callback) -> Value:
     return step.fold(start, items)
+
+
+@builtin("fold_first(items: array, step: fn) -> any", "`reduce`, from the first item.", streams=True)
+def fold_first(items: Items, step: Callback) -> Value:
+    rest = iter(items)
+    return step.fold(next(rest, None), rest)
 
 
 @builtin("reduce_rev(items: array, step: fn, start?: any) -> any", "`reduce`, from the last item.")

@@ -37,6 +37,8 @@ def parse_int(text: str, radix: int = 10) -> int:
 
 @builtin("parse_float(text: string) -> float", "The number that the text spells; an error if none.")
 def parse_float(text: str) -> float:
+    if text.isascii() and text.replace(".", "", 1).isdigit():  # the usual case, and far quicker
+        return float(text)
     if match := _FLOAT.fullmatch(text):
         return float(match[1])
     raise _not_a("a number", text)

@@ -1,29 +1,34 @@
 """Sorting and extremes. Each takes a closure `|item|` or a field's name as the key, or a comparator."""
 
+import re
 from collections.abc import Callable
 from functools import cmp_to_key
 from typing import Any
 
 from ..builtins import Changes
 from ..errors import Fault
-from ..meter import reserve, tick
+from ..meter import paced, reserve, tick
 from ..operators import compare
 from ..values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, type_name
 from .counting import Key, keys_of
 from .general import collect
+from .number_text import number_in
 from .table import Section
 
 builtin = Section("Order")
 Array = list[Value]
 
+_NUMBER_OR_BLANK = re.compile(r" ?([-+]?\d{1,18}(\.\d{1,30})?)?", re.ASCII)
 _QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could outlast the time limit
 
 
-def _comparable(items: Array, by: Key) -> list[Any]:
+def _comparable(items: Array, by: Key, *, read_numbers: bool = False) -> list[Any]:
     """For each item, a stand-in that Python's `<` orders as the script asks."""
     if isinstance(by, Callback) and by.arity == 2:
         return _ordered_by(by.run, items)
     keys = as_list(keys_of(items, by))
+    if read_numbers and all(type(key) is str and _NUMBER_OR_BLANK.fullmatch(key) for key in paced(keys)):
+        keys = list(map(number_in, paced(keys))) if any(keys) else keys
     if _python_orders(keys) or _python_orders_rows(keys):
         return keys
     return _ordered_by(compare, keys)
@@ -78,10 +83,13 @@ def sort_desc(items: Array, by: Key = None) -> Array:
 
 def _declare_extreme(name: str, choose: Callable[..., Any], comparative: str, superlative: str) -> None:
     @builtin(f"{name}_by(items: array|map, by: fn|string) -> any", f"`{name}`, also of a map's entries.")
-    @builtin(f"{name}(items: array, by?: fn|string) -> any", f"The first {superlative} item, or ().")
+    @builtin(
+        f"{name}(items: array, by?: fn|string) -> any",
+        f"The first {superlative} item, or (). Texts that all spell numbers count as numbers.",
+    )
     def of_items(items: Array | dict[str, Value], by: Key = None) -> Value:
         items = collect(items)
-        keys = _comparable(items, by)
+        keys = _comparable(items, by, read_numbers=True)
         return items[choose(range(len(items)), key=keys.__getitem__)] if items else None
 
     @builtin(f"{name}(a: number, b: number, more...: number) -> number", f"The {comparative}.")

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ..display import join_text
 from ..errors import Fault, LimitFault, shorten
-from ..meter import reserve, seconds_left, tick
+from ..meter import allowances, reserve, tick
 from ..pattern import PatternError, compile_pattern
 from ..values import Value, text_bytes
 from .table import Section
@@ -25,6 +28,7 @@ _MOMENT = 0.005
 _TOO_SLOW = "the regex ran out of time; avoid nested repeats such as `(a+)+`, or match line by line"
 
 
+@lru_cache(maxsize=8)
 def _compiled(pattern: str) -> Pattern[str]:
     try:
         return compile_pattern(pattern)
@@ -33,25 +37,27 @@ def _compiled(pattern: str) -> Pattern[str]:
 
 
 def _first_match(pattern: str, text: str) -> Match[str] | None:
-    compiled = _compiled(pattern)
     try:
         # Most searches take less time than reading the script's clock and releasing the GIL would.
-        return compiled.search(text, None, None, False, False, _MOMENT)
+        return _compiled(pattern).search(text, None, None, False, False, _MOMENT)
     except TimeoutError:
         tick()
-    try:
-        return compiled.search(text, timeout=seconds_left())
-    except TimeoutError:
-        raise LimitFault(_TOO_SLOW) from None
+    return next(_matches(pattern, text), None)
 
 
 def _matches(pattern: str, text: str) -> Iterator[Match[str]]:
-    try:
-        for match in _compiled(pattern).finditer(text, timeout=seconds_left()):
-            tick()
-            yield match
-    except TimeoutError:
-        raise LimitFault(_TOO_SLOW) from None
+    given = 0
+    for seconds in allowances():
+        with suppress(TimeoutError):
+            for match in islice(_compiled(pattern).finditer(text, timeout=seconds), given, None):
+                tick()
+                given += 1
+                yield match
+            return
+        # A compiled pattern keeps the memory of its last search.
+        _compiled.cache_clear()
+        compile_pattern.cache_clear()
+    raise LimitFault(_TOO_SLOW)
 
 
 def _groups(match: Match[str]) -> list[Value]:

@@ -58,6 +58,12 @@ def rsplit_once(text: str, separator: str) -> list[str] | None:
     return _around(text, last_index_of(text, separator), separator)
 
 
+@builtin("partition(text: string, separator: string) -> array", '[before, it, after], or [text, "", ""].')
+def partition(text: str, separator: str) -> list[str]:
+    halves = split_once(text, separator)
+    return [halves[0], separator, halves[1]] if halves else [text, "", ""]
+
+
 def _around(text: str, index: int, separator: str) -> list[str] | None:
     return [copied(text)[:index], text[index + len(separator) :]] if index >= 0 else None
 

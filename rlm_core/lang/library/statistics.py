@@ -115,3 +115,15 @@ def stdev(sample: Items) -> float:
 @builtin("pstdev(population: array) -> float", "The standard deviation of a population.")
 def pstdev(population: Items) -> float:
     return math.sqrt(pvariance(population))
+
+
+@builtin("correlation(xs: array, ys: array) -> float", "Pearson's coefficient, from -1 to 1.")
+def correlation(xs: Items, ys: Items) -> float:
+    xs, ys = _numbers(xs, at_least=2), _numbers(ys, at_least=2)
+    if len(xs) != len(ys):
+        raise Fault(f"the arrays have {len(xs):,} and {len(ys):,} numbers; filter the rows, then take both")
+    spread = pstdev(xs) * pstdev(ys)
+    if not spread:
+        raise Fault("there is no correlation with numbers that are all the same; test `stdev` first")
+    x_mean, y_mean = mean(xs), mean(ys)
+    return mean([(x - x_mean) * (y - y_mean) for x, y in paced(zip(xs, ys, strict=True))]) / spread

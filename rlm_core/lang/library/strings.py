@@ -4,7 +4,7 @@ import string
 from collections.abc import Callable
 
 from ..builtins import Changes
-from ..display import display, join_text
+from ..display import display, join_text, preview
 from ..errors import Fault
 from ..meter import reserve, tick
 from ..operators import multiply
@@ -69,6 +69,21 @@ def last_index_of(text: str, part: str) -> int:
     # Python's rfind can take quadratic time; its find cannot.
     from_end = reverse(text).find(reverse(part))
     return -1 if from_end < 0 else len(text) - from_end - len(part)
+
+
+def _declare_find(name: str, search: Callable[[str, str], int]) -> None:
+    # For a part that is absent Python gives -1 and Rust None, and a test for the wrong one would pass unseen.
+    @builtin(
+        f"{name}(text: string, part: string) -> int", f"`{search.__name__}`, but an error if it is absent."
+    )
+    def find(text: str, part: str) -> int:
+        if (index := search(text, part)) < 0:
+            raise Fault(f"{preview(part)} is not in the text; write `{search.__name__}`, which then gives -1")
+        return index
+
+
+_declare_find("find", index_of)
+_declare_find("rfind", last_index_of)
 
 
 @builtin("matches(text: string, part: string) -> array", "The part, once for each time it occurs. No regex.")
@@ -173,6 +188,11 @@ def pad_start(text: Value, length: int, fill: str = " ") -> str:
     return join_text([*_filling(display(text), length, fill), display(text)])
 
 
+@builtin("center(text: string|number, length: int, fill?: string) -> string", "Fill out on both sides.")
+def center(text: Value, length: int, fill: str = " ") -> str:
+    return pad(pad_start(text, (length + len(display(text))) // 2, fill), length, fill)
+
+
 @builtin("zfill(text: string|number, length: int) -> string", "Fill out with zeros, after any sign.")
 def zfill(text: Value, length: int) -> str:
     reserve(4 * max(length, 0))
@@ -206,6 +226,12 @@ def to_lower(text: str) -> str:
 @builtin("capitalize(text: string) -> string", "In lower case but for the first letter.")
 def capitalize(text: str) -> str:
     return join_text([to_upper(text[:1]), to_lower(skip(text, 1))])
+
+
+@builtin("title(text: string) -> string", "With each word capitalized.")
+def title(text: str) -> str:
+    reserve(len(text) if text.isascii() else 16 * len(text))
+    return text.title()
 
 
 @builtin("eq_ignore_case(text: string, other: string) -> bool", "Whether they differ in case at most.")

@@ -1,12 +1,14 @@
 """Calls: of the script's functions, of closures and of built-ins."""
 
-from .. import steps
+from .. import hints, steps
 from .. import syntax as s
 from ..builtins import Changes, Effect, Overloads
+from ..errors import Fault
 from ..library import PATTERN_FIRST
 from ..places import assign, mutation
 from ..steps import UNIT, Atom
-from .changes import Place, is_place, place_of
+from . import intents
+from .changes import Place, as_entry, is_place, place_of
 from .emit import Emitter, visit
 from .expressions import closure_calling, unless_unit
 
@@ -21,6 +23,11 @@ def _ended(node: s.Ended, out: Emitter, used: bool) -> Atom:
 @visit.register(s.Call)
 def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> Atom:
     at, name, arguments = node.at, node.name, node.arguments
+    for argument in arguments:
+        if isinstance(argument, s.Assign) and isinstance(argument.place, s.Name) and not argument.operator:
+            raise Fault(hints.NAMED_ARGUMENTS, argument.at)
+    if as_entry(node):
+        return place_of(node, [], out)[0].read(at, out)
     if node.optional:
 
         def link(base: s.Node) -> s.Node:
@@ -44,6 +51,8 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
 
 def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: bool) -> Atom:
     at, arguments = node.at, list(node.arguments)
+    if builtin.name == "to_fixed":
+        arguments[0] = intents.with_exact_division(arguments[0])
     for position in builtin.callback_positions:
         arguments[position] = _as_callback(arguments[position], out)
     if builtin.changes is Changes.ALWAYS:
@@ -56,7 +65,12 @@ def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: 
     operands = out.values(arguments)
     if node.method and node.name in PATTERN_FIRST:
         operands[:2] = operands[1::-1]  # as a method, a regex function has the text for its receiver
-    return _apply(at, builtin, operands, out)
+    if builtin.name == "reduce" and intents.starts_from_first_item(operands):
+        builtin = out.names.builtin("fold_first", 2) or builtin
+    result = _apply(at, builtin, operands, out)
+    if node.name == "int" and not node.method:  # Python's, which gives an integer; Rhai's `x.int()` does not
+        return _apply(at, out.names.builtin("to_int", 1) or builtin, [result], out)
+    return result
 
 
 def _as_callback(node: s.Node, out: Emitter) -> s.Node:
@@ -68,8 +82,10 @@ def _as_callback(node: s.Node, out: Emitter) -> s.Node:
 
 def _apply(at: int, builtin: Overloads, operands: list[Atom], out: Emitter) -> Atom:
     if builtin.effect is Effect.PURE and not builtin.callback_positions:
-        return out.result_of(steps.Compute(at, builtin.name, builtin.call, operands))
-    return out.result_of(steps.Call(at, builtin, operands))
+        return out.result_of(steps.Compute(at, builtin.name, builtin, operands))
+    result = out.result_of(steps.Call(at, builtin, operands))
+    result.given_by = builtin.name
+    return result
 
 
 def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) -> Atom:
@@ -78,6 +94,6 @@ def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) 
     else:
         receiver, *rest = out.values(arguments)
         place = Place(out.lasting(at, receiver), [])
-    step = place.update(at, out, builtin.name, mutation(builtin.name, builtin.call), rest)
+    step = place.update(at, out, builtin.name, mutation(builtin.name, builtin), rest)
     step.callbacks = [rest[position - 1] for position in builtin.callback_positions]
     return step.target or UNIT

@@ -29,8 +29,39 @@ class Place(NamedTuple):
         return step
 
 
+class Entry(NamedTuple):
+    """Rust's `map.entry(key).or_insert(default)`, or Python's `map.setdefault(key, default)`."""
+
+    map: s.Node
+    key: s.Node
+    default: s.Node
+
+
+def as_entry(node: s.Node) -> Entry | None:
+    match node:
+        case s.Call(name="setdefault", method=True, arguments=[map, key, default]):
+            return Entry(map, key, default)
+        case s.Call(name="or_insert", arguments=[s.Call(name="entry", arguments=[map, key]), default]):
+            return Entry(map, key, default)
+        case s.Call(name="or_insert_with", arguments=[s.Call(name="entry", arguments=[map, key]), maker]):
+            made = s.Call(maker.at, maker.name, []) if isinstance(maker, s.Name) else None
+            return Entry(map, key, made or s.Call(maker.at, "call", [maker]))
+    return None
+
+
 def is_place(node: s.Node) -> bool:
-    return is_place(node.base) if isinstance(node, s.Index) else isinstance(node, s.Name)
+    return (
+        is_place(node.base) if isinstance(node, s.Index) else isinstance(node, s.Name) or bool(as_entry(node))
+    )
+
+
+def _filled(at: int, entry: Entry, out: Emitter) -> Place:
+    """The entry's place, given its default if it had no value."""
+    holder, [key] = place_of(entry.map, [entry.key], out)
+    place = Place(holder.variable, [out.lasting(at, atom) for atom in (*holder.path, key)])
+    with out.when(at, out.compute(at, "==", place.read(at, out), UNIT)):
+        place.update(at, out, "=", assign, [out.value(entry.default)])
+    return place
 
 
 def place_of(node: s.Node, arguments: list[s.Node], out: Emitter) -> tuple[Place, list[Atom]]:
@@ -39,13 +70,19 @@ def place_of(node: s.Node, arguments: list[s.Node], out: Emitter) -> tuple[Place
     while isinstance(node, s.Index):
         keys.insert(0, node.key)
         node = node.base
+    root = _filled(node.at, entry, out) if (entry := as_entry(node)) else Place(_changeable(node, out), [])
+    atoms = out.values([*keys, *arguments])
+    return Place(root.variable, root.path + atoms[: len(keys)]), atoms[len(keys) :]
+
+
+def _changeable(node: s.Node, out: Emitter) -> Variable:
     if not isinstance(node, s.Name):
+        out.value(node)  # an unknown name in it has a better message
         raise Fault("only a variable, or an item or field of one, can be assigned to", node.at)
     variable = out.names.value(node.name, node.at)
     if isinstance(variable, Constant) or variable.constant:
-        raise Fault(f"`{shorten(node.name)}` is a constant; copy it with `let` to change it", node.at)
-    atoms = out.values([*keys, *arguments])
-    return Place(variable, atoms[: len(keys)]), atoms[len(keys) :]
+        raise Fault(f"`{shorten(node.name)}` is a constant; declare it with `let` to change it", node.at)
+    return variable
 
 
 @visit.register

@@ -5,6 +5,7 @@ from .. import syntax as s
 from ..errors import Fault, shorten
 from ..fast_paths import result_kind
 from ..steps import UNIT, Atom, Constant, Function, Step, Variable
+from . import intents
 from .emit import Emitter, visit
 
 # `for (a, b)` binds an item and its index, except over these, whose items are plainly pairs.
@@ -65,7 +66,9 @@ def _branch(body: s.Node | None, result: Variable | None, out: Emitter) -> list[
 
 @visit.register
 def _if(node: s.If, out: Emitter, used: bool) -> Atom:
-    result = _result(node, out, used)
+    result = (
+        out.result_of(steps.Declare(node.at, [UNIT])) if used and node.otherwise else _result(node, out, used)
+    )
     if len(node.arms) == 1:
         [(test, body)] = node.arms
         condition = _condition(test, out)
@@ -108,6 +111,8 @@ def _for(node: s.For, out: Emitter, used: bool) -> Atom:
     match node.pattern:
         case s.Unpack(parts=[_, _] as pair, round=True) if not _gives_pairs(node.items, out):
             patterns = list(pair)
+    if intents.wants_lines(patterns[0], items) and (lines := out.names.builtin("lines", 1)):
+        items = out.result_of(steps.Compute(node.at, lines.name, lines, [items]))
     bound = [out.names.new_variable() for _ in patterns]
     out.loops.append(result)
     with out.names.scope(), out.nested() as body:

@@ -7,6 +7,7 @@ from functools import singledispatch
 from .. import steps
 from .. import syntax as s
 from ..errors import Fault
+from ..meter import tick
 from ..operators import OPERATORS
 from ..places import assign
 from ..steps import Atom, Constant, Function, Step, Variable
@@ -60,6 +61,7 @@ class Emitter:
         return atoms
 
     def emit(self, step: Step) -> None:
+        tick()
         self._size += 1
         if self._size > MAX_STEPS:
             raise Fault(f"the script has over {MAX_STEPS:,} operations; write a shorter one", step.at)
@@ -93,6 +95,12 @@ class Emitter:
     def bind(self, pattern: s.Pattern, variable: Variable, *, constant: bool = False) -> None:
         if isinstance(pattern, s.Name):
             self.names.bind(pattern.name, variable, constant=constant)
+            return
+        if isinstance(pattern, s.Fields):
+            for name in pattern.names:
+                self.bind(
+                    name, self.compute(name.at, "index", variable, Constant(name.name)), constant=constant
+                )
             return
         items = self.compute(pattern.at, "unpack", variable, Constant(len(pattern.parts)))
         for index, part in enumerate(pattern.parts):

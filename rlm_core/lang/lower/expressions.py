@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .. import steps
+from .. import hints, steps
 from .. import syntax as s
 from ..errors import Fault
 from ..operators import OPERATORS
@@ -44,9 +44,15 @@ def _closure(node: s.Closure, out: Emitter, used: bool) -> Atom:
 def _operation(node: s.Operation, out: Emitter, used: bool) -> Atom:
     operands = out.values(node.operands)
     known = [operand.value for operand in operands if isinstance(operand, Constant)]
-    if node.operator in ("array", "map") and known and len(known) == len(operands):
+    is_span = node.operator in ("..", "..=") and all(type(end) is int for end in known)
+    if (is_span or node.operator in ("array", "map")) and known and len(known) == len(operands):
         return Constant(OPERATORS[node.operator](*known))
     return out.compute(node.at, node.operator, *operands)
+
+
+@visit.register
+def _misplaced_spread(node: s.Spread, out: Emitter, used: bool) -> Atom:
+    raise Fault(hints.SPREAD, node.at)
 
 
 @visit.register
@@ -56,7 +62,7 @@ def _short_circuit(node: s.ShortCircuit, out: Emitter, used: bool) -> Atom:
         with out.when(node.at, out.compute(node.at, "==", result, UNIT)):
             out.store(node.at, result, out.value(node.right))
         return result
-    result = out.compute(node.at, "truth", out.value(node.left))
+    result = out.compute(node.at, "either" if node.operator == "||" else "truth", out.value(node.left))
     with out.when(node.at, result, holds=node.operator == "&&"):
         out.store(node.at, result, out.compute(node.at, "truth", out.value(node.right)))
     return result
@@ -70,7 +76,7 @@ def _index(node: s.Index, out: Emitter, used: bool) -> Atom:
     if not node.dotted or not isinstance(key, Constant):
         return out.compute(node.at, "index", base, key)
     getter = out.names.getter(key.value)
-    return out.compute(node.at, "field", base, key, Constant(getter and getter.call))
+    return out.compute(node.at, "field", base, key, Constant(getter))
 
 
 def unless_unit(base: s.Node, link: Callable[[s.Node], s.Node], out: Emitter, used: bool) -> Atom:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
+from .. import hints
 from ..builtins import Changes, Effect, Library, Overloads, usage
 from ..errors import Fault, counted, did_you_mean, shorten
 from ..steps import Constant, Function, Variable
@@ -110,7 +111,8 @@ class Names:
         if builtins := [each for library in self._libraries for each in library.named(name)]:
             return Fault(f"`{name}` cannot take {given}; {usage(builtins)}", at)
         known = [name for table in self._libraries for each in table for name in (each.name, *each.aliases)]
-        hint = did_you_mean(name, [*known, *self.functions])
+        advice = hints.for_function(name)
+        hint = f"; {advice}" if advice else did_you_mean(name, [*known, *self.functions])
         return Fault(f"no {'method' if method else 'function'} `{shorten(name)}`{hint}", at)
 
     def _unknown_variable(self, name: str, at: int) -> Fault:

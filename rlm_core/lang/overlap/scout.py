@@ -206,7 +206,7 @@ class Scout:
         probes = {n: Probe(each.arity, self.applier(each), self.scopes) for n, each in closures.items()}
         try:
             if not any_unknown(operands):
-                return builtin.call(*(probes.get(n, each) for n, each in enumerate(operands)))
+                return builtin(*(probes.get(n, each) for n, each in enumerate(operands)))
         except Undecided as undecided:
             if undecided.complete and len(closures) == 1:
                 closures = {}

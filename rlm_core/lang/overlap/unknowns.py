@@ -3,6 +3,7 @@
 An unknown never lies inside a plain list or dict, so operators and built-ins never meet one.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from ..places import Change, slot, update
 from ..values import TEXTS, Value, as_key, equal
 
 _MAX_FRAGMENTS = 16
+_GAP = "\0"  # stands for unknown text; where a script's own text has one, less is known, which is safe
+_PLAIN_SLOTS = re.compile(r"(?:[^{}%]|\{\d*\})*+")
 
 
 class Unknown:
@@ -59,6 +62,8 @@ def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value
     """What can be said of the result of an operator or built-in, some of whose operands are unknown."""
     if name == "template" or (name == "+" and any(map(_is_text, operands))):
         return _joined(operands)
+    if text := _built_text(name, function, operands):
+        return text
     if name in ("array", "map"):
         return Outline(function(*operands))
     if name in ("==", "!=") and operands[1] is None and operands[0] is not UNKNOWN:
@@ -67,6 +72,8 @@ def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value
     if not isinstance(whole, Outline) or any_unknown(rest):
         return UNKNOWN
     is_map = type(whole.items) is dict
+    if is_map and not whole.exact and name == "index" and type(rest[0]) is int:
+        return UNKNOWN  # whether this fails depends on which keys there are
     if (name == "index" and type(rest[0]) is not range) or (is_map and name in ("field", "get")):
         return function(whole.items, *rest)
     if is_map and name in ("in", "contains"):
@@ -77,6 +84,35 @@ def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value
     if whole.exact and (name in ("len", "is_empty", "keys") or (name == "field" and rest[0] == "len")):
         return function(whole.items, *rest)
     return UNKNOWN
+
+
+def _built_text(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Text | None:
+    """What is known of a prompt that a built-in makes. The more that is, the fewer calls it may equal."""
+    match name, operands:
+        case "format", [str(text), *values] if "{" in text and _PLAIN_SLOTS.fullmatch(text):
+            return _around_gaps(function(text, *map(_with_gaps, values)))
+        case "format", [str(text), *_]:
+            return Text([re.split("[{}%]", text, maxsplit=1)[0], ""])
+        case "join", [Outline(items=list(items)), str(separator)]:
+            return _around_gaps(function(list(map(_with_gaps, items)), separator))
+        case "replace", [str(text), str(old), new]:
+            return _around_gaps(function(text, old, _with_gaps(new)))
+        case "replace", [Text(fragments=[start, *_]), str(old), _] if old:
+            return Text([start.partition(old[0])[0], ""])
+        case "trim", [Text(fragments=fragments)]:
+            return Text([fragment.strip() for fragment in fragments])
+    return None
+
+
+def _with_gaps(value: Value) -> Value:
+    if isinstance(value, Text):
+        return _GAP.join(value.fragments)
+    return _GAP if isinstance(value, Unknown) else value
+
+
+def _around_gaps(text: str) -> Text:
+    start, *rest = text.split(_GAP, _MAX_FRAGMENTS)
+    return Text([start, *rest[:-1], rest[-1].rpartition(_GAP)[2] if rest else ""])
 
 
 def _is_text(value: Value) -> bool:

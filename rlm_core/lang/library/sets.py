@@ -1,0 +1,64 @@
+"""Arrays as sets: each value counts once."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from ..display import debug
+from ..meter import paced, tick
+from ..operators import add
+from ..values import Value
+from .counting import Key, keys_of
+from .ordering import sort
+from .table import Section
+
+builtin = Section("Arrays")
+Array = list[Value]
+
+
+@builtin("unique(items: array, key?: fn|string) -> array", "The first item of each value, or of each key.")
+def unique(items: Array, key: Key = None) -> Array:
+    if key is None and set(map(type, items)) in ({str}, {int}):
+        return list(dict.fromkeys(paced(items)))
+    firsts: dict[Hashable, Value] = {}
+    for value, item in zip(keys_of(items, key), items, strict=True):
+        firsts.setdefault(_hashable(value), item)
+    return list(firsts.values())
+
+
+def _hashable(value: Value) -> Hashable:
+    """A stand-in that is equal for equal values. Python would take `true` for 1."""
+    tick()
+    return value if isinstance(value, str | float) or type(value) is int else (debug(value),)
+
+
+@builtin("set(items: array) -> array", "The distinct items, sorted.")
+def set_(items: Array) -> Array:
+    return sort(unique(items))
+
+
+@builtin("union(items: array, others: array) -> array", "The distinct items of both.")
+def union(items: Array, others: Array) -> Array:
+    return unique(add(items, others))
+
+
+@builtin(
+    "intersection(items: array, others: array) -> array", "The distinct items that are among the others."
+)
+def intersection(items: Array, others: Array) -> Array:
+    return _sifted(items, others, shared=True)
+
+
+@builtin("difference(items: array, others: array) -> array", "The distinct items that are not.")
+def difference(items: Array, others: Array) -> Array:
+    return _sifted(items, others, shared=False)
+
+
+def _sifted(items: Array, others: Array, *, shared: bool) -> Array:
+    known = set(map(_hashable, others))
+    return [item for item in unique(items) if (_hashable(item) in known) is shared]
+
+
+@builtin("mode(items: array) -> any", "The commonest item, the first of them if several are, or ().")
+def mode(items: Array) -> Value:
+    counts = Counter(map(_hashable, items))
+    return max(items, key=lambda item: counts[_hashable(item)], default=None)
