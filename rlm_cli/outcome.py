@@ -71,8 +71,8 @@ def show_script_result(result: Result, error: RlmError | None, *, as_json: bool 
     for text in filter(None, (cell.text, cell.answer)):
         say(text)
     show_citations(result)
-    if problem:
-        note(f"rlm: {problem}")
+    for remark in filter(None, (cell.note, problem)):
+        note(f"rlm: {remark}")
 
 
 def show_citations(result: Result) -> None:

@@ -52,4 +52,6 @@ class ScriptRun:
     def cell(self) -> Cell:
         if not (outcome := self.outcome):
             return Cell([], error="the script was stopped")
-        return Cell(outcome.output, outcome.answer, outcome.error, outcome.value, outcome.omitted_chars)
+        return Cell(
+            outcome.output, outcome.answer, outcome.error, outcome.value, outcome.omitted_chars, outcome.note
+        )

@@ -182,6 +182,8 @@ def feedback(cell: Cell, script: Script, refusal: str | None, turns_left: int) -
             parts.append(
                 "Reply with a script in a ```rhai block. Only final_answer(...) in a script answers."
             )
+    if cell.note:
+        parts.append(f"Note:\n{fenced(cell.note)}")
     if refusal:
         parts.append(f"Your answer was refused: {refusal}.")
     if not parts:

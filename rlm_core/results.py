@@ -44,13 +44,17 @@ class Usage:
 
 @dataclass(frozen=True)
 class Cell:
-    """One script's run. `value` is its last value, and `omitted_chars` the output past the limit."""
+    """One script's run. `value` is its last value, and `omitted_chars` the output past the limit.
+
+    `note` points out a change that had no effect.
+    """
 
     output: list[str]
     answer: str | None = None
     error: str | None = None
     value: str | None = None
     omitted_chars: int = 0
+    note: str | None = None
 
     @property
     def text(self) -> str:

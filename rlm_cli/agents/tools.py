@@ -72,6 +72,7 @@ class Toolbox:
         assert cell
         shown = _lines(
             cell.text,
+            f"Note: {cell.note}" if cell.note else "",
             clip(cell.answer or "", self._most_chars),
             *(f"[{n}] {each['place']}: {each['quote']}" for n, each in enumerate(_cited(result), 1)),
             f"Error: {clip(str(error), self._most_chars)}" if error else "",

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from copy import copy
+from functools import lru_cache, partial
 from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from rlm_core.context.layout import Layout
 from rlm_core.context.sifting import Candidates, sift
 from rlm_core.context.storage import cut_at_lines, lines_of
 from rlm_core.context.translating import across_lines, captures_around, starts_with_literal
+from rlm_core.lang.meter import allowances
 from rlm_core.lang.pattern import PatternError, compile_pattern
 
 if TYPE_CHECKING:
@@ -100,21 +102,15 @@ class Search:
                 pattern, texts = self._pattern, lines_of(text)
             if overlapping or max(map(len, texts)) * (groups + 1) > SAFE_CAPTURES:
                 for part in texts:
-                    values += self._extract_one_by_one(pattern, part, room)
+                    new, room = self._slowly(pattern, partial(_one_by_one, part, room))
+                    values += new
                 continue
-            for batch in self._apply(pattern.findall, texts, 1 if pattern is bulk else LINES_PER_CHECK):
+            for batch in self._apply(pattern, "findall", texts, 1 if pattern is bulk else LINES_PER_CHECK):
                 new = list(chain.from_iterable(batch))
                 strings = chain.from_iterable(new) if groups > 1 else new
                 room.take(sum(map(len, strings)), len(new) * (groups + 1 if groups > 1 else 1))
                 values += map(list, new) if groups > 1 else new
         return values
-
-    def _extract_one_by_one(self, pattern: "Pattern[str]", text: str, room: Room) -> Iterator[Any]:
-        wanted = range(1, pattern.groups + 1) or [0]
-        for match in pattern.finditer(text, timeout=self._deadline.left()):
-            room.take(sum(match.end(group) - match.start(group) for group in wanted), len(wanted) + 1)
-            values = [match[group] or "" for group in wanted]
-            yield values if pattern.groups > 1 else values[0]
 
     def _candidates(self, unsifted_when_dense: bool = False) -> Iterator[Candidates]:
         for found in sift(self._layout, self._pattern.pattern, unsifted_when_dense):
@@ -131,22 +127,46 @@ class Search:
             yield Hit(file.path, line - file.first_line + 1, offset, text)
 
     def _verdicts(self, lines: list[str]) -> Iterator[bool]:
-        return map(bool, chain.from_iterable(self._apply(self._pattern.search, lines, LINES_PER_CHECK)))
+        return map(bool, chain.from_iterable(self._apply(self._pattern, "search", lines, LINES_PER_CHECK)))
 
-    def _apply(self, method: Callable[..., T], texts: list[str], step: int) -> Iterator[list[T]]:
-        """`method` of each text, in batches of `step`.
+    def _apply(self, pattern: "Pattern[str]", name: str, texts: list[str], step: int) -> Iterator[list[Any]]:
+        """The pattern's method of that name on each text, in batches of `step`.
 
         Giving up the interpreter's lock for every line would starve this thread among busy ones, and keeping
         it through a catastrophic pattern would starve all others. So it is given up only for slow lines.
         """
+        method = getattr(pattern, name)
         for start in range(0, len(texts), step):
             batch = texts[start : start + step]
             self._deadline.left()
             try:
                 results = [method(text, concurrent=False, timeout=QUICK_SECONDS) for text in batch]
             except TimeoutError:
-                results = [method(text, concurrent=True, timeout=self._deadline.left()) for text in batch]
+                results = [self._slowly(pattern, partial(_call, name, text)) for text in batch]
             yield results
+
+    def _slowly(self, pattern: "Pattern[str]", work: "Callable[[Pattern[str], float], T]") -> T:
+        """Try `work` with more and more time, for as long as the script's memory would last."""
+        for seconds in allowances():
+            seconds = min(seconds, self._deadline.left())
+            with suppress(TimeoutError):
+                # A compiled pattern keeps the memory of its last search, so each try has its own.
+                return work(compile_pattern.__wrapped__(pattern.pattern), seconds)
+        raise TimeoutError
+
+
+def _call(name: str, text: str, pattern: "Pattern[str]", seconds: float) -> Any:
+    return getattr(pattern, name)(text, concurrent=True, timeout=seconds)
+
+
+def _one_by_one(text: str, room: Room, pattern: "Pattern[str]", seconds: float) -> tuple[list[Any], Room]:
+    """What `findall` gives, with a look at the room after each match; and the room that is then left."""
+    wanted, room, found = range(1, pattern.groups + 1) or [0], copy(room), []
+    for match in pattern.finditer(text, timeout=seconds):
+        room.take(sum(match.end(group) - match.start(group) for group in wanted), len(wanted) + 1)
+        values = [match[group] or "" for group in wanted]
+        found.append(values if pattern.groups > 1 else values[0])
+    return found, room
 
 
 @lru_cache(maxsize=64)

@@ -130,7 +130,9 @@ _NESTED = {"tokens": Tokens, "cell": Cell, "usage": Usage}
 
 
 def to_line(event: Event) -> str:
-    return json.dumps({"event": _NAMES[type(event)], **vars(event)}, ensure_ascii=False, default=asdict) + "\n"
+    return (
+        json.dumps({"event": _NAMES[type(event)], **vars(event)}, ensure_ascii=False, default=asdict) + "\n"
+    )
 
 
 def from_fields(fields: dict[str, Any]) -> Event:

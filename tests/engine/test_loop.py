@@ -267,3 +267,8 @@ def test_a_bad_schema_is_the_users_error(schema):
 def test_a_senseless_limit_is_refused(limit):
     with pytest.raises(ValueError, match=next(iter(limit))):
         Limits(**limit)
+
+
+def test_a_regex_that_eats_memory_on_the_context_is_stopped(monkeypatch):
+    monkeypatch.setattr("rlm_core.lang.meter.MEMORY_LIMIT", 60_000_000)
+    assert "more memory" in run_script('ctx_count("^(?:(?=(a)*)a)*c")', "a" * 200_000 + "c").error
