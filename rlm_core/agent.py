@@ -1,22 +1,28 @@
 """The loop: the model writes a script, the script runs, and its output goes back."""
 
 import asyncio
-import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from rlm_core import prompt
+from rlm_core.answers import Answer
 from rlm_core.builtins import Host
 from rlm_core.calls.caller import Order, Origin, digest
 from rlm_core.calls.ledger import SHORTEST_REPLY, Amount
 from rlm_core.cells import ScriptRun
-from rlm_core.errors import LIMIT_ERRORS, BudgetExceeded, MaxDepthExceeded, MaxIterationsExceeded, ScriptError
-from rlm_core.lang import Outcome, check_syntax
-from rlm_core.replies import find_script
+from rlm_core.errors import (
+    LIMIT_ERRORS,
+    BudgetExceeded,
+    MaxDepthExceeded,
+    MaxIterationsExceeded,
+    ScriptError,
+    out_of_time,
+)
+from rlm_core.replies import find_script, is_script
 from rlm_core.results import Cell, Citation
-from rlm_core.schema import Misfit
 from rlm_core.subcalls import ScriptCalls
 from rlm_core.task import Task
 from rlm_core.threads import in_thread
@@ -26,8 +32,9 @@ from rlm_core.transcript import Transcript
 from rlm_core.tree import SubAnswer, Tree
 from rlm_core.wording import clip, plural
 from rlm_core.workspace import Workspace
-from rlm_providers import PromptTooLong, ProviderError, Reply, Request, RlmError, Turn
+from rlm_providers import CallFailed, PromptTooLong, ProviderError, Reply, Request, RlmError, Turn
 
+_AT_THE_ROOT = Origin(ROOT, depth=0, turn=0)
 _ERRORS_IN_A_ROW = 3
 _ROOT_REPLY_TOKENS = 16_000
 # Kept back for the last call: tokens for the newest output and the reply, and a share of the time.
@@ -38,26 +45,26 @@ _LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS = 0.2, 30.0
 class Agent:
     """The root or one child. `answer` holds the best that it has, however the run ends."""
 
-    def __init__(
-        self, tree: Tree, workspace: Workspace, task: Task, name: str = ROOT, depth: int = 0
-    ) -> None:
-        self.answer = ""
-        self.value: Any = None
+    def __init__(self, tree: Tree, workspace: Workspace, task: Task, origin: Origin = _AT_THE_ROOT) -> None:
+        self._is_familiar = bool(task.earlier.exchanges) and (
+            task.earlier.fingerprints == tree.trace.started.fingerprints
+        )
+        grounded = workspace.context.shown_whole or self._is_familiar
+        self.answer = Answer(
+            task.schema, grounded=grounded, most_findings_chars=2 * tree.limits.max_output_chars
+        )
         self.citations: list[Citation] = []
         self.last_cell: Cell | None = None
         self.memory = dict(task.earlier.memory)
         self._tree = tree
         self._workspace = workspace
         self._task = task
-        self._name = name
-        self._depth = depth
-        self._model = tree.sub_model if depth else tree.model
-        self._turn = 0
-        self._met_depth_limit = False
-        self._is_familiar = bool(task.earlier.exchanges) and (
-            task.earlier.fingerprints == tree.trace.started.fingerprints
-        )
-        self._has_read = self._has_seen_output = workspace.context.shown_whole or self._is_familiar
+        self._origin = origin
+        self._depth = origin.depth
+        self._model = tree.sub_model if origin.depth else tree.model
+        self._met_depth_limit = self._ran_out_of_subcalls = False
+        # What the sub-calls of a script that a limit cut short had said.
+        self._salvage = ""
 
     async def solve(self) -> None:
         task, workspace = self._task, self._workspace
@@ -79,9 +86,9 @@ class Agent:
 
     async def run_by_hand(self, source: str) -> None:
         """Run one script, with no turns and no grounding rule."""
-        self._turn = 1
+        self._begin_turn()
         async with self._working_time(keep_for_last_call=False):
-            cell, _ = await self._run_script(source, grounded=False)
+            cell, _ = await self._run_script(source, judged=False)
         if cell.error:
             raise ScriptError(cell.error)
 
@@ -96,34 +103,34 @@ class Agent:
             async with asyncio.timeout_at(deadline - kept):
                 yield
         except TimeoutError:
-            raise BudgetExceeded(f"the limit of {timeout:g} s was reached (--timeout)", "timeout") from None
+            raise out_of_time(timeout) from None
 
     async def _take_turns(self, transcript: Transcript) -> None:
         limits, errors = self._tree.limits, 0
-        while self._turn < limits.max_iterations:
-            self._turn += 1
-            if not self._depth:
-                self._tree.root_turn = self._turn
+        while self._origin.turn < limits.max_iterations:
+            self._begin_turn()
             reply = await self._ask(transcript)
             script = find_script(reply.text)
             transcript.add_reply(reply, script.kept)
             self._keep_room_for_last_call(transcript)
-            self.last_cell = None
-            try:
-                if problem := prompt.unusable(reply, script):
-                    cell, refusal = self._record_unusable(script.source, problem), None
-                else:
+            if problem := prompt.unusable(reply, script):
+                cell, refusal = Cell([], error=problem), None
+                self._record(script.source, cell, self._tree.clock())
+            else:
+                try:
                     cell, refusal = await self._run_script(script.source)
-            except BaseException:
-                if self.last_cell and self.last_cell.text:
-                    transcript.add_feedback(prompt.output(self.last_cell), failed=True)
-                raise
+                except BaseException:
+                    transcript.add_feedback(prompt.findings(self.last_cell, self._salvage), None)
+                    raise
             if cell.answer is not None and not refusal:
                 return
-            turns_left = limits.max_iterations - self._turn
-            feedback = prompt.feedback(cell, script, refusal, turns_left)
-            transcript.add_feedback(feedback, failed=bool(cell.error))
-            self._has_seen_output |= bool(cell.output) or cell.value is not None
+            turns_left = limits.max_iterations - self._origin.turn
+            feedback = prompt.feedback(cell, script, self._salvage, refusal, turns_left)
+            # What is left of a budget, and how far a failed script got, differ from one sitting to the next.
+            transcript.add_feedback(
+                feedback, None if cell.error else "" if "budget" in script.source else cell.text
+            )
+            self.answer.has_seen_output |= bool(cell.output) or cell.value is not None
             errors = errors + 1 if cell.error else 0
             if errors == _ERRORS_IN_A_ROW and self._met_depth_limit:
                 raise MaxDepthExceeded(f"the maximum depth of {limits.max_depth} was reached (--max-depth)")
@@ -132,6 +139,12 @@ class Agent:
         raise MaxIterationsExceeded(
             f"the limit of {plural(limits.max_iterations, 'turn')} was reached (--max-iterations)"
         )
+
+    def _begin_turn(self) -> None:
+        self._origin = replace(self._origin, turn=self._origin.turn + 1)
+        self._salvage = ""
+        if not self._depth:
+            self._tree.root_turn = self._origin.turn
 
     async def _ask(self, transcript: Transcript) -> Reply:
         try:
@@ -146,15 +159,11 @@ class Agent:
         question = self._task.question
         kind: CallKind = "last" if closing else "turn"
         reply_tokens = max(self._tree.limits.max_reply_tokens, 0 if self._depth else _ROOT_REPLY_TOKENS)
-        turn = Turn(question, self._depth, 0 if closing else self._turn)
-        key = digest(self._name, question, transcript.course, closing)
+        turn = Turn(question, self._depth, 0 if closing else self._origin.turn)
+        key = digest(self._origin.agent, question, transcript.course, closing)
         return Order(
             Request(messages, reply_tokens, turn, key), kind, self._origin, self._model, input_tokens
         )
-
-    @property
-    def _origin(self) -> Origin:
-        return Origin(self._name, self._depth, self._turn)
 
     def _keep_room_for_last_call(self, transcript: Transcript) -> None:
         if not self._depth:
@@ -163,6 +172,9 @@ class Agent:
 
     async def _last_call(self, transcript: Transcript, limit: RlmError) -> None:
         ledger = self._tree.ledger
+        if isinstance(limit, BudgetExceeded) and limit.limit == "timeout":
+            # Calls that nobody waits for any more may hold every place in the gate.
+            await self._tree.close(grace=0)
         if not self._depth:
             ledger.set_aside(Amount())
         length = len(transcript.unsent)
@@ -171,19 +183,22 @@ class Agent:
             if not length or ledger.left.covers(order.quote.amount(SHORTEST_REPLY)):
                 break
             length = length * 3 // 4
-        self._turn += 1
+        self._begin_turn()
         reply = await self._tree.caller.call(order)
         script = find_script(reply.text)
-        if "final_answer(" in script.source and check_syntax(script.source):
-            await self._run_script(script.source, grounded=False, subcalls=False)
-        elif reply.text.strip() and not script.fenced and not script.source.endswith((";", "}")):
-            self.answer = reply.text.strip()
+        if prompt.unusable(reply, script):
+            return
+        if not is_script(script.source):
+            if not script.fenced and not script.source.endswith(";"):
+                self.answer.accept(script.source, script.source)
+        elif "final_answer(" in script.source:
+            await self._run_script(script.source, judged=False, subcalls=False)
 
     async def _run_script(
-        self, source: str, *, grounded: bool = True, subcalls: bool = True
+        self, source: str, *, judged: bool = True, subcalls: bool = True
     ) -> tuple[Cell, str | None]:
         """Run a script and take in what it found. Give its cell, and why its answer is refused if it is."""
-        tree, refusal = self._tree, None
+        tree, answer, refusal = self._tree, self.answer, None
         calls = ScriptCalls(tree, self._origin, self._workspace, self._run_child)
         if not subcalls:
             calls.close()
@@ -193,69 +208,40 @@ class Agent:
         run = ScriptRun(source, host)
         try:
             outcome = await run.execute(tree, self.memory)
-            self._has_read |= bool(host.steps - {"ANALYZE"})
+            answer.has_read |= bool(host.steps - {"ANALYZE"})
             if outcome.answer is not None:
-                refusal = (self._ungrounded(outcome) if grounded else None) or self._accept(outcome)
+                refusal = answer.objection(outcome) if judged else None
+                refusal = refusal or answer.accept(outcome.answer, outcome.answer_value)
         finally:
             self.last_cell = cell = run.cell
-            if cell.answer is None or refusal:
-                self.answer = cell.text or self.answer
-            tree.emit(
-                CellRan(
-                    agent=self._name,
-                    depth=self._depth,
-                    turn=self._turn,
-                    script=source,
-                    cell=cell,
-                    refusal=refusal,
-                    steps=sorted(host.steps),
-                    failed_subcalls=calls.failed,
-                    confidence=host.confidence,
-                    start=start,
-                    end=tree.clock(),
-                )
+            if calls.replies and (calls.stop or calls.ran_out or run.was_stopped):
+                self._salvage = prompt.tally(calls.replies)
+            answer.add_finding(cell.text)
+            answer.add_finding(self._salvage)
+            self._record(
+                source,
+                cell,
+                start,
+                refusal=refusal,
+                steps=sorted(host.steps),
+                failed_subcalls=calls.failed,
+                confidence=host.confidence,
             )
         self._met_depth_limit = calls.met_depth_limit
+        self._ran_out_of_subcalls |= calls.ran_out
         inherited = await in_thread(lambda: self._place(calls.citations)) if calls.citations else []
         self.citations = list(dict.fromkeys([*self.citations, *host.citations, *inherited]))
         if calls.stop and (cell.answer is None or refusal):
             raise calls.stop
         return cell, refusal
 
-    def _record_unusable(self, source: str, problem: str) -> Cell:
-        cell, now = Cell([], error=problem), self._tree.clock()
+    def _record(self, source: str, cell: Cell, start: float, **more: Any) -> None:
+        agent, depth, turn, end = self._origin.agent, self._depth, self._origin.turn, self._tree.clock()
         self._tree.emit(
             CellRan(
-                agent=self._name,
-                depth=self._depth,
-                turn=self._turn,
-                script=source,
-                cell=cell,
-                start=now,
-                end=now,
+                agent=agent, depth=depth, turn=turn, script=source, cell=cell, start=start, end=end, **more
             )
         )
-        return cell
-
-    def _ungrounded(self, outcome: Outcome) -> str | None:
-        if not (outcome.answer or "").strip():
-            return prompt.EMPTY_ANSWER
-        if not self._has_read:
-            return prompt.UNREAD_CONTEXT
-        if outcome.answer_is_literal and not self._has_seen_output:
-            return prompt.GUESSED_ANSWER
-        return None
-
-    def _accept(self, outcome: Outcome) -> str | None:
-        if not self._task.schema:
-            self.answer, self.value = outcome.answer or "", outcome.answer_value
-            return None
-        try:
-            self.value = self._task.schema.fit(outcome.answer_value)
-        except Misfit as misfit:
-            return f"it does not fit the JSON Schema: {misfit}"
-        self.answer = json.dumps(self.value, ensure_ascii=False)
-        return None
 
     def _place(self, citations: list[Citation]) -> list[Citation]:
         """Find children's quotes in this context. One from text that a script made up has no place here."""
@@ -265,11 +251,13 @@ class Agent:
                 placed.append(self._workspace.cite(quote, self._tree.limits.code_timeout))
         return sorted(filter(None, placed), key=lambda found: (found.file, found.line, found.quote))
 
-    async def _run_child(self, name: str, question: str, workspace: Workspace) -> SubAnswer:
-        child = Agent(self._tree, workspace, Task(question), name, self._depth + 1)
+    async def _run_child(self, origin: Origin, question: str, workspace: Workspace) -> SubAnswer:
+        child = Agent(self._tree, workspace, Task(question), origin)
         try:
             await child.solve()
+            if child._ran_out_of_subcalls:
+                raise CallFailed("the run's sub-calls were used up, so its answer is partial")
         except RlmError as error:
-            error.partial = child.answer
+            error.partial = child.answer.text
             raise
-        return SubAnswer(child.answer, child.citations)
+        return SubAnswer(child.answer.text, child.citations)

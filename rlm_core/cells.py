@@ -21,6 +21,7 @@ class ScriptRun:
     source: str
     host: Host
     outcome: Outcome | None = None
+    was_stopped: bool = False
 
     async def execute(self, tree: Tree, memory: dict[str, Any]) -> Outcome:
         cancellation = Cancellation()
@@ -39,6 +40,7 @@ class ScriptRun:
         try:
             self.outcome = await outcome_of(running)
         except asyncio.CancelledError:
+            self.was_stopped = True
             cancellation.cancel()
             await asyncio.wait([running], timeout=_WIND_DOWN_SECONDS)
             if running.done() and not running.exception():

@@ -1,5 +1,6 @@
 """The public face of the engine: `Rlm` and `run_script`."""
 
+import asyncio
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Any, Unpack
 
 from rlm_core.agent import Agent
 from rlm_core.calls.caller import Model
-from rlm_core.errors import LIMIT_ERRORS, ScriptError, stop_reason
+from rlm_core.errors import LIMIT_ERRORS, ScriptError, out_of_time, stop_reason
 from rlm_core.limits import Limits
 from rlm_core.results import Cell, Earlier, Result, Status, Usage
 from rlm_core.schema import Schema
@@ -158,6 +159,8 @@ class Rlm:
         script: str | None = None,
         resumed: tuple[Path, Trace] | None = None,
     ) -> Result:
+        timeout = self.limits.timeout
+        deadline = timeout and asyncio.get_running_loop().time() + timeout
         async with AsyncExitStack() as stack:
             # An SDK takes as long to load as a large context takes to open, so the two overlap.
             preparing = in_thread(
@@ -165,8 +168,7 @@ class Rlm:
             )
             stack.callback(preparing.cancel)
             if not isinstance(context, Workspace):
-                inputs = context
-                context = stack.enter_context(await in_thread(lambda: Workspace.open(inputs, **options)))
+                context = stack.enter_context(await _open(context, options, timeout))
             elif any(options.values()):
                 raise TypeError("an open Workspace takes no input options; give them to Workspace.open")
             workspace = context
@@ -184,7 +186,7 @@ class Rlm:
                 listeners.insert(
                     0, stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed)))).write
                 )
-            self._latest = tree = Tree(trace, self.limits, model, sub_model, listeners)
+            self._latest = tree = Tree(trace, self.limits, model, sub_model, deadline, listeners)
             tree.emit(started)
             return await _conduct(tree, workspace, task, script)
 
@@ -232,6 +234,19 @@ class Rlm:
         )
 
 
+async def _open(context: ContextLike, options: InputOptions, timeout: float | None) -> Workspace:
+    opening = in_thread(lambda: Workspace.open(context, **options))
+    try:
+        return await asyncio.wait_for(opening, timeout)
+    except TimeoutError:
+        if not timeout or not opening.cancelled():
+            raise
+    error = out_of_time(timeout)
+    nothing = Cell([], error=str(error))
+    error.partial = Result("", "partial", error.limit, [], Usage(seconds=timeout), "", last_cell=nothing)
+    raise error
+
+
 async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | None) -> Result:
     """Run the root to its end, whichever that is, and close the trace."""
     agent, read_before = Agent(tree, workspace, task), workspace.context.bytes_read
@@ -246,7 +261,7 @@ async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | N
         "answered" if failure is None else "partial" if isinstance(failure, LIMIT_ERRORS) else "failed"
     )
     ended = Ended(
-        answer=agent.answer,
+        answer=agent.answer.text,
         status=status,
         stop_reason=stop_reason(failure) if failure else "final_answer",
         error=str(failure) if isinstance(failure, Exception) else None,
@@ -258,11 +273,11 @@ async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | N
     earlier = replace(task.earlier, memory=agent.memory)
     # A failed run's last output is no answer for a follow-up to build on.
     if script is None and status != "failed":
-        exchanges = (*earlier.exchanges, (task.question, agent.answer))
+        exchanges = (*earlier.exchanges, (task.question, agent.answer.text))
         earlier = Earlier(exchanges, agent.memory, tree.trace.started.fingerprints)
     result = replace(
         result_of(tree.trace, ended),
-        value=agent.value,
+        value=agent.answer.value,
         last_cell=agent.last_cell,
         earlier=earlier,
     )

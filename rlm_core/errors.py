@@ -26,6 +26,10 @@ class BudgetExceeded(RlmError):
 LIMIT_ERRORS = (MaxDepthExceeded, MaxIterationsExceeded, BudgetExceeded)
 
 
+def out_of_time(timeout: float) -> BudgetExceeded:
+    return BudgetExceeded(f"the limit of {timeout:g} s was reached (--timeout)", "timeout")
+
+
 def stop_reason(error: BaseException) -> str:
     match error:
         case BudgetExceeded():

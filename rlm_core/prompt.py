@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -71,9 +72,6 @@ document_title, document_uri, page_numbers and headings.
 {builtins}
 documents: those preloaded, as #{{id, title, uri, content}}"""
 
-EMPTY_ANSWER = "it is empty. If there is nothing to report, say so"
-UNREAD_CONTEXT = "you have not read the context. Search or slice it, and answer from what you find"
-GUESSED_ANSWER = "you wrote it before seeing any output. Check it against the context, or compute it"
 CHANGED = "The context has changed: your earlier answers and remembered values may be out of date."
 NO_CHILDREN = "rlm_call is not available in this run."
 _ASK_CONFIDENCE = 'Before final_answer, call confidence("high"), "medium" or "low" to say how sure you are.'
@@ -85,6 +83,7 @@ _NAMED = """regex_match regex_find_all regex_replace parse_int parse_float parse
     mean median stdev percentile format_date date_diff"""
 
 _SHOWN_EXCHANGES, _SHOWN_NAMES = 10, 20
+_SHOWN_REPLIES, _TALLY_CHARS = 100, 4000
 _WARN_AT_TURNS_LEFT = 2
 _PROMPT_END_CHARS = 2000
 
@@ -170,12 +169,22 @@ def unusable(reply: Reply, script: Script) -> str | None:
     return None
 
 
-def output(cell: Cell) -> str:
-    return f"Output:\n{fenced(cell.text)}"
+def tally(replies: Counter[str]) -> str:
+    listed = "\n".join(
+        f"{count} × {clip(reply, 300)}" for reply, count in replies.most_common(_SHOWN_REPLIES)
+    )
+    return (
+        f"Replies of the {plural(replies.total(), 'sub-call')} that finished:\n{clip(listed, _TALLY_CHARS)}"
+    )
 
 
-def feedback(cell: Cell, script: Script, refusal: str | None, turns_left: int) -> str:
-    parts = [output(cell)] if cell.text.strip() else []
+def findings(cell: Cell | None, salvage: str) -> str:
+    shown = "\n".join(filter(None, [cell.text if cell else "", salvage]))
+    return f"Output:\n{fenced(shown)}" if shown.strip() else ""
+
+
+def feedback(cell: Cell, script: Script, salvage: str, refusal: str | None, turns_left: int) -> str:
+    parts = [shown] if (shown := findings(cell, salvage)) else []
     if cell.error:
         parts.append(f"Error:\n{fenced(cell.error)}")
         if script.source and not script.fenced and not check_syntax(script.source):

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -18,8 +19,8 @@ from rlm_core.workspace import Workspace
 from rlm_providers import CallFailed, Message, PromptTooLong, ProviderError, Request, RlmError, most_tokens
 from rlm_store import InputError
 
-# Runs a child: (its name, its question, its workspace) to its answer.
-RunChild = Callable[[str, str, Workspace], Awaitable[SubAnswer]]
+# Runs a child: (where it stands, its question, its workspace) to its answer.
+RunChild = Callable[[Origin, str, Workspace], Awaitable[SubAnswer]]
 
 _LONGEST_QUERY = 100_000
 
@@ -27,10 +28,11 @@ _LONGEST_QUERY = 100_000
 class ScriptCalls:
     def __init__(self, tree: Tree, origin: Origin, workspace: Workspace, run_child: RunChild) -> None:
         self.failed = 0
+        self.replies: Counter[str] = Counter()
         self.citations: list[Citation] = []
         # What ended the script and must end the run too.
         self.stop: Exception | None = None
-        self.met_depth_limit = False
+        self.met_depth_limit = self.ran_out = False
         self._tree = tree
         self._origin = origin
         self._workspace = workspace
@@ -42,7 +44,7 @@ class ScriptCalls:
     def llm(self, prompt: str, occurrence: int) -> Future[str]:
         if not prompt.strip():
             return _failed(Fault("llm was given an empty prompt"))
-        key = digest("llm", self._origin.depth, prompt, occurrence)
+        key = digest("llm", self._origin.lineage, prompt, occurrence)
         return self._submit(key, lambda: self._ask(key, prompt))
 
     def child(self, query: str, text: str, occurrence: int) -> Future[str]:
@@ -55,9 +57,9 @@ class ScriptCalls:
             )
         if not query.strip() or len(query) > _LONGEST_QUERY:
             return _failed(Fault("rlm_call takes a short question first, and the text second"))
-        key = digest("child", self._origin.depth, query, text, occurrence)
+        key = digest("child", self._origin.lineage, query, text, occurrence)
         workspace = self._workspace.child(text)
-        return self._submit(key, lambda: self._recurse(key, query, workspace))
+        return self._submit(key, lambda: self._recurse(key, query, workspace, occurrence))
 
     def budget(self) -> dict[str, Any]:
         tree, left = self._tree, self._tree.ledger.left
@@ -91,12 +93,14 @@ class ScriptCalls:
             answer = await self._tree.memo.get(key, start)
         except (Fault, LimitFault) as fault:
             self.failed += 1
+            self.ran_out |= isinstance(fault, LimitFault)
             self.met_depth_limit |= isinstance(fault.__cause__, MaxDepthExceeded)
             # Other scripts may get this failure too, and each marks its own line on it.
             raise type(fault)(str(fault)) from None
         except (BudgetExceeded, ProviderError, InputError) as error:
             self.stop = self.stop or error
             raise LimitFault(str(error)) from error
+        self.replies[answer.text] += 1
         self.citations += answer.citations
         return answer.text
 
@@ -146,23 +150,24 @@ class ScriptCalls:
         }[reply.finish]
         raise Fault(f"llm: the reply {problem}" + _carrying(reply.text))
 
-    async def _recurse(self, key: str, query: str, workspace: Workspace) -> SubAnswer:
+    async def _recurse(self, key: str, query: str, workspace: Workspace, occurrence: int) -> SubAnswer:
         tree, origin = self._tree, self._origin
         name = digest(key, tree.failures[key])
+        below = Origin(name, origin.depth + 1, 0, (*origin.lineage, occurrence))
         with workspace, self._counted(key, lambda: True):
             tree.emit(
                 ChildStarted(
                     agent=name,
                     parent=origin.agent,
                     turn=origin.turn,
-                    depth=origin.depth + 1,
+                    depth=below.depth,
                     question=query,
                     context_bytes=workspace.context.size,
                     start=tree.clock(),
                 )
             )
             try:
-                answer = await self._run_child(name, query, workspace)
+                answer = await self._run_child(below, query, workspace)
             except RlmError as error:
                 tree.emit(ChildEnded(agent=name, error=str(error), end=tree.clock()))
                 if isinstance(error, ScriptError | MaxIterationsExceeded | MaxDepthExceeded):

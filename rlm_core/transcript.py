@@ -10,8 +10,7 @@ class Transcript:
         # Our own prose is known to take under a token for two characters.
         self._tokens = len(system) // 2
         self._pending = opening
-        # Names the course that the turns have taken. Output is left out, so that a clock or a
-        # raised limit that a script printed does not make a resumed run pay for its turns again.
+        # Names the course that the turns have taken. A resumed run reuses a turn only on the same course.
         self.course = ""
 
     def next_request(self, closing: str | None = None) -> tuple[tuple[Message, ...], int]:
@@ -26,9 +25,10 @@ class Transcript:
         self._tokens = min(bound, reply.tokens.input or bound) + most_tokens([spoken])
         self._pending = ""
 
-    def add_feedback(self, feedback: str, *, failed: bool) -> None:
+    def add_feedback(self, feedback: str, gist: str | None) -> None:
+        """`gist` is the part of it that the same script gives every time; None if the script failed."""
         self._pending = feedback
-        self.course = digest(self.course, self._messages[-1].content, failed)
+        self.course = digest(self.course, self._messages[-1].content, gist is None, gist)
 
     @property
     def unsent(self) -> str:

@@ -32,6 +32,7 @@ class Tree:
         limits: Limits,
         model: Model,
         sub_model: Model,
+        deadline: float | None,
         listeners: Sequence[Callable[[Event], None]],
     ) -> None:
         self.trace = trace
@@ -44,7 +45,13 @@ class Tree:
         self.ledger = Ledger(limits)
         self.gate = Gate(self.concurrency)
         self.caller = Caller(self.ledger, self.gate, self.emit, self.clock)
-        self.caller.restore(trace.calls)
+        before = trace.started
+        same_terms = (before.model, before.sub_model, before.limits.get("max_reply_tokens")) == (
+            model.provider.model,
+            sub_model.provider.model,
+            limits.max_reply_tokens,
+        )
+        self.caller.restore(trace.calls, ask_again=not same_terms)
         self.memo: Memo[SubAnswer] = Memo()
         self.root_turn = 1
         self.subcalls_left = limits.max_subcalls
@@ -52,7 +59,7 @@ class Tree:
         self.counted: set[str] = set()
         # How often a sub-call has given a useless reply. It is part of the key, so the next try is fresh.
         self.failures: Counter[str] = Counter()
-        self.deadline = self.loop.time() + limits.timeout if limits.timeout else None
+        self.deadline = deadline
         self._listeners = listeners
         self._epoch = time.monotonic() - trace.seconds
 

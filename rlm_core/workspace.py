@@ -191,11 +191,13 @@ def _preload(store: Store, ref: str) -> dict[str, Any]:
 def _recipe(
     inputs: str | list[str | Path] | None, options: InputOptions, store: Store | None
 ) -> dict[str, Any]:
-    recipe: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    # The store remembers its embedder.
+    kept = ("encoding", "include", "exclude", "doc_id", "documents", "embed")
+    recipe: dict[str, Any] = {
+        name: value for name, value in options.items() if name in kept and value is not None
+    }
     if store:
         recipe |= {"store": str(store.path), "filter": store.condition}
-    if may_hold_credential(recipe.get("embed_base_url", "")):
-        del recipe["embed_base_url"], recipe["embed_model"]
     if isinstance(inputs, list):
         urls = [path for path in inputs if isinstance(path, str) and "://" in path]
         if not any(map(may_hold_credential, urls)):

@@ -12,8 +12,13 @@ _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}")
 _SHORTEST_REAL_KEY = 16
 _LONGEST_QUOTE = 1000
 _CREDENTIAL_LIKE = re.compile(
-    r"://\S*[@?]|\bsk-|bearer|(key|token|secret|password|authorization)[\"']?[=: ]|[a-z0-9]{32}",
-    re.IGNORECASE,
+    r"""
+      ://\S*[@?]                                                 # a URL's user or query
+    | \bsk- | bearer | authorization
+    | (key|token|secret|password)["']?[=:] | -(key|token|secret|password)\s
+    | (?<![\w/.-]) [\w-]*? (?=[a-z]*\d) [a-z\d]{16}               # a long random word outside a path
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,8 @@ def read_trace_lines(path: Path) -> list[dict[str, Any]]:
 class ReplayProvider:
     """Answers each call with the reply that a trace holds for it.
 
-    A turn is found by its key or else by its question, depth and number, so that a recording
-    outlives a change of data. An `llm` call is found by its key alone: a reply to another
-    prompt would be a wrong answer.
+    A call is found by its key. So that a recording outlives a change of data, a turn is also found by
+    its question, depth and number, if every agent with that question said the same there.
     """
 
     model = "replay"
@@ -60,8 +60,11 @@ class ReplayProvider:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
-        self._replies: dict[str | Turn, Reply] = {}
-        self._failures: dict[str, str] = {}
+        self._replies: dict[str, Reply] = {}
+        self._failures: defaultdict[str, list[str]] = defaultdict(list)
+        self._asked: Counter[str] = Counter()
+        self._turns: defaultdict[Turn, dict[str, Reply]] = defaultdict(dict)
+        self._children: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
         self._stop_reason: str | None = None
         events = read_trace_lines(self._path)
         try:
@@ -72,26 +75,39 @@ class ReplayProvider:
             raise BadTrace(f"{self._path} is damaged: an event has a missing or wrong field") from error
 
     def _learn(self, event: dict[str, Any]) -> None:
-        if event["event"] == "end":
-            self._stop_reason = event["stop_reason"] if event["status"] == "partial" else None
-        elif event["event"] == "call" and event.get("error"):
-            self._failures[event["key"]] = event["error"]
-        elif event["event"] == "call":
-            reply = Reply(event["reply"], Tokens(**event["tokens"]), event["finish"])
-            self._replies[event["key"]] = reply
-            if event["kind"] == "turn":
-                self._replies.setdefault(Turn(event["question"], event["depth"], event["turn"]), reply)
-            elif event["kind"] == "last":
-                self._replies[Turn(event["question"], event["depth"], 0)] = reply
+        match event["event"]:
+            case "start":
+                self._failures.clear()  # A resumed run tried those again.
+            case "end":
+                self._stop_reason = event["stop_reason"] if event["status"] == "partial" else None
+            case "child":
+                self._children[event["question"], event["depth"]].add(event["agent"])
+            case "call" if not event.get("error"):
+                reply = Reply(event["reply"], Tokens(**event["tokens"]), event["finish"])
+                self._replies[event["key"]] = reply
+                if event["kind"] != "llm":
+                    number = event["turn"] if event["kind"] == "turn" else 0
+                    self._turns[Turn(event["question"], event["depth"], number)][event["agent"]] = reply
+            # A failed call that has a reply was cut by the budget, and the run stopped there.
+            case "call" if not event["tokens"]["output"]:
+                self._failures[event["key"]].append(event["error"])
+
+    def _said_by_all(self, turn: Turn) -> Reply | None:
+        replies = list(self._turns[turn].values())
+        is_complete = len(replies) >= len(self._children[turn.question, turn.depth])
+        return replies[0] if is_complete and len({reply.text for reply in replies}) == 1 else None
 
     async def complete(self, request: Request) -> Reply:
-        if request.key in self._replies:
-            return self._replies[request.key]
-        if request.key in self._failures:
-            raise CallFailed(self._failures[request.key])
-        turn = request.turn
-        if turn in self._replies:
-            return self._replies[turn]
+        key, turn = request.key, request.turn
+        tries: list[str | Reply] = [*self._failures.get(key, ())]
+        if tries := tries + ([self._replies[key]] if key in self._replies else []):
+            recorded = tries[self._asked[key] % len(tries)]
+            self._asked[key] += 1
+            if isinstance(recorded, str):
+                raise CallFailed(recorded)
+            return recorded
+        if turn and (reply := self._said_by_all(turn)):
+            return reply
         if turn and turn.depth == 0 and turn.question != self._question:
             raise ProviderError(
                 f"{self._path} recorded the question {self._question!r}; ask that, or use a live model"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from rlm_core.calls.gate import Gate
-from rlm_core.calls.ledger import SHORTEST_REPLY, Amount, Ledger, Quote
+from rlm_core.calls.ledger import Amount, Ledger, Quote
 from rlm_core.errors import BudgetExceeded
 from rlm_core.threads import outcome_of
 from rlm_core.trace.events import Call, CallKind, Event, Retry
@@ -44,11 +44,15 @@ class Model:
 
 @dataclass(frozen=True)
 class Origin:
-    """The agent and turn that a call comes from."""
+    """The agent and turn that a call comes from.
+
+    `lineage` has, for each child from the root down, how many identical calls came before its own.
+    """
 
     agent: str
     depth: int
     turn: int
+    lineage: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,11 @@ class Caller:
         self._paid: dict[str, Reply] = {}
         self._on_the_wire: dict[str, asyncio.Task[Reply]] = {}
 
-    def restore(self, calls: Iterable[Call]) -> None:
-        """Take over the finished calls of an earlier sitting."""
+    def restore(self, calls: Iterable[Call], *, ask_again: bool) -> None:
+        """Take over an earlier sitting's calls; with `ask_again`, not those whose reply was of no use."""
         for call in calls:
-            if not call.error:
+            is_useless = call.finish != "stop" or not call.reply.strip()
+            if not call.error and not (ask_again and is_useless):
                 self._paid[call.key] = Reply(call.reply, call.tokens, call.finish)
             self._ledger.spent += Amount(call.tokens.total, call.cost or 0.0)
 
@@ -93,8 +98,8 @@ class Caller:
             return self._paid[order.request.key]
         start = self._clock()
         try:
-            if order.kind == "llm" and not self._ledger.limit.covers(order.quote.amount(SHORTEST_REPLY)):
-                raise PromptTooLong("this prompt alone is larger than the run's whole budget")
+            if order.kind == "llm" and self._ledger.is_out_of_proportion(order.quote):
+                raise PromptTooLong("this prompt alone could take more than is left of the run's budget")
             return await with_retries(lambda: self._attempt(order), on_retry=self._announce)
         except RecordedStop as stop:
             raise BudgetExceeded(str(stop), stop.reason) from stop

@@ -54,6 +54,11 @@ class Ledger:
         """What calls may still spend, counting those in flight as not yet made."""
         return self.limit - self.spent - self._set_aside
 
+    def is_out_of_proportion(self, quote: Quote) -> bool:
+        """Whether a call does not fit because it is so large, rather than because so little is left."""
+        least = quote.amount(SHORTEST_REPLY)
+        return not self.left.covers(least) and not self.limit.covers(quote.amount(0) + quote.amount(0))
+
     def set_aside(self, amount: Amount) -> None:
         """Keep this much back for the root's last call, in place of what was kept before."""
         self._set_aside = amount

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import random
 
 import pytest
@@ -97,3 +98,34 @@ def test_budget_tells_what_is_left():
     script = 'llm("a"); llm("b"); let b = budget(); print([b.subcalls, b.tokens < 9000, b.cost, b.depth]);'
     cell = run_script(script, provider=model(), limits=Limits(max_subcalls=5, max_tokens=9000))
     assert cell.output == ["[3, true, (), 4]"]
+
+
+def test_the_last_call_is_not_held_up_by_abandoned_ones():
+    provider = model(FAN_OUT, 'final_answer("so far");', llm=lambda _: asyncio.sleep(99))
+    with pytest.raises(BudgetExceeded) as raised:
+        ask(provider, limits={"timeout": 3, "concurrency": 2})
+    assert raised.value.partial.answer == "so far"
+
+
+def test_replies_that_were_paid_for_reach_the_last_call_and_the_partial_answer():
+    silent_loop = "let n = 0; for l in ctx_lines() { n += llm(l).len(); } final_answer(n);"
+    provider = model(silent_loop, "", llm=lambda _: Reply("yes", Tokens(10, 200)))
+    with pytest.raises(BudgetExceeded) as raised:
+        ask(provider, limits={"max_tokens": 12_000})
+    tally = f"{len(prompts(provider))} × yes"
+    assert tally in told(provider, 2)
+    assert tally in raised.value.partial.answer
+
+
+def test_a_child_that_ran_out_of_sub_calls_is_not_counted_as_data():
+    provider = model(child=lambda request: FAN_OUT if request.turn.number == 1 else "final_answer(3);")
+    cell = run_script('rlm_call("q", ctx_lines(1, 9))', LOG, provider=provider, limits=Limits(max_subcalls=4))
+    assert "partial. Its text so far: 3" in cell.error
+
+
+def test_the_timeout_covers_reading_the_inputs(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(BudgetExceeded) as raised:
+        ask(model(COUNT_ERRORS), tmp_path / "pipe", limits={"timeout": 0.2})
+    assert raised.value.partial.stop_reason == "timeout"
+    (tmp_path / "pipe").write_bytes(b"")

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 
 import pytest
 
@@ -137,6 +138,11 @@ def test_a_grounded_literal_is_accepted(turns, context):
         f'{COUNT_ERRORS}\n\nOutput: 99\n\nfinal_answer("99");',
         f'```rhai\nlet fence = "```";\n{COUNT_ERRORS}\n```',
         f'```rhai\nlet page = #"\n```\ncode\n```\n"#;\n{COUNT_ERRORS}\n```',
+        f"```rhai let n = 1;\n{COUNT_ERRORS}\n```",
+        f"```rhai\nlet n = 1; // use ``` here\n{COUNT_ERRORS}\n```",
+        f"I use a ```rhai block, not ~~~ marks:\n```rhai\n{COUNT_ERRORS}\n```",
+        f"Here: ```rhai\n{COUNT_ERRORS}\n```",
+        f"Run ```{COUNT_ERRORS}``` now.",
         f'let fence = "```rhai";\n{COUNT_ERRORS}',
         f"Lines look like:\n```text\n1 INFO\n```\nSo:\n```rhai\n{COUNT_ERRORS}\n```",
         f"Lines look like:\n```\nERROR\n```\nSo:\n```rhai\n{COUNT_ERRORS}\n```",
@@ -175,7 +181,10 @@ def test_an_unusable_reply_is_a_turn_to_retry(reply, reason):
     [
         ('final_answer("about ten");', "about ten"),
         ("About ten.", "About ten."),
-        ("print(1);", "10"),
+        ("print(1)", "10"),
+        ('final_answer("");', "10"),
+        (Reply("let a = ctx_cou", finish="length"), "10"),
+        (Reply("No.", finish="refusal"), "10"),
         ("", "10"),
     ],
 )
@@ -272,3 +281,44 @@ def test_a_senseless_limit_is_refused(limit):
 def test_a_regex_that_eats_memory_on_the_context_is_stopped(monkeypatch):
     monkeypatch.setattr("rlm_core.lang.meter.MEMORY_LIMIT", 60_000_000)
     assert "more memory" in run_script('ctx_count("^(?:(?=(a)*)a)*c")', "a" * 200_000 + "c").error
+
+
+def test_an_invented_answer_does_not_replace_a_broken_script():
+    provider = model("```\nlet n = ;\n```\nOutput: 5\n```\nfinal_answer(ctx_count(`5`));\n```", COUNT_ERRORS)
+    assert ask(provider).answer == "10"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_reply_is_a_turn_and_never_a_crash(seed):
+    rng = random.Random(seed)
+    parts = [
+        "```",
+        "```rhai",
+        "~~~",
+        "\n",
+        " ",
+        "Output:",
+        "print(1);",
+        '"',
+        "`",
+        "(",
+        "text",
+        "<think>",
+        "//",
+    ]
+    replies = ["".join(rng.choices(parts, k=rng.randint(0, 40))) for _ in range(60)]
+    turns = [turn for reply in replies for turn in (reply, "print(0);")]
+    assert ask(model(*turns, COUNT_ERRORS), limits={"max_iterations": 200}).answer == "10"
+
+
+def test_an_answer_after_a_lost_write_is_questioned_once():
+    script = 'let rows = [#{n: 0}]; for r in rows { r.n = ctx_count("ERROR"); } final_answer(rows[0].n);'
+    provider = model(script)
+    assert ask(provider).answer == "0"
+    assert "only a copy" in told(provider, 2)
+
+
+def test_a_follow_up_over_a_changed_context_must_read_it_again():
+    provider = model('final_answer("10");', COUNT_ERRORS)
+    assert Rlm(provider).run("And now?", LOG * 2, after=ask(model(COUNT_ERRORS))).answer == "20"
+    assert "has changed" in told(provider, 1)

@@ -206,3 +206,9 @@ def test_a_tree_gives_the_same_result_and_calls_at_any_concurrency(seed):
         runs.append((cell, sorted(request.key for request in provider.requests)))
     assert runs[0][0].error is None
     assert runs[0] == runs[1]
+
+
+def test_children_in_a_vote_do_not_share_their_own_calls():
+    numbers = itertools.count()
+    provider = model(llm=lambda _: str(next(numbers)), child='final_answer(llm("vote"));')
+    assert run_script('(0..3).map(|i| rlm_call("q", "t")).unique().len()', provider=provider).value == "3"

@@ -5,9 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from rlm_core import BudgetExceeded, InputError, Limits, MaxIterationsExceeded, ProviderError, Rlm
+from rlm_core import (
+    BudgetExceeded,
+    InputError,
+    Limits,
+    MaxIterationsExceeded,
+    ProviderError,
+    Rlm,
+    ScriptError,
+)
 from rlm_core.trace import History, Trace
-from rlm_providers import BadTrace, ReplayProvider, Reply, Tokens
+from rlm_providers import BadTrace, CallFailed, ReplayProvider, Reply, Tokens
 from tests.support import COUNT_ERRORS, LOG, ask, model, prompts, stand_in
 
 TURNS = (
@@ -120,3 +128,50 @@ def test_a_foreign_file_is_not_read_as_a_trace(tmp_path, content, message):
     for read in (Trace.read, ReplayProvider):
         with pytest.raises(BadTrace, match=message):
             read(tmp_path / "run")
+
+
+def failing_once():
+    failures = [CallFailed("busy")]
+
+    def reply(_):
+        if failures:
+            raise failures.pop()
+        return "yes"
+
+    return reply
+
+
+def test_a_resumed_run_does_not_reuse_a_turn_that_saw_other_output():
+    first = 'try { ctx_lines(1, 1); print(llm("p")); } catch { print("failed"); }'
+    before = model(first, 'remember("seen", "failed");', "", llm=failing_once())
+    with pytest.raises(MaxIterationsExceeded):
+        Rlm(before, limits=Limits(max_iterations=2), trace=True).run("?", LOG)
+    after = model(first, 'remember("seen", "yes");', 'final_answer(recall("seen"));')
+    assert Rlm(after).resume().answer == "yes"
+
+
+def test_a_run_resumed_with_more_room_asks_again_for_cut_replies():
+    script = 'ctx_lines(1, 1); final_answer(llm("p"));'
+    with pytest.raises(ScriptError):
+        Rlm(model(script, llm=lambda _: Reply("ha", finish="length")), trace=True).run("?", LOG)
+    assert (
+        Rlm(model(script, llm=lambda _: "half"), limits=Limits(max_reply_tokens=9000)).resume().answer
+        == "half"
+    )
+
+
+def test_a_replay_fails_where_the_recording_did(tmp_path):
+    attempt = 'ctx_lines(1, 1); let r = "failed"; try { r = llm("p"); } catch { }'
+    provider = model(
+        attempt + 'remember("r", r);', attempt + 'final_answer(recall("r") + r);', llm=failing_once()
+    )
+    Rlm(provider, trace=tmp_path / "run").run("?", LOG)
+    assert Rlm(ReplayProvider(tmp_path / "run")).run("?", LOG).answer == "failedyes"
+
+
+def test_a_replayed_child_does_not_get_its_siblings_answer(tmp_path):
+    script = 'final_answer(ctx_lines().map(|l| rlm_call("who?", l)));'
+    provider = model(script, child=lambda request: f'final_answer("{"Ann" in request.messages[1].content}");')
+    Rlm(provider, trace=tmp_path / "run").run("?", "Ann\nBob")
+    with pytest.raises(ProviderError, match="live model"):
+        Rlm(ReplayProvider(tmp_path / "run")).run("?", "Ann\nCat")
