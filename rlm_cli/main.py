@@ -114,6 +114,9 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii" and not "".join(sys.argv).isascii():
+        # Under a C locale with UTF-8 mode turned off, the arguments arrive undecoded.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports make many objects and little garbage; collecting as often as usual slows them by a tenth.
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):

@@ -16,7 +16,7 @@ ContextFiles = Annotated[
         "--repo",
         "-f",
         metavar="PATH",
-        help="A file, a folder, a URL, or - for stdin. Repeat for several.",
+        help="A file, a folder, a URL, or - for stdin. Repeat for several. Also --input, --file and --repo.",
         rich_help_panel=INPUT,
     ),
 ]

@@ -9,9 +9,10 @@ import typer
 from rlm_cli.main import FAILED, PARTIAL
 from rlm_cli.progress import Watcher, totals
 from rlm_cli.terminal import note, say, say_json
-from rlm_core import Result, Rlm, RlmError
+from rlm_core import NoModel, Result, Rlm, RlmError
 from rlm_core.trace import Event
 from rlm_core.wording import clip
+from rlm_providers import ReplayProvider
 
 EXIT_STATUS = {"answered": 0, "partial": PARTIAL, "failed": FAILED}
 _RESUMABLE = ("provider_error", "max_iterations", "max_tokens", "max_cost", "timeout")
@@ -54,7 +55,7 @@ def show_answer(
         if result.answer and result.status != "failed":
             say(result.answer)
         elif result.answer:
-            note(f"The last output:\n{clip(result.answer, 2000)}")
+            note(f"The output so far:\n{clip(result.answer, 2000)}")
         show_citations(result)
     if error:
         note(f"rlm: {'partial answer: ' if result.status == 'partial' else ''}{error}")
@@ -94,7 +95,12 @@ def as_object(result: Result, error: RlmError | None) -> dict[str, object]:
 
 def finish(rlm: Rlm, result: Result, *, verbose: bool) -> None:
     """Print the closing lines and leave with the run's exit status."""
-    if rlm.trace and result.stop_reason in _RESUMABLE:
+    if (
+        rlm.trace
+        and not isinstance(rlm.provider, ReplayProvider | NoModel)
+        and result.run_id
+        and result.stop_reason in _RESUMABLE
+    ):
         raised = "" if result.status == "failed" else f" --{result.stop_reason.replace('_', '-')} N"
         note(f"rlm: go on with `rlm resume {result.run_id}{raised}`")
     if (verbose or sys.stderr.isatty()) and result.usage.calls:

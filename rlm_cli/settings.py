@@ -24,7 +24,7 @@ def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any
 
 @dataclass(frozen=True)
 class Settings:
-    """None means not given. `explicit` holds what the flags and `--config` gave."""
+    """None means not given. `flags` holds what the flags gave, and `explicit` that with `--config`."""
 
     provider: Annotated[
         str | None, _flag(MODEL, "openai, anthropic or ollama.", "--provider", "--backend", metavar="NAME")
@@ -90,6 +90,7 @@ class Settings:
         None
     )
 
+    flags: Mapping[str, Any] = field(default_factory=dict, repr=False)
     explicit: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -99,7 +100,9 @@ class Settings:
         environment = {
             key: next(filter(None, map(os.environ.get, names)), None) for key, names in _ENVIRONMENT.items()
         }
-        return cls(**_merge(*found, named, environment, flags), explicit=_merge(named, flags))
+        return cls(
+            **_merge(*found, named, environment, flags), flags=_merge(flags), explicit=_merge(named, flags)
+        )
 
     def given(self, *panels: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _names(*panels) if getattr(self, name) is not None}
@@ -107,10 +110,12 @@ class Settings:
     def with_recorded(self, recorded: Mapping[str, Any]) -> "Settings":
         """Take a past run's settings, except where the user now says otherwise."""
         known = {name: value for name, value in recorded.items() if name in _TYPES}
-        return Settings(**_merge(self.given(), known, self.explicit), explicit=self.explicit)
+        return Settings(
+            **_merge(self.given(), known, self.explicit), flags=self.flags, explicit=self.explicit
+        )
 
 
-_ANNOTATIONS: dict[str, Any] = {each.name: each.type for each in fields(Settings) if each.name != "explicit"}
+_ANNOTATIONS: dict[str, Any] = {each.name: each.type for each in fields(Settings) if each.repr}
 _TYPES = {name: get_args(get_args(annotated)[0])[0] for name, annotated in _ANNOTATIONS.items()}
 _CONFIG = Annotated[Path | None, _flag(RUN, "A YAML settings file.", "--config", metavar="FILE")]
 

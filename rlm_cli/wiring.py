@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -55,7 +56,10 @@ def _replayable_limits(path: str) -> dict[str, Any]:
     limits = [event for event in read_trace_lines(Path(path)) if event["event"] == "start"][-1].get(
         "limits", {}
     )
-    return {name: limits.get(name) for name in ("max_iterations", "max_depth", "max_subcalls", "max_tokens")}
+    return {
+        name: limits.get(name)
+        for name in ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "concurrency")
+    }
 
 
 def _price(text: str | None) -> Price | None:
@@ -75,26 +79,37 @@ def _to_record(settings: Settings) -> dict[str, Any]:
         if may_hold_credential(given.get(name, "")):
             del given[name]
             given["withheld"] = name
+    if "llm_cmd" in given:
+        given["llm_cmd"] = f"cd {shlex.quote(os.getcwd())} 2>/dev/null; {given['llm_cmd']}"
     return given
 
 
 def input_options(
     settings: Settings,
+    context: ContextLike,
     doc_id: str | None = None,
     filter: str | None = None,
     documents: Sequence[str] | None = None,
 ) -> InputOptions:
     given = settings.given(INPUT, STORE, EMBEDDER)
+    # A context that meets a store is ingested, and a settings file's store should not fill up unasked.
+    if context is not None and not ("store" in settings.flags or doc_id or filter or documents):
+        given.pop("store", None)
     return cast(InputOptions, given | {"doc_id": doc_id, "filter": filter, "documents": documents or ()})
+
+
+def named_context(files: list[str] | None, text: str | None) -> list[str] | str | None:
+    if files and text is not None:
+        raise InputError("give --context or --context-file, not both")
+    if text and os.path.isfile(text):
+        raise InputError(f"--context takes the text itself, and {text} is a file; use --context-file {text}")
+    return files or text
 
 
 def choose_context(files: list[str] | None, text: str | None, settings: Settings) -> ContextLike:
     """The context that the options name; failing that, whatever is piped in."""
-    if files and text is not None:
-        raise InputError("give --context or --context-file, not both")
-    if files or text is not None or settings.store:
-        return files or text
-    return ["-"] if has_piped_input() else None
+    named = named_context(files, text)
+    return ["-"] if named is None and "store" not in settings.flags and has_piped_input() else named
 
 
 def has_piped_input() -> bool:

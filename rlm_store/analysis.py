@@ -22,6 +22,8 @@ _FUNCTION_WORDS = """
 # Each starts with a character class, which `re` scans for quickly.
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+?[A-Z][A-Za-z0-9]*")
+# As JSON writes them. After a break both readings are kept, for the sake of `C:\new`.
+_ESCAPED_LETTERS, _ESCAPED_BREAK = re.compile(r"(?:\\u[0-9a-fA-F]{4})++"), re.compile(r"\\[nrt](\w+)")
 _BEYOND_ENGLISH = re.compile(r"[^\0-\x7f\u2010-\u201f]")  # ASCII, dashes and curly quotes
 # Accents, Hebrew and Arabic vowel points, Thai and Lao tones, and the soft hyphen.
 _MARKS = r"[\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0e47-\u0e4c\u0ec8-\u0ecc]+"
@@ -44,6 +46,8 @@ def prepare(text: str, *, query: bool = False) -> str:
     """Spell out what `analyser` would miss: `parseHeader` becomes `parseHeader parse Header`."""
     if "\x1b" in text:  # a colour code in a log would stick to the word after it
         text = re.sub(r"\x1b\[[0-9;]*m", " ", text)
+    if "\\" in text:
+        text = _ESCAPED_BREAK.sub(r"\g<0> \1", _ESCAPED_LETTERS.sub(_unescaped, text))
     plain = text.isascii() or not _BEYOND_ENGLISH.search(text)
     if not plain:
         text = unicodedata.normalize("NFC", re.sub(_MARKS, "", unicodedata.normalize("NFKD", text)))
@@ -63,6 +67,10 @@ def query_terms(query: str) -> list[str]:
     words = prepare(query, query=True)
     telling = re.sub(r"[^\W_]+", lambda word: "" if _is_function_word(word[0]) else word[0], words)
     return analyser().analyze(telling) or analyser().analyze(words)
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace")
 
 
 def _is_function_word(word: str) -> bool:

@@ -34,5 +34,6 @@ def read_rslm(path: Path) -> Iterator[Draft]:
                 yield Draft(doc_id, Document("\n\n".join(clean_text(text) for _, text in chunks), doc_id))
     except sqlite3.Error as error:
         raise StoreError(
-            f"{path} is a database, but not one made by rslm ({error}). Export it as text."
+            f"{path} is a database, but not one made by rslm. If it is an rlm store, name it with --store;"
+            " otherwise export it as text."
         ) from error

@@ -142,7 +142,8 @@ class Searcher:
             if not scope.vector_count(db):
                 if mode == "vector" and scope.chunk_count(db):
                     raise StoreError(
-                        "There are no vectors to search. Make them with `rlm ingest --embed-missing`, "
+                        "There are no vectors to search. Make them with "
+                        f"`rlm ingest --embed-missing --store {self._database.path}`, "
                         "or use --mode keyword."
                     )
                 return None

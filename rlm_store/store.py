@@ -169,7 +169,7 @@ class Store:
         if lacking:
             return (
                 f"{lacking:,} of {total:,} chunks have no vector and are found by keyword only. "
-                "`rlm ingest --embed-missing` makes them."
+                f"`rlm ingest --embed-missing --store {self.path}` makes them."
             )
         return None
 

@@ -114,7 +114,7 @@ class Toolbox:
             raise InputError("give `paths` or a store, not both; `rlm ingest` adds files to a store")
         if call.store or call.doc_id or (settings.store and not call.paths):
             # A store is not kept open, as that would break a user who deletes it and ingests afresh.
-            options = input_options(settings, call.doc_id or None, self._condition)
+            options = input_options(settings, None, call.doc_id or None, self._condition)
             options["store"] = await in_thread(lambda: self._store(call.store))
             with ExitStack() as stack:
                 yield await to_the_end(in_thread(lambda: stack.enter_context(Workspace.open(**options))))

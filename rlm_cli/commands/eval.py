@@ -88,11 +88,12 @@ def evaluate(
         cases = load_golden(path, allow=[path.parent] if is_bundled else allow or ())
         cases = select(cases, ids) if ids else cases
         needs_context = any(case.context is None for case in cases)
+        context = choose_context(context_files, context_text, settings) if needs_context else None
         evaluation = Evaluation(
             cases,
             replace(rlm, on_event=watcher.on_event),
-            context=choose_context(context_files, context_text, settings) if needs_context else None,
-            inputs={} if is_bundled else input_options(settings, doc_id, filter),
+            context=context,
+            inputs={} if is_bundled else input_options(settings, context, doc_id, filter),
             scripted=scripted,
             arms=ARMS if arms == "all" else arms.lower().replace(",", " ").split(),
             repeat=repeat,

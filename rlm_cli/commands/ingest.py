@@ -1,6 +1,8 @@
 """`rlm ingest`: fill a store."""
 
 import contextlib
+import json
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -29,11 +31,15 @@ def ingest(
     ] = None,
     context_files: ContextFiles = None,
     strategy: Annotated[
-        Strategy,
+        Strategy | None,
         typer.Option(
-            case_sensitive=False, metavar="NAME", help="paragraph, fixed or line.", rich_help_panel=CHUNKS
+            case_sensitive=False,
+            metavar="NAME",
+            help="paragraph, fixed or line.",
+            rich_help_panel=CHUNKS,
+            show_default="paragraph, or as the document was cut before",
         ),
-    ] = "paragraph",
+    ] = None,
     size: Annotated[
         int | None,
         typer.Option(
@@ -130,11 +136,13 @@ def _note_omissions(result: Ingested) -> None:
         note(f"Kept {plural(len(result.missing), 'document')} with no file any more; --prune removes such.")
 
 
-def _label(text: str) -> tuple[str, str]:
+def _label(text: str) -> tuple[str, object]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals):
         raise InputError(f"--metadata takes KEY=VALUE, not {text!r}.")
-    return key.strip(), value.strip()
+    # In SQL any text is greater than any number, so a year kept as text would pass `> 2030`.
+    is_number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?", value := value.strip())
+    return key.strip(), json.loads(value) if is_number else value
 
 
 def _summary(result: Ingested, path: str) -> str:

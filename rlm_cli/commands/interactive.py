@@ -9,8 +9,7 @@ from rlm_cli.repl.conversation import Conversation
 from rlm_cli.repl.inputs import Inputs
 from rlm_cli.repl.loop import converse_from_pipe, converse_on_terminal
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.wiring import input_options
-from rlm_core import InputError
+from rlm_cli.wiring import input_options, named_context
 
 app = typer.Typer()
 
@@ -27,9 +26,8 @@ def interactive(
     settings: Settings,
 ) -> None:
     """Ask question after question; follow-ups know the earlier answers. It also reads them from a pipe."""
-    if context_files and context_text is not None:
-        raise InputError("give --context or --context-file, not both")
-    inputs = Inputs(context_files or context_text, input_options(settings, doc_id, filter, documents))
+    given = named_context(context_files, context_text)
+    inputs = Inputs(given, input_options(settings, given, doc_id, filter, documents))
     conversation = Conversation(settings, inputs, on_terminal=sys.stdin.isatty())
     try:
         if sys.stdin.isatty():

@@ -44,7 +44,7 @@ def query(
     rlm, verbose = build_rlm(settings), bool(settings.verbose)
     asked, context = _question_and_context(question or query or "", context_files, context_text, settings)
     shape = _read_schema(schema) if schema else None
-    options = input_options(settings, doc_id, filter, documents)
+    options = input_options(settings, context, doc_id, filter, documents)
     result, error = watch(
         rlm, lambda: rlm.run(asked, context, schema=shape, report=report, **options), verbose=verbose
     )
@@ -59,7 +59,7 @@ def _question_and_context(
         if files and "-" in files:
             raise InputError("stdin cannot hold both the question and the context")
         question = read_text("-")
-        if not files and text is None and not settings.store:
+        if not files and text is None and "store" not in settings.flags:
             return split_prompt(question)
     context = choose_context(files, text, settings)
     if context is None and not settings.store:

@@ -35,7 +35,7 @@ def run(
     # A script may need no context, so an idle pipe is waited on only if it reads one.
     reads = re.search("ctx_|search|cite", script) or context_files or context_text is not None
     context = choose_context(context_files, context_text, settings) if reads else None
-    options = input_options(settings, doc_id, filter, documents)
+    options = input_options(settings, context, doc_id, filter, documents)
     result, error = watch(rlm, lambda: rlm.run_script(script, context, **options), verbose=verbose)
     show_script_result(result, error, as_json=as_json)
     finish(rlm, result, verbose=verbose)

@@ -14,7 +14,7 @@ from rlm_store.sources.text import clean_text
 if TYPE_CHECKING:
     from docling.document_converter import DocumentConverter
 
-INSTALL = 'pip install ".[documents]"'
+INSTALL = 'pip install "pyrslm[documents]"'
 MAX_UNPACKED_BYTES = 1 << 30
 
 _one_at_a_time = threading.Lock()
@@ -26,7 +26,7 @@ def convert(data: bytes, suffix: str, name: str) -> Document:
         converted = _run_docling(data, suffix)
     except ImportError:
         raise Unreadable(
-            f"reading {name} needs docling; run `{INSTALL}` in your clone of rlm",
+            f"reading {name} needs docling; run `{INSTALL}`",
             f"needing `{INSTALL}`",
         ) from None
     except Exception as error:  # each format's parser has errors of its own

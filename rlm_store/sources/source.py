@@ -26,6 +26,7 @@ MARKDOWN = frozenset({"md", "markdown", "mdx"})
 _NUL, _CR = 0, 13
 _GZIP = b"\x1f\x8b\x08"
 _PDF = b"%PDF-"
+_TAR_MAGIC_AT = 257
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])+[\w+/]")
 
 
@@ -160,7 +161,11 @@ class _Content:
 
     def _refuse_binary(self) -> None:
         source = self.source
-        if source.named:
+        if self.head.startswith(b"SQLite format 3\0"):
+            raise Unreadable(
+                f"{source.name} is a database; if it is an rlm store, name it with --store", "binary"
+            )
+        if source.named and not self.head.startswith(b"ustar", _TAR_MAGIC_AT):
             text = self.head.replace(b"\0", b"").decode(errors="replace")
             if source.encoding or text.count("\ufffd") * 10 <= len(text):
                 return

@@ -87,3 +87,20 @@ def test_a_trace_from_elsewhere_does_not_choose_the_command_to_run(tmp_path):
     os.replace(History().find(), tmp_path / "sent.jsonl")
     assert rlm("resume", "sent.jsonl", "--context", "x", cwd=tmp_path).returncode == 2
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_trace_from_elsewhere_does_not_choose_a_store(tmp_path):
+    model = ("--llm-cmd", "echo 'final_answer(1);'")
+    rlm("query", "?", "--context", "x", "--store", "kb.db", "--no-embed", *model, cwd=tmp_path)
+    (tmp_path / "kb.db").unlink()
+    os.replace(History().find(), tmp_path / "sent.jsonl")
+    rlm("resume", "sent.jsonl", "--context", "x", *model, cwd=tmp_path)
+    assert not (tmp_path / "kb.db").exists()
+
+
+def test_a_piped_run_resumes_from_another_folder_when_piped_again(tmp_path):
+    (tmp_path / "reply").write_text("print(1);", encoding="utf-8")
+    rlm("query", "?", "--llm-cmd", "cat reply", "--max-iterations", 1, stdin="text", cwd=tmp_path)
+    (tmp_path / "reply").write_text("final_answer(2);", encoding="utf-8")
+    assert "pipe the same text" in rlm("resume").stderr
+    assert rlm("resume", "--max-iterations", 2, stdin="text").stdout == "2\n"

@@ -95,6 +95,7 @@ def test_a_wrong_key_fails_at_once_with_status_1(log):
         (("?", "--llm-cmd", "true", "--context", "x", "--max-cost", "1"), "--price"),
         (("?", "--llm-cmd", "true", "--context", "x", "--concurrency", "0"), "concurrency"),
         (("?", "--llm-cmd", "true", "--context", "x", "--filter", "1"), "--store"),
+        (("?", "--llm-cmd", "true", "--context", __file__), "is a file"),
         (("?", "--context", "x", "--replay", "absent.jsonl"), "absent.jsonl"),
     ],
 )
@@ -111,6 +112,7 @@ def test_text_survives_another_locale_and_escape_sequences_do_not(tmp_path):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = rlm("query", "?", "--file", tmp_path / "a.txt", "--llm-cmd", command, "-v", env=ascii_only)
     assert done.stdout.startswith("naïve 東京")
+    assert rlm("run", "-", "--context", "東京", stdin="ctx_len()", env=ascii_only).stdout == "6\n"
     assert not set("\x1b\x07\x9b") & set(done.stdout + done.stderr)
 
 

@@ -90,3 +90,12 @@ def test_a_mistake_is_named(left, text, message):
 def test_a_file_as_people_save_it(left, encoding):
     text = '# Réglages pour l\'équipe\r\nRLM:\r\n  Max-Subcalls: "7"\r\n\r\n  code_timeout: 60.0\r\n'
     assert left(project=text, encoding=encoding) == "[7, 19]"
+
+
+def test_a_store_in_a_settings_file_gives_way_to_another_context(tmp_path):
+    (tmp_path / "my.yaml").write_text("rlm: {store: kb.db, embed: false}", encoding="utf-8")
+    config = ("--config", tmp_path / "my.yaml")
+    rlm("ingest", "-", *config, stdin="stored")
+    query = ("query", "?", "--llm-cmd", "echo 'final_answer(ctx_slice(0, 9));'", *config)
+    assert [rlm(*query).stdout, rlm(*query, stdin="piped").stdout] == ["stored\n", "piped\n"]
+    assert rlm("docs", *config).stdout.count("stdin") == 1

@@ -1,7 +1,9 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -74,3 +76,26 @@ def test_a_terminal_gets_a_progress_bar():
 def test_bad_use_names_the_remedy(arguments, remedy):
     done = rlm(*arguments)
     assert (done.returncode, done.stdout) == (2, "") and remedy in done.stderr
+
+
+def test_a_refresh_keeps_the_cut_and_a_numeric_label_compares_as_a_number(folder):
+    Path("lines.txt").write_text("one\ntwo\n", encoding="utf-8")
+    rlm("ingest", "lines.txt", "--strategy", "line", "--metadata", "year=2024", "--no-embed")
+    assert "(1 unchanged) in 2 chunks" in rlm("ingest", "lines.txt", "--no-embed").stdout
+    for comparison, count in (("= 2024", 1), ("> 2030", 0)):
+        listed = rlm("docs", "--json", "--filter", f"json_extract(metadata, '$.year') {comparison}")
+        assert len(json.loads(listed.stdout)) == count
+
+
+@pytest.mark.parametrize("word", ["Zürich", "東京", "budget", "new"])
+def test_words_are_found_through_json_escapes(folder, word):
+    Path("e.jsonl").write_text(json.dumps("Zürich\nbudget 東京") + r" C:\new", encoding="utf-8")
+    rlm("ingest", "e.jsonl", "--no-embed")
+    assert len(json.loads(rlm("search", word, "--mode", "keyword", "--json").stdout)) == 1
+
+
+def test_a_store_or_an_archive_given_as_text_is_named_as_such(folder):
+    rlm("ingest", ".", "--no-embed")
+    shutil.make_archive("all", "gztar", base_dir="rlm.db-index")
+    assert "--store" in rlm("query", "?", "--llm-cmd", "true", "-f", "rlm.db").stderr
+    assert "unpack" in rlm("ingest", "all.tar.gz").stderr
