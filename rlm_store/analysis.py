@@ -6,6 +6,7 @@
 import functools
 import re
 import unicodedata
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]+?[A-Z][A-Za-z0-9]*")
 # As JSON writes them. After a break both readings are kept, for the sake of `C:\new`.
 _ESCAPED_LETTERS, _ESCAPED_BREAK = re.compile(r"(?:\\u[0-9a-fA-F]{4})++"), re.compile(r"\\[nrt](\w+)")
+_SHAPES = bytes.maketrans((ascii_uppercase + ascii_lowercase + digits).encode(), b"A" * 26 + b"a" * 36)
 _BEYOND_ENGLISH = re.compile(r"[^\0-\x7f\u2010-\u201f]")  # ASCII, dashes and curly quotes
 # Accents, Hebrew and Arabic vowel points, Thai and Lao tones, and the soft hyphen.
 _MARKS = r"[\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0e47-\u0e4c\u0ec8-\u0ecc]+"
@@ -51,7 +53,7 @@ def prepare(text: str, *, query: bool = False) -> str:
     plain = text.isascii() or not _BEYOND_ENGLISH.search(text)
     if not plain:
         text = unicodedata.normalize("NFC", re.sub(_MARKS, "", unicodedata.normalize("NFKD", text)))
-    if _HUMP.search(text):
+    if _may_have_hump(text):
         text = _IDENTIFIER.sub(lambda word: _with_parts(word[0]), text)
     if plain:
         return text
@@ -71,6 +73,12 @@ def query_terms(query: str) -> list[str]:
 
 def _unescaped(escapes: re.Match[str]) -> str:
     return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "replace")
+
+
+def _may_have_hump(text: str) -> bool:
+    """Quicker than a search for `_HUMP`, and most chunks of prose have none."""
+    shape = text.encode(errors="replace").translate(_SHAPES)
+    return b"A" in shape and (b"aA" in shape or b"AAaa" in shape)
 
 
 def _is_function_word(word: str) -> bool:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from rlm_store.sources import Source, Unreadable
-from rlm_store.sources.folders import reason_by_name, suffix_of
+from rlm_store.sources.secrets import is_secret
 
 
 class Access:
@@ -41,15 +40,7 @@ class Access:
         below = path.relative_to(max(roots or [self._folder])).parts
         if any(part.startswith(".") for part in below):
             return "is hidden"
-        suffix = suffix_of(path.name)
-        if reason := reason_by_name(path.name, suffix):
-            return f"is of a kind that folders leave out ({reason})"
-        try:
-            if path.is_file():
-                Source(path.name, str(path), False, str(path), suffix).check()
-        except Unreadable as error:
-            return "holds a private key" if error.reason == "private keys" else None
-        return None
+        return "is a .env file or holds a private key" if path.is_file() and is_secret(path) else None
 
 
 def _real(path: Path) -> Path:

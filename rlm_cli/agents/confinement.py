@@ -8,13 +8,11 @@ from pathlib import Path
 
 from rlm_core.wording import clip
 from rlm_store import InputError
-from rlm_store.sources import Source, Unreadable
-from rlm_store.sources.folders import reason_by_name, suffix_of
+from rlm_store.sources.secrets import is_secret
 
 _LONGEST_PATH = 4096
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", "-index")
-_SECRETS = (".env files", "private keys")
 
 
 class Confinement:
@@ -36,7 +34,7 @@ class Confinement:
         path = self._find(name)
         if any(map(_belongs_to_database, (path, *path.parents))):
             raise InputError(f"{name} is a database or part of one; name an rlm store's file as `store`")
-        if path.is_file() and _is_secret(path):
+        if path.is_file() and is_secret(path):
             raise InputError(f"{name} is a .env file or a private key, and those are never served")
         return path
 
@@ -116,15 +114,4 @@ def _belongs_to_database(path: Path) -> bool:
         with suppress(OSError), open(owner, "rb") as file:
             if file.read(16) == b"SQLite format 3\0":
                 return True
-    return False
-
-
-def _is_secret(file: Path) -> bool:
-    """Whether a folder's reader would leave it out as one, by name or by content."""
-    if reason_by_name(file.name, suffix_of(file.name)) in _SECRETS:
-        return True
-    try:
-        Source(file.name, str(file), named=False, file=str(file)).check()
-    except Unreadable as error:
-        return error.reason in _SECRETS
     return False

@@ -47,14 +47,17 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
             continue
         if os.path.isfile(own_rules := os.path.join(folder, ".gitignore")):
             rules = (IgnoreFile(own_rules, folder), *rules)
+        names = [entry.name + "/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in entries]
+        paths = list(map(os.path.join(folder, "").__add__, names))
+        # In most folders no rule fits anything, which is quicker to learn for all entries at once.
+        fitting = tuple(file for file in rules if file.may_fit(paths, names))
         below = []
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path, name = (entry.path + "/", entry.name + "/") if is_folder else (entry.path, entry.name)
+        for entry, path, name in zip(entries, paths, names, strict=True):
+            is_folder = name[-1] == "/"
             relative, suffix = path[skip:], suffix_of(name)
             if name[0] == ".":
                 reason = "hidden"
-            elif rules and is_ignored(rules, path, name):
+            elif fitting and is_ignored(fitting, path, name):
                 reason = "ignored by .gitignore"
             elif is_folder and _is_store_index(entry.path):
                 reason = "store indexes"

@@ -26,6 +26,12 @@ class IgnoreFile:
             for anchored in (False, True)
         )
 
+    def may_fit(self, paths: list[str], names: list[str]) -> bool:
+        """Whether any rule fits any of a folder's entries."""
+        return any(map(self._any_name.match, names)) or any(
+            map(self._any_path.match, [path[self._skip :] for path in paths])
+        )
+
     def verdict(self, path: str, name: str) -> bool | None:
         """Whether the last rule that fits ignores an entry, or None. A folder's path and name end in "/"."""
         path = path[self._skip :]

@@ -108,7 +108,8 @@ class Source:
             os.close(descriptor)
         if len(raw) == SMALL_BYTES or not raw.isascii() or _NUL in raw or raw.startswith(_PDF):
             return None
-        if raw.find(b"PRIVATE KEY", 0, HEAD_BYTES) >= 0:
+        # One byte is found far sooner than a phrase, and most files have no capital K near the start.
+        if raw.find(b"K", 0, HEAD_BYTES) >= 0 and raw.find(b"PRIVATE KEY", 0, HEAD_BYTES) >= 0:
             return None
         return with_unix_lines(raw).text if _CR in raw else raw
 
