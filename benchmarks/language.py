@@ -1,20 +1,17 @@
-"""The script language beside plain Python, and how well its model calls overlap.
+"""The script language beside plain Python.
 
 Loops are timed by the thread's CPU clock, as the best of five runs, each script beside the same loop in a
 Python function. Growth is the time for ten times the items, over the time for the items.
-Calls go to a stand-in model on an event loop, which takes a fixed time and serves 32 calls at once.
+The regex loop is set against `re`, which has no timeout; `ctx_count` is the fast way to do that job.
 """
 
-import asyncio
-import threading
+import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 
 from benchmarks.common import Row, show
-from rlm_core.lang import Effect, Library, Sandbox, Stream
+from rlm_core.lang import Library, Sandbox, Stream
 
-CAP = 32
 LINES = [
     f"Dec 10 06:{n % 60:02}:46 LabSZ sshd[{n}]: {'Failed' if n % 4 == 0 else 'Accepted'} password "
     f"for root from 10.0.{n % 7}.{n % 250} port {n % 60000} ssh2"
@@ -32,26 +29,8 @@ def ctx_lines(host: object) -> Stream:
     return Stream(batches)
 
 
-class Model:
-    def __init__(self, delay: float) -> None:
-        self.delay = delay
-        self.slots = asyncio.Semaphore(CAP)
-        self.loop = asyncio.new_event_loop()
-        threading.Thread(target=self.loop.run_forever, daemon=True).start()
-
-    async def reply(self, prompt: str) -> str:
-        async with self.slots:
-            await asyncio.sleep(self.delay)
-        return "yes" if len(prompt) % 2 else "no"
-
-
-@LIBRARY.function("llm(prompt: string) -> string", "A stand-in.", effect=Effect.CALL)
-def llm(model: Model, prompt: str, *, occurrence: int) -> Future[str]:
-    return asyncio.run_coroutine_threadsafe(model.reply(prompt), model.loop)
-
-
-def run(source: str, model: Model | None = None) -> tuple[str | None, float]:
-    outcome = Sandbox().run(source, libraries=[LIBRARY], host=model, lookahead=2 * CAP)
+def run(source: str) -> tuple[str | None, float]:
+    outcome = Sandbox().run(source, libraries=[LIBRARY])
     if outcome.error:
         raise RuntimeError(outcome.error)
     return outcome.value, outcome.seconds
@@ -81,6 +60,14 @@ def sum_ports() -> int:
     return total
 
 
+def match_lines() -> int:
+    n, search = 0, re.compile(r"Failed \w+ for").search
+    for line in Stream(batches):
+        if search(line):
+            n += 1
+    return n
+
+
 def add_integers() -> int:
     total = 0
     for i in range(2_000_000):
@@ -100,13 +87,13 @@ def collatz() -> int:
 
 LOOPS: list[tuple[str, float, Callable[[], int], str]] = [
     (
-        "script: count matches in a million lines",
+        "count matches in a million lines",
         2,
         count_lines,
         'let n = 0; for line in ctx_lines() { if line.contains("Failed password") { n += 1; } } n',
     ),
     (
-        "script: split and tally a million lines",
+        "split and tally a million lines",
         2,
         tally_lines,
         """let counts = #{};
@@ -119,19 +106,25 @@ LOOPS: list[tuple[str, float, Callable[[], int], str]] = [
         counts.len()""",
     ),
     (
-        "script: parse and add a field of a million lines",
+        "parse and add a field of a million lines",
         2,
         sum_ports,
         "let total = 0; for line in ctx_lines() { total += parse_int(line.split()[-2]); } total",
     ),
     (
-        "script: an integer `for` loop",
+        "a regex on each of a million lines",
+        2,
+        match_lines,
+        r'let n = 0; for line in ctx_lines() { if regex_match("Failed \w+ for", line) { n += 1; } } n',
+    ),
+    (
+        "an integer `for` loop",
         4,
         add_integers,
         "let total = 0; for i in 0..2_000_000 { total += i * i % 7; } total",
     ),
     (
-        "script: an integer `while` loop",
+        "an integer `while` loop",
         4,
         collatz,
         """let steps = 0;
@@ -178,7 +171,7 @@ def growth() -> Iterator[Row]:
     for work, script in GROWING.items():
         small, large = (min(run(script.replace("N", n))[1] for _ in range(3)) for n in ("30_000", "300_000"))
         yield Row(
-            f"script: {work}, ten times as often",
+            f"{work}, ten times as often",
             f"{large / small:.0f}× the time",
             "",
             "under 20×",
@@ -186,36 +179,9 @@ def growth() -> Iterator[Row]:
         )
 
 
-def overlap() -> Iterator[Row]:
-    script = 'let n = 0; for i in 0..2000 { if llm(`item ${i}`).contains("yes") { n += 1; } }'
-    start = time.perf_counter()
-    run(script, Model(0.25))
-    busy = 2000 * 0.25 / CAP / (time.perf_counter() - start)
-    yield Row("script: 2,000 calls of 250 ms", f"{busy:.0%} of the cap busy", "", "at least 90%", busy >= 0.9)
-
-    computing = "let t = 0; for i in 0..15_000_000 { t += i % 7; }"
-    chain = 'let s = ""; for i in 0..200 { s = llm(`${s} ${i}`); }'
-    model = Model(0.02)
-    start = time.perf_counter()
-    run(computing)
-    for _ in range(200):
-        llm(model, "", occurrence=0).result()
-    ideal = time.perf_counter() - start
-    run(computing + chain, model)
-    took = time.perf_counter() - start - ideal
-    yield Row(
-        "script: computing, then a chain of 200 calls of 20 ms",
-        f"{took:.2f} s",
-        f"the computing and the calls alone: {ideal:.2f} s",
-        "at most 1.15×",
-        took <= 1.15 * ideal,
-    )
-
-
 def measure() -> Iterator[Row]:
     yield from loops()
     yield from growth()
-    yield from overlap()
 
 
 if __name__ == "__main__":

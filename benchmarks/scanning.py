@@ -70,6 +70,8 @@ def measure() -> Iterator[Row]:
         yield _beside("`ctx_grep`, 1 GB, one line in 16", grep, ["-N", DENSE, log])
         yield _beside("`ctx_extract`, 1 GB, one line in 16", extract, ["-or", "$1", ADDRESSES, log])
     yield _beside(f"open and count, {FILES:,} files", partial(_open_and_count, tree), ["-c", DENSE, tree], 3)
+    with Context.open([tree]) as context:
+        yield _beside(f"each further count, {FILES:,} files", count, ["-c", DENSE, tree])
 
 
 def _open_and_count(folder: Path, pattern: str) -> int:

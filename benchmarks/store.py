@@ -4,7 +4,8 @@ A chunk is 60 words: runs of 12 taken at seeded random places in Cranfield and F
 made-up name, so that the vocabulary keeps growing as a real one does. A file holds 100 chunks.
 Ingest is the whole `rlm ingest --no-embed` process: start-up, reading, chunking, SQLite and the index on
 disk. bm25s is timed only for tokenising (stop words, stemmer) and indexing texts that are already in
-memory. Queries are Cranfield's 225, one at a time, the median of three passes; ours return whole hits.
+memory; each is the median of three.
+Queries are Cranfield's 225, one at a time, the median of three passes; ours return whole hits.
 """
 
 import random
@@ -38,7 +39,13 @@ def corpus(chunks: int) -> Path:
 
 
 def ingest(source: Path, store: Path) -> Finished:
-    return run_process([RLM, "ingest", "--context-file", source, "--store", store, "--no-embed"], runs=1)
+    """The median of three ingests, each into a new store."""
+    runs = []
+    for _ in range(3):
+        store.unlink(missing_ok=True)
+        shutil.rmtree(f"{store}-index", ignore_errors=True)
+        runs.append(run_process([RLM, "ingest", "--context-file", source, "--store", store, "--no-embed"], 1))
+    return sorted(runs, key=lambda run: run.seconds)[1]
 
 
 def faster(work: str, ours: float, theirs: float, unit: str) -> Row:
@@ -52,9 +59,7 @@ def beside_bm25s(folder: Path, path: Path, ingest_seconds: float) -> Iterator[Ro
     bm25s, analysis = peer()
     texts = [text for file in folder.iterdir() for text in file.read_text(encoding="utf-8").split("\n\n")]
     retriever = bm25s.BM25()
-    seconds = median_seconds(
-        lambda: retriever.index(bm25s.tokenize(texts, **analysis), show_progress=False), 1
-    )
+    seconds = median_seconds(lambda: retriever.index(bm25s.tokenize(texts, **analysis), show_progress=False))
     yield faster(f"keyword ingest, {CHUNKS:,} chunks", ingest_seconds, seconds, "s")
 
     queries = [query["query"] for query in cranfield("queries")]

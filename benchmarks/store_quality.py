@@ -2,7 +2,9 @@
 
 Cranfield: each abstract is a document, added with default settings. A query's chunks are reduced to
 their documents, in order, and nDCG@10 is taken against the collection's judgements (relevant or not).
-The peer is bm25s with its English stop words and stemmer, on whole abstracts.
+The peer is bm25s with its English stop words and stemmer, on whole abstracts. We cut a paragraph at 1,000
+bytes, to fit the embedder's window, which splits over two in five of them. The last two Cranfield rows show
+what that costs; the default was not tuned to this collection.
 
 HNSW: the default model's vectors of distinct passages: Cranfield's abstracts, Frankenstein's paragraphs,
 TREC's questions, and paragraphs of this Python's standard library up to `PASSAGES`. Queries are
@@ -60,18 +62,23 @@ def relevance() -> Iterator[Row]:
         ndcg([abstracts[at]["id"] for at in row], query["relevant"])
         for row, query in zip(found, queries, strict=True)
     )
-    with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "cranfield.db")) as store:
-        for abstract in abstracts:
-            store.add(str(abstract["id"]), abstract["text"], embed=False)
-        store.embed()
-        for mode, target in (("keyword", 0.38), ("vector", None), ("hybrid", 0.42)):
-            scores = []
-            for query in queries:
-                documents = dict.fromkeys(int(hit.doc_id) for hit in store.search(query["query"], 50, mode))
-                scores.append(ndcg(list(documents), query["relevant"]))
-            ours = statistics.mean(scores)
-            verdict = (f"at least {target}", ours >= target) if target else ()
-            yield Row(f"Cranfield nDCG@10, {mode}", f"{ours:.3f}", f"bm25s {theirs:.3f}", *verdict)
+    for size, targets in ((None, {"keyword": 0.38, "vector": None, "hybrid": 0.42}), (2000, {})):
+        with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "cranfield.db")) as store:
+            for abstract in abstracts:
+                store.add(str(abstract["id"]), abstract["text"], size=size, embed=False)
+            store.embed()
+            for mode in targets or ("keyword", "hybrid"):
+                ours, target = mean_ndcg(store, queries, mode), targets.get(mode)
+                verdict = (f"at least {target}", ours >= target) if target else ()
+                work = f"Cranfield nDCG@10, {mode}" + (f", `--chunk-size {size}`" if size else "")
+                yield Row(work, f"{ours:.3f}", f"bm25s {theirs:.3f}", *verdict)
+
+
+def mean_ndcg(store: Store, queries: list[dict], mode: str) -> float:
+    def documents(query: str) -> list[int]:
+        return list(dict.fromkeys(int(hit.doc_id) for hit in store.search(query, 50, mode)))
+
+    return statistics.mean(ndcg(documents(query["query"]), query["relevant"]) for query in queries)
 
 
 def passages(count: int) -> list[str]:
