@@ -67,7 +67,8 @@ def test_commands_that_need_a_key_use_options_that_exist():
 
     commands = get_command(build_app()).commands
     lines = [line for page in PAGES for _, code in examples(page, "sh") for line in code.splitlines()]
-    used = [found for line in lines if (found := re.search(r"\brlm (\w+)(.*)", line))]
+    bare = [re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "", line) for line in lines]
+    used = [found for line in bare for found in re.finditer(r"(?<![\w/])rlm (\w+)([^&|]*)", line)]
     assert len(used) > 10
     for found in used:
         command = commands[found[1]]
@@ -75,8 +76,7 @@ def test_commands_that_need_a_key_use_options_that_exist():
         known = {
             name for each in owners for option in each.params for name in option.opts + option.secondary_opts
         }
-        unquoted = re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "", found[2])
-        assert set(re.findall(r"(?<!\S)--?[a-z][\w-]*", unquoted)) <= known | {"--help"}, found[0]
+        assert set(re.findall(r"(?<!\S)--?[a-z][\w-]*", found[2])) <= known | {"--help"}, found[0]
 
 
 @each_page
