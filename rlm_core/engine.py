@@ -24,7 +24,7 @@ from rlm_core.trace.history import new_run_id
 from rlm_core.trace.report import result_of
 from rlm_core.trace.writer import TraceWriter
 from rlm_core.tree import Tree
-from rlm_core.workspace import ContextLike, InputOptions, Workspace
+from rlm_core.workspace import RECIPE, ContextLike, InputOptions, Workspace
 from rlm_providers import Price, Provider, ProviderError, Reply, Request, RlmError, price_of
 from rlm_store import InputError, clean_text
 
@@ -132,7 +132,8 @@ class Rlm:
         path = History().find(run)
         trace = await in_thread(lambda: Trace.read(path))
         started = trace.started
-        options: Any = {} if isinstance(context, Workspace) else dict(started.inputs)
+        wanted = () if isinstance(context, Workspace) else RECIPE
+        options: Any = {name: value for name, value in started.inputs.items() if name in wanted}
         if context is None and "context" not in options:
             raise InputError("the trace does not hold this run's context; give it again")
         recorded = options.pop("context", None)
@@ -183,9 +184,8 @@ class Rlm:
                 started = replace(started, run_id=trace.started.run_id, time=trace.started.time)
             listeners = [self.on_event] if self.on_event else []
             if path:
-                listeners.insert(
-                    0, stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed)))).write
-                )
+                writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed))))
+                listeners.insert(0, writer.write)
             self._latest = tree = Tree(trace, self.limits, model, sub_model, deadline, listeners)
             tree.emit(started)
             return await _conduct(tree, workspace, task, script)
@@ -200,7 +200,7 @@ class Rlm:
             if self.limits.max_cost and not each.price:
                 raise InputError(
                     f"--max-cost cannot be kept: no price is known for the model {each.provider.model!r}. "
-                    "Give one with --price IN,OUT (dollars per million tokens), or use --max-tokens"
+                    "Give dollars per million tokens with --price IN,OUT (or --sub-price), or use --max-tokens"
                 )
         if warm_up := getattr(self.provider, "warm_up", None):
             warm_up()

@@ -21,6 +21,8 @@ ContextLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 # A longer text is not copied into a trace.
 _SMALL_TEXT = 256 * 1024
+# What a trace keeps of the inputs. A store remembers its embedder, so a trace never names a server.
+RECIPE = ("context", "encoding", "include", "exclude", "store", "doc_id", "filter", "documents", "embed")
 _GREP_LINE = re.compile(r"(?P<path>.+?):(?P<line>[1-9]\d{0,15}):(?P<text>.+)")
 
 
@@ -191,10 +193,8 @@ def _preload(store: Store, ref: str) -> dict[str, Any]:
 def _recipe(
     inputs: str | list[str | Path] | None, options: InputOptions, store: Store | None
 ) -> dict[str, Any]:
-    # The store remembers its embedder.
-    kept = ("encoding", "include", "exclude", "doc_id", "documents", "embed")
     recipe: dict[str, Any] = {
-        name: value for name, value in options.items() if name in kept and value is not None
+        name: value for name, value in options.items() if name in RECIPE and value is not None
     }
     if store:
         recipe |= {"store": str(store.path), "filter": store.condition}
