@@ -1,6 +1,5 @@
 """Bringing files, folders, URLs and rslm databases into a store."""
 
-import glob
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,8 +13,9 @@ from rlm_store.database import Database
 from rlm_store.documents import Draft
 from rlm_store.errors import StoreError
 from rlm_store.records import Ingested, Progress
-from rlm_store.rslm import is_database, read_rslm
+from rlm_store.rslm import read_rslm
 from rlm_store.sources import Document, InputError, ReadOptions, Skipped, Source, Unreadable, find_sources
+from rlm_store.sources.databases import is_database
 from rlm_store.sources.source import HTML, MARKDOWN, OFFICE
 
 STREAMED_BYTES = 2 << 20  # a larger file is never held whole, unless it has pages or headings to find
@@ -42,12 +42,10 @@ class Ingestion:
         store = self.database.path
         if any(os.path.exists(name) and store.samefile(name) for name in inputs):
             raise StoreError(f"{store} is the store itself. Name another store with --store.")
-        databases = [name for name in inputs if is_database(Path(name))]
+        databases = [name for name in inputs if is_database(name)]
         sources: Sequence[Source] = []
         if others := [name for name in inputs if name not in databases]:
-            # The store's own files must not even be opened: closing one would drop SQLite's locks on it.
-            own = [glob.escape(store.name) + suffix for suffix in ("", "-wal", "-shm")]
-            found = find_sources(others, replace(options, exclude=(*options.exclude, *own)))
+            found = find_sources(others, options)
             sources = found.sources
             self.result.skipped += found.skipped
         if self.doc_id is not None and (databases or len(sources) > 1):

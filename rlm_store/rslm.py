@@ -11,16 +11,6 @@ from rlm_store.errors import StoreError
 from rlm_store.sources import Document, clean_text
 
 
-def is_database(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
-    except (OSError, ValueError):
-        return False  # reading it as a file will say what is wrong
-
-
 def read_rslm(path: Path) -> Iterator[Draft]:
     """Each of rslm's chunks becomes a paragraph. Its vectors are dropped: it does not name their model."""
     try:

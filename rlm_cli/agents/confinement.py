@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from rlm_core.wording import clip
 from rlm_store import InputError
+from rlm_store.sources.databases import is_database
 from rlm_store.sources.secrets import is_secret
 
 _LONGEST_PATH = 4096
@@ -109,9 +109,4 @@ def _steps(folder: Path, path: Path) -> Iterator[Path]:
 
 def _belongs_to_database(path: Path) -> bool:
     """Read as text, a store's files would show the documents that its filter hides."""
-    owners = {str(path).removesuffix(ending) for ending in ("", *_BESIDE_A_DATABASE)}
-    for owner in filter(os.path.isfile, owners):
-        with suppress(OSError), open(owner, "rb") as file:
-            if file.read(16) == b"SQLite format 3\0":
-                return True
-    return False
+    return any(map(is_database, {str(path).removesuffix(ending) for ending in ("", *_BESIDE_A_DATABASE)}))

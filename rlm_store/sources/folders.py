@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
+from rlm_store.sources.databases import in_use, is_store_index
 from rlm_store.sources.ignoring import IgnoreFile, inherited_files, is_ignored
 
 _KEY_NAMES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk")
@@ -51,6 +52,7 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
         paths = list(map(os.path.join(folder, "").__add__, names))
         # In most folders no rule fits anything, which is quicker to learn for all entries at once.
         fitting = tuple(file for file in rules if file.may_fit(paths, names))
+        databases = in_use(names)
         below = []
         for entry, path, name in zip(entries, paths, names, strict=True):
             is_folder = name[-1] == "/"
@@ -59,7 +61,7 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
                 reason = "hidden"
             elif fitting and is_ignored(fitting, path, name):
                 reason = "ignored by .gitignore"
-            elif is_folder and _is_store_index(entry.path):
+            elif is_folder and is_store_index(entry.path, databases):
                 reason = "store indexes"
             elif is_folder:
                 below.append((entry.path, rules))
@@ -68,21 +70,14 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
                 reason = "not matching --include"
             elif exclude and (excluded(relative) or excluded(name)):
                 reason = "matching --exclude"
+            elif name in databases:
+                reason = "binary"
             elif not entry.is_file(follow_symlinks=False):
                 reason = _kind_of_special(entry, root)
             else:
                 reason = reason_by_name(name, suffix)
             yield relative, suffix, reason
         folders.extend(reversed(below))
-
-
-def _is_store_index(folder: str) -> bool:
-    """The store kb.db keeps its indexes in kb.db-index."""
-    database = folder.removesuffix("-index")
-    if database == folder or not (os.path.isfile(database) and os.access(database, os.R_OK)):
-        return False
-    with open(database, "rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
 
 
 def _kind_of_special(entry: os.DirEntry[str], root: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
+from rlm_store.sources.databases import SQLITE_MAGIC
 from rlm_store.sources.document import Document, markdown_headings, title_of
 from rlm_store.sources.encoding import HEAD_BYTES, wide_encoding
 from rlm_store.sources.errors import Unreadable
@@ -162,7 +163,7 @@ class _Content:
 
     def _refuse_binary(self) -> None:
         source = self.source
-        if self.head.startswith(b"SQLite format 3\0"):
+        if self.head.startswith(SQLITE_MAGIC):
             raise Unreadable(
                 f"{source.name} is a database; if it is an rlm store, name it with --store", "binary"
             )

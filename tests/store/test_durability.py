@@ -122,6 +122,18 @@ def test_two_ingests_at_once_and_searches_meanwhile(tmp_path):
         assert_consistent(store)
 
 
+def test_ingesting_the_stores_own_folder_keeps_its_locks(tmp_path):
+    (tmp_path / "a.txt").write_text("apples", encoding="utf-8")
+    with Store.open(tmp_path / "kb.db") as store:
+        for _ in range(2):  # the second meets the indexes too
+            skipped = store.ingest([tmp_path], embed=False).skipped
+        # Were no lock held, this process would delete the write-ahead log as it left.
+        rlm("docs", "--store", store.path)
+        store.add("later", "pears", embed=False)
+        assert "later" in rlm("docs", "--store", store.path).stdout
+    assert {entry.reason for entry in skipped} == {"binary", "store indexes"}
+
+
 def test_threads_see_one_whole_edition_while_it_is_replaced(store, large):
     store.add("f", version("f", 0))
 
