@@ -54,9 +54,10 @@ def _run_docling(data: bytes, suffix: str) -> Any:
         # The text is UTF-8 by now, and a BOM overrules whatever the page says of itself.
         data = b"\xef\xbb\xbf" + data
     with _one_at_a_time:
-        result = _converter().convert(DocumentStream(name=f"file.{suffix}", stream=io.BytesIO(data)))
+        stream = DocumentStream(name=f"file.{suffix}", stream=io.BytesIO(data))
+        result = _converter().convert(stream, raises_on_error=False)
     if result.status != ConversionStatus.SUCCESS:
-        raise ValueError("some pages could not be read")
+        raise ValueError("some or all of it could not be read")
     return result.document
 
 

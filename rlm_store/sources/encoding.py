@@ -1,6 +1,7 @@
 """Which encoding a file has, once it is seen not to be plain UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterable
 
 from rlm_store.sources.errors import InputError, Unreadable
@@ -9,6 +10,10 @@ SAMPLE_BYTES = 200_000
 HEAD_BYTES = 8192
 # chardet's confidence is low even when it is right. Below this, it is guessing from a letter or two.
 TRUSTED = 0.08
+# Windows-1252's é, € and £, which are too little for chardet. Within a word, the last is a Polish Ł.
+_PLAINLY_WESTERN = re.compile(rb"\xe9|\x80(?![a-z]{2})|(?<![A-Za-z])\xa3(?![A-Za-z]{3})")
+# As the only one in a file, any other byte is likelier to be damage than a character.
+_EVERYDAY = "£¥©®°±µ²³½×–—‘’“”…•\xa0ßàáãäåæçèêëìíîïñòóôõöøùúüÄÅÉÖØÜ".encode("cp1252")
 
 
 def check_encoding(name: str) -> None:
@@ -42,12 +47,17 @@ def choose_encoding(blocks: Iterable[bytes], name: str) -> str:
     if in_utf8 * 2 >= len(lines):
         return "utf-8"
     sample = b"\n".join([*lines, b""])
+    unclear = _PLAINLY_WESTERN.sub(b"", sample)
+    if unclear.isascii():
+        return "cp1252"
     guesses = _detect(sample)
     best = next(iter(guesses), "cp1252")
+    accented = sample.translate(None, bytes(range(128)))
     if guesses and in_utf8 * 20 < len(lines):
-        if guesses[best] >= max(TRUSTED, 2 * guesses.get("cp1252", 0)):
+        if len(accented) > 1 and guesses[best] >= max(TRUSTED, 2 * guesses.get("cp1252", 0)):
             return best
-        if sample.decode(best, "replace") == sample.decode("cp1252", "ignore"):
+        is_damage = len(accented) == 1 and accented not in _EVERYDAY
+        if not is_damage and unclear.decode(best, "replace") == unclear.decode("cp1252", "ignore"):
             return "cp1252"
     likely = " or ".join(dict.fromkeys(["cp1252", best]))
     raise Unreadable(

@@ -45,7 +45,29 @@ def test_windows_1252_after_megabytes_of_ascii(read, late):
     assert read((ASCII_LOG + late).encode("cp1252")).endswith("root\n" + late)
 
 
-@pytest.mark.parametrize("word", ["naïve", "crêpe", "£5", "Åsa"])
+@pytest.mark.parametrize(
+    "row", ["Tea,£3.50", "£,1", "1,£5m\n2,£10k", "Sales (£m),4", "é", "€", "José,3 €", "Müller,£3"]
+)
+def test_a_short_csv_in_windows_1252(read, row):
+    assert read(f"a,b\r\n{row}\r\n".encode("cp1252"), "prices.csv") == f"a,b\n{row}\n"
+
+
+@pytest.mark.parametrize("name", ["Łukasz", "MICHAŁ"])
+def test_a_polish_letter_is_no_pound_sign(read, name):
+    try:
+        assert read(f"name\n{name}\n".encode("cp1250")) == f"name\n{name}\n"
+    except InputError as error:
+        assert "--encoding" in str(error)
+
+
+@pytest.mark.parametrize("damage", [b"\xff", b"\xfe", b"\xc3", b"\xe2", b"\x81", b"\xd0"])
+@pytest.mark.parametrize("line", [b"bad %b byte\n", b"pass%bord\n"])
+def test_one_damaged_byte_in_ascii_does_not_become_a_letter(read, line, damage):
+    with pytest.raises(InputError, match="--encoding utf-8"):
+        read(b"all is well\n" + line % damage)
+
+
+@pytest.mark.parametrize("word", ["naïve", "crêpe", "Åsa"])
 def test_a_single_ambiguous_letter_is_right_or_refused(read, word):
     line = f"We went to see {word} and it was a fine day for all of us.\n"
     try:
