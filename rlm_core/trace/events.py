@@ -1,8 +1,11 @@
 """The lines of a trace. Times are seconds of the run's own clock; `agent` is "root" or a child's key."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, is_dataclass
+from datetime import datetime
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 from rlm_core.results import Cell, Citation, Status, Usage
 from rlm_providers import Tokens
@@ -34,6 +37,9 @@ class Started:
     sub_model: str
     limits: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        datetime.fromisoformat(self.time)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +100,10 @@ class ChildStarted:
     context_bytes: int
     start: float
 
+    def __post_init__(self) -> None:
+        if self.agent == ROOT:
+            raise ValueError("the root cannot be a child")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ChildEnded:
@@ -126,7 +136,8 @@ _TYPES: dict[str, type[Event]] = {
     "end": Ended,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
-_NESTED = {"tokens": Tokens, "cell": Cell, "usage": Usage}
+_LARGEST_NUMBER = 1 << 63
+_types_of_fields = cache(get_type_hints)
 
 
 def to_line(event: Event) -> str:
@@ -136,7 +147,27 @@ def to_line(event: Event) -> str:
 
 
 def from_fields(fields: dict[str, Any]) -> Event:
-    fields = {name: _NESTED[name](**value) if name in _NESTED else value for name, value in fields.items()}
-    if "citations" in fields:
-        fields["citations"] = [Citation(**citation) for citation in fields["citations"]]
-    return _TYPES[fields.pop("event")](**fields)
+    """Raises KeyError, TypeError or ValueError if a field is unknown, missing or wrong."""
+    fields = dict(fields)
+    return cast(Event, _as(_TYPES[fields.pop("event")], fields, "event"))
+
+
+def _as(kind: Any, value: Any, name: str) -> Any:
+    """A JSON value as the type that the field `name` declares."""
+    if kind is Any or (kind in (str, bool) and type(value) is kind):
+        return value
+    if kind in (int, float) and type(value) in (int, kind) and abs(value) < _LARGEST_NUMBER:
+        return value
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Literal and value in arguments:
+        return value
+    if origin is UnionType:
+        return None if value is None else _as(arguments[0], value, name)
+    if origin is list and isinstance(value, list):
+        return [_as(arguments[0], item, name) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {key: _as(arguments[1], item, name) for key, item in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+        types = _types_of_fields(kind)
+        return kind(**{key: _as(types[key], item, key) for key, item in value.items()})
+    raise TypeError(f"`{name}` cannot be {value!r:.40}")

@@ -28,7 +28,7 @@ class Trace:
         lines = read_trace_lines(Path(path))
         try:
             started, *events = map(from_fields, lines)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise BadTrace(f"{path} is damaged: an event has a missing or wrong field ({error})") from error
         assert isinstance(started, Started)
         return cls(started, events)

@@ -79,11 +79,10 @@ def _from_whole(path: Path) -> Summary:
 
 
 def _is_sound(summary: Summary) -> bool:
-    """Whether it can be added up and listed; a field of the wrong type may also raise."""
+    """Whether it can be listed; a field of the wrong type may also raise."""
     datetime.fromisoformat(summary.time or "")
-    texts = (summary.status, summary.question, summary.script or "")
-    numbers = [value for name, value in vars(summary.usage).items() if (name, value) != ("cost", None)]
-    return all(isinstance(text, str) for text in texts) and all(map(math.isfinite, numbers))
+    texts = (summary.question, summary.script or "")
+    return all(isinstance(text, str) for text in texts)
 
 
 @dataclass(frozen=True)

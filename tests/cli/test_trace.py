@@ -153,7 +153,7 @@ def test_a_page_of_500_calls_with_children_in_chromium(browse, tmp_path):
 
 def make_hostile_trace():
     """A trace with every kind of event, and `HOSTILE` in each text that does not tie them together."""
-    ties = {"event", "time", "kind", "agent", "parent", "finish"}
+    ties = {"event", "time", "kind", "agent", "parent", "finish", "status"}
 
     def poison(value, name=None):
         if isinstance(value, dict):
@@ -256,6 +256,29 @@ def test_a_missing_or_damaged_run_is_one_message(tmp_path):
     for arguments, complaint in (([], "no run yet"), ([tmp_path / "bad.jsonl"], "not an rlm trace")):
         done = rlm("trace", *arguments)
         assert (done.returncode, done.stdout, complaint in done.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value"),
+    [
+        ("start", "time", "yesterday"),
+        ("start", "question", 7),
+        ("call", "start", "soon"),
+        ("call", "cost", float("nan")),
+        ("call", "tokens", {"input": "many"}),
+        ("cell", "cell", {"output": [None]}),
+        ("child", "agent", "root"),
+        ("end", "status", "fine"),
+    ],
+)
+def test_a_wrong_field_is_damage(kind, field, value):
+    engine('rlm_call("Anything odd?", "text");', COUNT_ERRORS).run("How many errors?", LOG)
+    path = History().find()
+    events = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    next(event for event in events if event["event"] == kind)[field] = value
+    path.write_text("".join(json.dumps(event) + "\n" for event in events), encoding="utf-8")
+    done = rlm("trace")
+    assert (done.returncode, done.stdout, f"{path} is damaged" in done.stderr) == (2, "", True)
 
 
 def test_highlighting_loses_no_text():
