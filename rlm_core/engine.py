@@ -200,7 +200,7 @@ class Rlm:
             if self.limits.max_cost and not each.price:
                 raise InputError(
                     f"--max-cost cannot be kept: no price is known for the model {each.provider.model!r}. "
-                    "Give dollars per million tokens with --price IN,OUT (or --sub-price), or use --max-tokens"
+                    "Give one with --price or --sub-price (IN,OUT per million tokens), or use --max-tokens"
                 )
         if warm_up := getattr(self.provider, "warm_up", None):
             warm_up()
