@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 _EXCERPT_WIDTH = 160
-_MAX_MESSAGE = 4000
 
 
 class ScriptFailure(Exception):
@@ -46,7 +45,6 @@ class Position(NamedTuple):
 
 def report(message: str, source: str, at: int | None) -> str:
     """The message with its line and column, above the source line and a caret."""
-    message = shorten(message, _MAX_MESSAGE)
     if at is None:
         return message
     line, column = Position.of(source, at)

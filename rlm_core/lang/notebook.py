@@ -1,13 +1,15 @@
 """What a script leaves behind: its output, its answer and what it remembers."""
 
 from .builtins import Effect
-from .display import debug, display, join_text
-from .errors import Fault, LimitFault
+from .display import debug, display, join_text, preview
+from .errors import Fault, LimitFault, shorten
 from .library import STANDARD
 from .values import Value, plain
 
 MAX_PRINTED_CHARS = 50_000_000
 MAX_ANSWER_CHARS = 10_000_000
+_MAX_ERROR_CHARS = 4000
+_LAST_WORD_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
 _SECTION = "Output and memory"
 
 
@@ -22,19 +24,28 @@ class Notebook:
         self.omitted_chars = 0
         self.answer: str | None = None
         self.answer_value: Value = None
-        self._room = max_output_chars
+        self._max_output_chars = self._room = max_output_chars
 
     def write(self, text: str) -> None:
         kept = text[: max(self._room, 0)]
         if self._room > 0:
             self.output.append(kept)
-        # An empty line takes room too, or there could be no end of them.
-        self._room -= max(len(text), 1)
+        self._room -= len(text) + len("\n")
         self.omitted_chars += len(text) - len(kept)
         if -self._room > MAX_PRINTED_CHARS:
             raise LimitFault(
                 f"the script printed over {MAX_PRINTED_CHARS:,} characters; print counts or a sample"
             )
+
+    def fit_value(self, value: Value) -> str | None:
+        """The script's last value, displayed in the room that its output has left."""
+        room = max(self._room, min(self._max_output_chars, _LAST_WORD_CHARS))
+        if isinstance(value, str):
+            return shorten(str(value), room)
+        return None if value is None else preview(value, room)
+
+    def fit_error(self, message: str) -> str:
+        return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _LAST_WORD_CHARS))
 
 
 @STANDARD.function("print_cell(values...: any)", "Show a value.", effect=Effect.WRITE, section=_SECTION)

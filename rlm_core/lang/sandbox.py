@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from .analyse import Facts
 from .builtins import Library
-from .display import preview
-from .errors import Fault, ScriptFailure, report, shorten
+from .errors import Fault, ScriptFailure, report
 from .library import STANDARD
 from .lost_writes import note_on_lost_writes
 from .lower import lower
@@ -74,12 +73,12 @@ class Sandbox:
                     facts = Facts(lower(parse(source), [*libraries, STANDARD], constants))
                     note = note_on_lost_writes(facts.program, source)
                     run = Run(source, facts, meter, notebook, host, lookahead)
-                value = self._shown(run.execute())
+                value = notebook.fit_value(run.execute())
             except Answered:
                 literal = bool(run and run.facts.answer_is_literal())
             except (ScriptFailure, RecursionError, MemoryError, OverflowError) as failure:
                 at = run.offset_of(failure) if run else getattr(failure, "at", None)
-                error = report(_message(failure), source, at)
+                error = report(notebook.fit_error(_message(failure)), source, at)
             seconds = meter.seconds
             # Free the script's values before its turn ends, so that the next script does not pay for them.
             run = None
@@ -98,11 +97,6 @@ class Sandbox:
             seconds,
             note,
         )
-
-    def _shown(self, value: Value) -> str | None:
-        if isinstance(value, str):
-            return shorten(str(value), self._max_output_chars)
-        return None if value is None else preview(value, self._max_output_chars)
 
 
 @contextmanager

@@ -132,4 +132,14 @@ def test_only_remembered_values_outlive_a_script():
 
 def test_output_and_value_are_cut():
     outcome = Sandbox(max_output_chars=5).run('print("abc"); print("defg"); print(12); "x".repeat(99)')
-    assert (outcome.output, outcome.omitted_chars, outcome.value) == (["abc", "de"], 4, "xxxxx…")
+    assert (outcome.output, outcome.omitted_chars, outcome.value) == (["abc", "d"], 5, "xxxxx…")
+
+
+@pytest.mark.parametrize("line", ['""', '"x"', '"x".repeat(5000)'])
+@pytest.mark.parametrize("ending", ["long", "[long]", "throw long", "().unwrap(long)"])
+def test_the_output_shares_its_limit_with_the_last_value_or_the_error(line, ending):
+    source = f'let long = "y".repeat(99_999); for i in 0..9000 {{ print({line}); }}\n{ending}'
+    outcome = Sandbox(max_output_chars=8000).run(source)
+    last = outcome.value or outcome.error
+    assert "y" * 900 in last
+    assert 8000 < len("\n".join([*outcome.output, last])) < 9100
