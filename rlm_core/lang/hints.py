@@ -40,6 +40,7 @@ _BY_NAME = {
     "entry or_default and_modify setdefault defaultdict": (
         "write `m[k] ??= [];` and then `m[k].push(x);`, or `m[k] = (m[k] ?? 0) + 1;`"
     ),
+    "Fn curry": "write a closure, as in `|x| add(10, x)`; to choose one by name, keep closures in a map",
     "Array fill": "write `[value; count]`",
     "cumsum accumulate scan": "keep a running total in a `for` loop",
     "year month day hour minute second strftime": 'write `format_date(date, "%Y-%m-%d %H:%M:%S")`, or a part',

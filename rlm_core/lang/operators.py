@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 
@@ -35,6 +36,7 @@ _ABSENT = (
 )
 _SET_OPERATORS = {"&": "intersection", "|": "union", "-": "difference"}
 _KEYS_SAMPLED = 100
+_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")
 
 
 def mismatch(symbol: str, *operands: Value) -> Fault:
@@ -96,7 +98,7 @@ def _float_power(base: float, exponent: float) -> float:
 
 _sum = _arithmetic("+", operator.add, operator.add)
 _product = _arithmetic("*", operator.mul, operator.mul)
-subtract = _arithmetic("-", operator.sub, operator.sub)
+_difference = _arithmetic("-", operator.sub, operator.sub)
 divide = _arithmetic("/", _quotient, _float_quotient)
 remainder = _arithmetic("%", lambda left, right: left - right * _quotient(left, right), _float_remainder)
 power = _arithmetic("**", _power, _float_power)
@@ -129,6 +131,16 @@ def add(left: Value, right: Value) -> Value:
         reserve(ENTRY_BYTES * (len(left) + len(right)))
         return left | right
     return _sum(left, right)
+
+
+def subtract(left: Value, right: Value) -> Value:
+    if type(left) is not str or type(right) not in TEXTS:
+        return _difference(left, right)
+    # Rhai removes the one text from the other, which is never meant of two cells that hold numbers or dates.
+    if _STARTS_LIKE_A_NUMBER.match(left) and _STARTS_LIKE_A_NUMBER.match(right):
+        raise Fault("cannot apply `-` to numbers that are still text; use `parse_float` or `date_diff`")
+    reserve(text_bytes(left))
+    return left.replace(right, "")
 
 
 def multiply(left: Value, right: Value) -> Value:

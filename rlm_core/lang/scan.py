@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from .errors import Fault, shorten
@@ -37,8 +38,12 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_QUOTED = {quote: re.compile(rf"(?:[^{quote}\\]|\\.)*+{quote}", re.DOTALL) for quote in "\"'"}
-_ESCAPE = re.compile(r"\\(?:x(\w{2})|u(\w{4})|U(\w{8})|u\{(\w{1,6})\}|\n[ \t]*|.)")
+_QUOTED = {
+    "'": re.compile(r"(?:[^'\\]|\\.)*+'", re.DOTALL),
+    # A doubled quote stands for one, but not at the start, where it is more likely Python's triple quote.
+    '"': re.compile(r'"|(?:[^"\\]|\\.|"")*+"', re.DOTALL),
+}
+_ESCAPE = re.compile(r"\\(?:x(\w{2})|u(\w{4})|U(\w{8})|u\{(\w{1,6})\}|\n[ \t]*|.)|\"\"")
 _ESCAPES = {r"\n": "\n", r"\t": "\t", r"\r": "\r", r"\\": "\\", r"\"": '"', r"\'": "'"}
 _TEMPLATE_TEXT = re.compile(r"(?:\\[\\`]|\\\$\{|``|[^`$]|\$(?!\{))*+")
 _TEMPLATE_ESCAPE = re.compile(r"\\[nt\\`]|\\\$\{|``")
@@ -110,7 +115,7 @@ def _word(source: str, match: re.Match[str]) -> Token:
         body = _QUOTED[text].match(source, end)
         if not body:
             raise Fault(f"this string never ends; close it with {text}", at)
-        value = _ESCAPE.sub(_unescape, body.group()[:-1])
+        value = _ESCAPE.sub(partial(_unescape, text), body.group()[:-1])
         return Token("LITERAL", Char(value) if text == "'" and len(value) == 1 else value, at, body.end())
     digits = (match["digits"] or text).replace("_", "")
     try:
@@ -121,9 +126,11 @@ def _word(source: str, match: re.Match[str]) -> Token:
         raise Fault("this is not a valid number", at) from None
 
 
-def _unescape(escape: re.Match[str]) -> str:
+def _unescape(quote: str, escape: re.Match[str]) -> str:
     """An escape that means nothing here keeps its backslash, for it is most likely part of a regex."""
     text = escape.group()
+    if text == quote * 2:
+        return quote
     if text[1] == "\n":
         return ""
     if escape.lastindex:

@@ -24,6 +24,15 @@ DIFFERENCES = {
     "fn sq(x) { x * x } [`3`].map(parse_int).map(sq).map(Fn(`sq`))": "[81]",
 }
 MEANINGS = {
+    "let a = [1, 2, 3]; let m = #{k: a}; let at = -1; [a.split(1), a, m.k.split(at), m.k]": (
+        "[[2, 3], [1], [3], [1, 2]]"
+    ),
+    'const C = "ab"; let s = "a,b"; let c = ","; [s.split(c), s.split(1), s, C.split(1), [1, 2].split(1)]': (
+        '[["a", "b"], ["a", ",b"], "a,b", ["a", "b"], [2]]'
+    ),
+    """let s = "banana"; s -= "an"; [s, "1 kg" - ' ', "a1" - "1"]""": '["ba", "1kg", "a"]',
+    """["a""b", "", "a""\x21", 'a""b']""": r'["a\"b", "", "a\"!", "a\"\"b"]',
+    "let k = 2; let m = #{twice: |x| x * k}; m.twice(4)": "8",
     "let a = [1]; [(a ?? []).pop(), a]": "[1, [1]]",
     'let s = "a"; let t = s; s = s + s + "," + 1; s.append(2); [s, t]': '["aa,12", "a"]',
     'let n = 1; n = n + 2 + "!"; let a = [1]; let b = a; a = a + a; [n, a, b]': '["3!", [1, 1], [1]]',
@@ -92,6 +101,10 @@ GUESSES = {
     "# a comment\nlet a = [3, 4, 5]; a[1..]": "[4, 5]",
 }
 ERRORS = {
+    '"10" - "3"': "use `parse_float`",
+    '"2030-01-05" - "2030-01-01"': "`date_diff`",
+    "fn f(a, a) { a }": "two parameters of `f` have one name",
+    "fn f(a, b) { a } Fn(`f`).curry(1)": "write a closure",
     "let a = [1]; a = a + 1;": "cannot apply `+` to array and i64",
     "[1].uniqe()": "no method `uniqe`; did you mean `unique`?",
     "let total = 1; totl": "unknown variable `totl`; did you mean `total`?",

@@ -209,6 +209,12 @@ def split_off(items: Array, index: int) -> tuple[Array, Array]:
     return drain(items, index)
 
 
+@builtin("split(items: array, index: int) -> array", "The same as `split_off`, and changes its variable too.")
+def split(items: Array, index: int) -> Array:
+    """For an array that no variable holds; otherwise the call is lowered to `split_off`."""
+    return extract(items, index)
+
+
 @builtin("remove(items: array, index: int) -> any", "Remove and give the item there, or ().", Changes.ALWAYS)
 def remove(items: Array, index: int) -> tuple[Array, Value]:
     return items, items.pop(index) if -len(items) <= index < len(items) else None

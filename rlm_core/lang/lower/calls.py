@@ -7,10 +7,11 @@ from ..errors import Fault
 from ..library import PATTERN_FIRST
 from ..places import assign, mutation
 from ..steps import UNIT, Atom
+from ..values import type_name
 from . import intents
 from .changes import Place, as_entry, is_place, place_of
 from .emit import Emitter, visit
-from .expressions import closure_calling, unless_unit
+from .expressions import closure_calling, simple_place, unless_unit
 
 
 @visit.register
@@ -44,9 +45,39 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
         return out.result_of(steps.Call(at, None, out.values([s.Name(at, name), *arguments])))
     if name == "call" and arguments:
         return out.result_of(steps.Call(at, None, out.values(arguments)))
+    if node.method and not builtin and name in out.closure_keys:
+        closure = s.Index(at, arguments[0], s.Literal(at, name), dotted=True, optional=False)
+        return out.result_of(steps.Call(at, None, out.values([closure, *arguments[1:]])))
     if not builtin:
         raise out.names.unknown_call(name, len(arguments), at, method=node.method)
+    if _may_split_an_array(node, out) and (in_place := out.names.builtin("split_off", 2)):
+        return _split(node, builtin, in_place, out)
     return _call_builtin(node, builtin, out, statement=statement or not used)
+
+
+def _may_split_an_array(node: s.Call, out: Emitter) -> bool:
+    match node:
+        case s.Call(name="split", arguments=[_, s.Literal(value=str())]):
+            return False
+        case s.Call(name="split", arguments=[receiver, _]):
+            root = simple_place(receiver)
+            while isinstance(root, s.Index):
+                root = root.base
+            variable = out.names.visible(root.name) if isinstance(root, s.Name) else None
+            return bool(variable and not variable.constant)
+    return False
+
+
+def _split(node: s.Call, of_text: Overloads, of_array: Overloads, out: Emitter) -> Atom:
+    """`split` changes an array but not a string, and only the run can tell which it is given."""
+    at = node.at
+    result = out.hold(at, UNIT)
+    kind = out.result_of(steps.Compute(at, "type_of", type_name, [out.value(node.arguments[0])]))
+    is_array = out.lasting(at, out.compute(at, "==", kind, steps.Constant("array")))
+    for builtin in (of_array, of_text):
+        with out.when(at, is_array, holds=builtin is of_array):
+            out.store(at, result, _call_builtin(node, builtin, out, statement=False))
+    return result
 
 
 def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: bool) -> Atom:

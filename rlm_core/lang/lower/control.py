@@ -30,6 +30,9 @@ def _declare(node: s.Function, out: Emitter) -> Function:
     by_arity = out.names.functions.setdefault(node.name, {})
     if len(node.parameters) in by_arity:
         raise Fault(f"`{shorten(node.name)}` is defined twice; rename one", node.at)
+    names = [each.name for each in node.parameters if isinstance(each, s.Name) and each.name != "_"]
+    if len(set(names)) < len(names):
+        raise Fault(f"two parameters of `{shorten(node.name)}` have one name; rename one", node.at)
     return by_arity.setdefault(len(node.parameters), out.names.new_function(node.name))
 
 

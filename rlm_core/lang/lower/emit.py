@@ -30,6 +30,7 @@ class Emitter:
         self.closures: list[Function] = []
         self.loops: list[Variable | None] = []  # the result of each enclosing loop, if it is used
         self.caught: list[Variable] = []  # the error of each enclosing `catch`
+        self.closure_keys: set[str] = set()  # the keys that map literals have given a closure
         self._size = 0
 
     def define(self, function: Function, parameters: list[s.Pattern], body: s.Node, *, closure: bool) -> None:

@@ -6,7 +6,7 @@ from .. import hints, steps
 from .. import syntax as s
 from ..errors import Fault
 from ..operators import OPERATORS
-from ..steps import UNIT, Atom, Constant
+from ..steps import UNIT, Atom, Constant, Variable
 from ..values import MAX_INT, MIN_INT
 from .emit import Emitter, visit
 
@@ -43,6 +43,10 @@ def _closure(node: s.Closure, out: Emitter, used: bool) -> Atom:
 @visit.register
 def _operation(node: s.Operation, out: Emitter, used: bool) -> Atom:
     operands = out.values(node.operands)
+    if node.operator == "map":
+        for key, value in zip(operands[::2], operands[1::2], strict=True):
+            if isinstance(key, Constant) and isinstance(value, Variable) and value.closure:
+                out.closure_keys.add(key.value)
     known = [operand.value for operand in operands if isinstance(operand, Constant)]
     is_span = node.operator in ("..", "..=") and all(type(end) is int for end in known)
     if (is_span or node.operator in ("array", "map")) and known and len(known) == len(operands):
@@ -82,7 +86,7 @@ def _index(node: s.Index, out: Emitter, used: bool) -> Atom:
 def unless_unit(base: s.Node, link: Callable[[s.Node], s.Node], out: Emitter, used: bool) -> Atom:
     """One link of a `?.` chain. A base that is a place stays one, so that the link can change it."""
     at = base.at
-    if place := _simple_place(base):
+    if place := simple_place(base):
         present = s.Operation(at, "!=", [base, s.Literal(at, None)])
         return visit(s.If(at, [(present, link(place))], None), out, used)
     held = s.Name(at, "the base of the chain")
@@ -91,9 +95,9 @@ def unless_unit(base: s.Node, link: Callable[[s.Node], s.Node], out: Emitter, us
         return unless_unit(held, link, out, used)
 
 
-def _simple_place(node: s.Node) -> s.Node | None:
+def simple_place(node: s.Node) -> s.Node | None:
     """`node` without its `?`s, if it names a place and can be evaluated twice to no effect."""
     if isinstance(node, s.Index) and isinstance(node.key, s.Name | s.Literal):
-        base = _simple_place(node.base)
+        base = simple_place(node.base)
         return node._replace(base=base, optional=False) if base else None
     return node if isinstance(node, s.Name) else None
