@@ -22,7 +22,8 @@ INTRODUCTION = """\
 reruns one section. It needs ripgrep, about 6 GB of disk in `.bench/`, and the public data in the folder
 that `RLM_DATA` names: `logs/` from [Loghub](https://github.com/logpai/loghub) (Zhu, He, He, Liu and Lyu,
 ISSRE 2023) and `cranfield/`, the Cranfield collection with the relevance judgements of Cleverdon's team.
-Trust the ratios more than the times.
+Trust the ratios more than the times. The machine is a shared virtual one, and a ratio within about a third
+of its target can fall on either side of it from run to run.
 
 Machine: {machine}.
 """
@@ -44,7 +45,7 @@ def _section(name: str) -> str:
     rows = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
     print(rows, file=sys.stderr)
     table = f"| work | rlm | peer | target | |\n|---|---|---|---|---|\n{rows}"
-    return f"{name}\n\n{title} {method}\n\n{table}"
+    return f"{name}\n\n{title}\n\n{method}\n\n{table}"
 
 
 def main(wanted: list[str]) -> None:

@@ -4,7 +4,7 @@ The log is the six Loghub samples (CRLF) repeated to 1 GB, with one rare line. T
 about 4 KB cut from the same logs, in 200 folders, under a .gitignore of 40 rules. Both are in the page cache.
 ripgrep is timed as a whole process. For the log, ours is one call on an open context, as in a script; opening
 happens once a run and has its own row. For the tree, ours is walking, opening and counting together.
-Times are medians of five, taken in turn, and every count must equal ripgrep's. Memory is the peak of a fresh
+Times are medians of nine, taken in turn, and every count must equal ripgrep's. Memory is the peak of a fresh
 process.
 """
 
@@ -21,7 +21,7 @@ from rlm_core.context import Context
 
 LOG_BYTES = 1 << 30
 FILES = 20_000
-RUNS = 5
+RUNS = 9
 AMPLE = {"seconds": 600, "max_bytes": 1 << 30}
 RARE_LINE = b"Dec 10 12:00:00 LabSZ kernel: Disk Quota Exceeded for uid 4711\r\n"
 SELECTIVE = (
