@@ -22,8 +22,8 @@ INTRODUCTION = """\
 reruns one section. It needs ripgrep, about 6 GB of disk in `.bench/`, and the public data in the folder
 that `RLM_DATA` names: `logs/` from [Loghub](https://github.com/logpai/loghub) (Zhu, He, He, Liu and Lyu,
 ISSRE 2023) and `cranfield/`, the Cranfield collection with the relevance judgements of Cleverdon's team.
-Trust the ratios more than the times. The machine is a shared virtual one, and a ratio within about a third
-of its target can fall on either side of it from run to run.
+Trust the ratios more than the times. The machine is a shared virtual one whose speed varies up to twofold,
+so a ratio near its target falls on either side of it. The scans, which need both cores, move the most.
 
 Machine: {machine}.
 """
