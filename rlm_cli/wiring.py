@@ -16,6 +16,9 @@ from rlm_core.workspace import ContextLike, InputOptions
 from rlm_providers import ModelNotConfigured, Price, Provider, ReplayProvider, choose_provider
 from rlm_providers.redaction import may_hold_credential
 
+# The limits that decide which calls a run makes.
+_REPLAYED_LIMITS = ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "concurrency")
+
 
 def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
     """With `needs_model` off, a missing model is an error only for a script that calls one."""
@@ -26,8 +29,9 @@ def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
             raise
         limits = replace(Limits(**settings.given(LIMITS)), max_cost=None)
         return Rlm(NoModel(str(error)), limits=limits, trace=settings.history is not False)
-    if settings.replay:
-        settings = settings.with_recorded(_replayable_limits(settings.replay))
+    if isinstance(provider, ReplayProvider):
+        recorded = {name: provider.recorded_limits.get(name) for name in _REPLAYED_LIMITS}
+        settings = settings.with_recorded(recorded)
     return Rlm(
         provider,
         sub_provider=_provider(settings, settings.sub_model) if settings.sub_model else None,
@@ -47,19 +51,6 @@ def _provider(settings: Settings, model: str | None) -> Provider:
     if settings.llm_cmd or settings.base_url:
         raise ModelNotConfigured("--replay stands in for the model; leave out --llm-cmd and --base-url")
     return ReplayProvider(settings.replay)
-
-
-def _replayable_limits(path: str) -> dict[str, Any]:
-    """The recorded limits that decide which calls a run makes."""
-    from rlm_providers.replay import read_trace_lines
-
-    limits = [event for event in read_trace_lines(Path(path)) if event["event"] == "start"][-1].get(
-        "limits", {}
-    )
-    return {
-        name: limits.get(name)
-        for name in ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "concurrency")
-    }
 
 
 def _price(text: str | None) -> Price | None:

@@ -33,10 +33,10 @@ from rlm_core.tree import SubAnswer, Tree
 from rlm_core.wording import clip, plural
 from rlm_core.workspace import Workspace
 from rlm_providers import CallFailed, PromptTooLong, ProviderError, Reply, Request, RlmError, Turn
+from rlm_providers.base import ROOT_REPLY_TOKENS
 
 _AT_THE_ROOT = Origin(ROOT, depth=0, turn=0)
 _ERRORS_IN_A_ROW = 3
-_ROOT_REPLY_TOKENS = 16_000
 # Kept back for the last call: tokens for the newest output and the reply, and a share of the time.
 _LAST_CALL_TOKENS = 1024
 _LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS = 0.2, 30.0
@@ -158,7 +158,7 @@ class Agent:
         messages, input_tokens = transcript.next_request(closing)
         question = self._task.question
         kind: CallKind = "last" if closing else "turn"
-        reply_tokens = max(self._tree.limits.max_reply_tokens, 0 if self._depth else _ROOT_REPLY_TOKENS)
+        reply_tokens = max(self._tree.limits.max_reply_tokens, 0 if self._depth else ROOT_REPLY_TOKENS)
         turn = Turn(question, self._depth, 0 if closing else self._origin.turn)
         key = digest(self._origin.agent, question, transcript.course, closing)
         return Order(

@@ -25,7 +25,7 @@ from rlm_core.trace.report import result_of
 from rlm_core.trace.writer import TraceWriter
 from rlm_core.tree import Tree
 from rlm_core.workspace import RECIPE, ContextLike, InputOptions, Workspace
-from rlm_providers import Price, Provider, ProviderError, Reply, Request, RlmError, price_of
+from rlm_providers import Price, Provider, ProviderError, Reply, Request, RlmError
 from rlm_store import InputError, clean_text
 
 # How long calls that nobody waits for may take to land when a run ends normally.
@@ -193,17 +193,16 @@ class Rlm:
     def _models(self, *, used: bool) -> tuple[Model, Model]:
         if not used:
             return Model(self.provider, None), Model(self.provider, None)
-        model = sub_model = Model(self.provider, self.price or price_of(self.provider))
+        model = sub_model = Model.priced(self.provider, self.price)
         if self.sub_provider:
-            sub_model = Model(self.sub_provider, self.sub_price or price_of(self.sub_provider))
+            sub_model = Model.priced(self.sub_provider, self.sub_price)
         for each in (model, sub_model):
             if self.limits.max_cost and not each.price:
                 raise InputError(
                     f"--max-cost cannot be kept: no price is known for the model {each.provider.model!r}. "
                     "Give one with --price or --sub-price (IN,OUT per million tokens), or use --max-tokens"
                 )
-        if warm_up := getattr(self.provider, "warm_up", None):
-            warm_up()
+        model.warm_up()
         return model, sub_model
 
     def _trace_path(self, run_id: str) -> Path | None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+ROOT_REPLY_TOKENS = 16_000
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
@@ -41,7 +43,7 @@ class Request:
     """One call. `turn` is None for a script's `llm(prompt)`, whose prefix is not worth caching."""
 
     messages: tuple[Message, ...]
-    max_output_tokens: int = 16_000
+    max_output_tokens: int = ROOT_REPLY_TOKENS
     turn: Turn | None = None
     key: str = ""  # Names the call in a trace, the same from run to run.
 

@@ -66,6 +66,7 @@ class ReplayProvider:
         self._turns: defaultdict[Turn, dict[str, Reply]] = defaultdict(dict)
         self._children: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
         self._stop_reason: str | None = None
+        self.recorded_limits: dict[str, Any] = {}
         events = read_trace_lines(self._path)
         try:
             self._question = events[0]["question"]
@@ -78,6 +79,7 @@ class ReplayProvider:
         match event["event"]:
             case "start":
                 self._failures.clear()  # A resumed run tried those again.
+                self.recorded_limits = event.get("limits", {})
             case "end":
                 self._stop_reason = event["stop_reason"] if event["status"] == "partial" else None
             case "child":

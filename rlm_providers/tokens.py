@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rlm_providers.base import Message
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 # A chat template adds role markers to each message, and sometimes a system prompt of its own.
 _TEMPLATE_PER_MESSAGE = 16
 _TEMPLATE_PER_REQUEST = 128
@@ -16,7 +16,7 @@ _PIECE = re.compile(r"[^\w\s]?[^\W\d_]{1,16}|\d{1,3}|[^\w\s]+")
 
 def estimate_tokens(text: str) -> int:
     """The typical count for `text`."""
-    return -(-_size(text) // _BYTES_PER_TOKEN)
+    return -(-_size(text) // BYTES_PER_TOKEN)
 
 
 def estimate_input(messages: Iterable[Message]) -> int:

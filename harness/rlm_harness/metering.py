@@ -9,16 +9,16 @@ from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Amount, Ledger
 from rlm_core.threads import in_thread
 from rlm_core.trace import Event
-from rlm_providers import CallFailed, Reply, Request, most_tokens, price_of
+from rlm_providers import CallFailed, Reply, Request, most_tokens
 
 
 class Meter:
     """The engine's own ledger and gate, one level up. `emit` is told of each call and retry."""
 
     def __init__(self, rlm: Rlm, spent: Amount, emit: Callable[[Event], None]) -> None:
-        self.model = self.sub_model = Model(rlm.provider, rlm.price or price_of(rlm.provider))
+        self.model = self.sub_model = Model.priced(rlm.provider, rlm.price)
         if rlm.sub_provider:
-            self.sub_model = Model(rlm.sub_provider, rlm.sub_price or price_of(rlm.sub_provider))
+            self.sub_model = Model.priced(rlm.sub_provider, rlm.sub_price)
         self.is_priced = bool(self.model.price or self.sub_model.price)
         self.concurrency = rlm.limits.concurrency or self.sub_model.provider.concurrency
         self.gate = Gate(self.concurrency)
@@ -28,8 +28,7 @@ class Meter:
 
     async def warm_up(self) -> None:
         """Load the SDK now, or the first cases' times would hold it."""
-        if warm_up := getattr(self.model.provider, "warm_up", None):
-            await in_thread(warm_up)
+        await in_thread(self.model.warm_up)
 
     async def close(self) -> None:
         await self.model.provider.aclose()

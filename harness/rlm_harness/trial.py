@@ -14,9 +14,10 @@ from rlm_harness.contexts import Contexts
 from rlm_harness.journal import Journal
 from rlm_harness.metering import Meter, Metered
 from rlm_harness.report import Attempt, Outcome, Slot
-from rlm_providers import BadTrace, CallFailed, PromptTooLong, Request
+from rlm_providers import BadTrace, CallFailed, PromptTooLong
+from rlm_providers.base import ROOT_REPLY_TOKENS
+from rlm_providers.tokens import BYTES_PER_TOKEN
 
-_BYTES_PER_TOKEN = 4
 _KEPT_ANSWER_CHARS = 4000
 
 
@@ -37,7 +38,7 @@ class Trial:
         """Raises only what must stop the evaluation: a spent budget, an unusable model or input."""
         async with self.contexts.opened(self.case) as workspace:
             size = workspace.context.size
-            if self.slot.arm == ALONE and size > self.window * _BYTES_PER_TOKEN:
+            if self.slot.arm == ALONE and size > self.window * BYTES_PER_TOKEN:
                 reason = f"{byte_size(size)} do not fit a window of {self.window:,} tokens (--window)"
                 return self._attempt("does_not_fit", reason)
             rlm = self._own_rlm()
@@ -65,7 +66,7 @@ class Trial:
         limits = replace(
             rlm.limits,
             max_subcalls=1,
-            max_reply_tokens=max(rlm.limits.max_reply_tokens, Request(()).max_output_tokens),
+            max_reply_tokens=max(rlm.limits.max_reply_tokens, ROOT_REPLY_TOKENS),
             max_tokens=sys.maxsize,
             max_cost=sys.maxsize if rlm.price else rlm.limits.max_cost,
         )

@@ -7,6 +7,7 @@ from itertools import islice
 
 from rlm_core.trace import Call, Started
 from rlm_core.trace.outline import Outline, TurnNode
+from rlm_core.trace.record import cost_of
 from rlm_core.wording import byte_size, dollars, plural
 
 _NAMED_FILES = 3
@@ -43,11 +44,6 @@ def price(cost: float) -> str:
 
 def local_time(time: str) -> str:
     return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
-
-
-def cost_of(calls: Sequence[Call]) -> float | None:
-    costs = [call.cost for call in calls if call.cost is not None]
-    return sum(costs) if costs else None
 
 
 def spending(calls: Sequence[Call]) -> list[str]:

@@ -20,6 +20,7 @@ from rlm_providers import (
     Reply,
     Request,
     TransientError,
+    price_of,
     with_retries,
 )
 
@@ -40,6 +41,16 @@ def digest(*parts: object) -> str:
 class Model:
     provider: Provider
     price: Price | None
+
+    @classmethod
+    def priced(cls, provider: Provider, price: Price | None) -> "Model":
+        """At the price given, or else at its list price."""
+        return cls(provider, price or price_of(provider))
+
+    def warm_up(self) -> None:
+        """Load the provider's SDK, if it has one. This blocks."""
+        if warm_up := getattr(self.provider, "warm_up", None):
+            warm_up()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,11 @@ from rlm_providers import BadTrace
 from rlm_providers.replay import read_trace_lines
 
 
+def cost_of(calls: Iterable[Call]) -> float | None:
+    costs = [call.cost for call in calls if call.cost is not None]
+    return sum(costs) if costs else None
+
+
 class Trace:
     """A resumed run goes over its earlier turns again; the latest record of each one stands."""
 
@@ -60,7 +65,6 @@ class Trace:
     def usage(self) -> Usage:
         """The totals so far; also right for a run that was killed."""
         calls = [call for call in self.calls if call.tokens.total or not call.error]
-        costs = [call.cost for call in calls if call.cost is not None]
         return Usage(
             turns=sum(call.depth == 0 and call.kind == "turn" for call in calls),
             calls=len(calls),
@@ -69,7 +73,7 @@ class Trace:
             output_tokens=sum(call.tokens.output for call in calls),
             cached_tokens=sum(call.tokens.cache_read for call in calls),
             total_tokens=sum(call.tokens.total for call in calls),
-            cost=sum(costs) if costs else None,
+            cost=cost_of(calls),
             seconds=self.seconds,
             context_bytes=self.started.context_bytes,
             bytes_sent=sum(call.bytes_sent for call in calls),
