@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rlm_core.builtins import CONTEXT, MODELS, REPORTING, SEARCH, STORE
+from rlm_core.host import CONTEXT, MODELS, REPORTING, SEARCH, STORE
 from rlm_core.lang import STANDARD, Builtin
-from rlm_core.lang.builtins import Changes
+from rlm_core.lang.runtime.declare import Changes
 
 PAGE = Path(__file__).with_name("language.md")
 MARKER = "<!-- The rest of this page is written by `python -m docs.generate`. -->"

@@ -5,9 +5,9 @@ import sys
 from rlm_cli.eval_report import verdict
 from rlm_cli.progress import Watcher
 from rlm_cli.terminal import note
+from rlm_common.wording import dollars, plural
 from rlm_core import ProviderError
 from rlm_core.trace import Event, Started
-from rlm_core.wording import dollars, plural
 from rlm_harness import Attempt, Evaluation, Plan, Report
 
 _NAMED_FILES = 10

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from rich.cells import cell_len
 
 from rlm_cli.terminal import printable, say
-from rlm_core.wording import clip, dollars, plural
+from rlm_common.wording import clip, dollars, plural
 from rlm_harness import Attempt, Comparison, Report, Summary
 from rlm_harness.report import SCRIPTED_NOTE, Spread
 

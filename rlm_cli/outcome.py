@@ -9,9 +9,9 @@ import typer
 from rlm_cli.main import FAILED, PARTIAL
 from rlm_cli.progress import Watcher, totals
 from rlm_cli.terminal import note, say, say_json
+from rlm_common.wording import clip
 from rlm_core import NoModel, Result, Rlm, RlmError
 from rlm_core.trace import Event
-from rlm_core.wording import clip
 from rlm_providers import ReplayProvider
 
 EXIT_STATUS = {"answered": 0, "partial": PARTIAL, "failed": FAILED}

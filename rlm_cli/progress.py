@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rlm_cli.terminal import note, printable
+from rlm_common.wording import byte_size, clip, dollars, plural
 from rlm_core import Progress, Rlm, Usage
 from rlm_core.replies import find_script
 from rlm_core.trace import Call, CellRan, ChildStarted, Event, Retry, Started
-from rlm_core.wording import byte_size, clip, dollars, plural
 
 _ANNOUNCED_RETRIES = 5
 _SHOWN_OUTPUT_CHARS = 2000

@@ -11,19 +11,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Unpack
 
-from rlm_core.agent import Agent
 from rlm_core.calls.caller import Model
+from rlm_core.calls.run_state import RunState
 from rlm_core.errors import LIMIT_ERRORS, ScriptError, out_of_time, stop_reason
 from rlm_core.limits import Limits
+from rlm_core.loop.agent import Agent
+from rlm_core.loop.schema import Schema
+from rlm_core.loop.task import Task
 from rlm_core.results import Cell, Earlier, Result, Status, Usage
-from rlm_core.schema import Schema
-from rlm_core.task import Task
 from rlm_core.threads import in_thread, run_blocking
 from rlm_core.trace import Ended, Event, History, Started, Trace
 from rlm_core.trace.history import new_run_id
 from rlm_core.trace.report import result_of
 from rlm_core.trace.writer import TraceWriter
-from rlm_core.tree import Tree
 from rlm_core.workspace import RECIPE, ContextLike, InputOptions, Workspace
 from rlm_providers import Price, Provider, ProviderError, Reply, Request, RlmError
 from rlm_store import InputError, clean_text
@@ -82,7 +82,7 @@ class Rlm:
     trace: bool | str | os.PathLike[str] = False
     on_event: Callable[[Event], None] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
-    _latest: Tree | None = field(default=None, init=False, repr=False)
+    _latest: RunState | None = field(default=None, init=False, repr=False)
 
     def run(
         self, question: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
@@ -146,10 +146,10 @@ class Rlm:
 
     def progress(self) -> Progress | None:
         """The state of the latest run. Safe to call from another thread."""
-        if not (tree := self._latest):
+        if not (state := self._latest):
             return None
-        usage = replace(tree.trace.usage, seconds=tree.clock())
-        return Progress(tree.root_turn, tree.gate.in_flight, usage)
+        usage = replace(state.trace.usage, seconds=state.clock())
+        return Progress(state.root_turn, state.gate.in_flight, usage)
 
     async def _execute(
         self,
@@ -186,9 +186,9 @@ class Rlm:
             if path:
                 writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed))))
                 listeners.insert(0, writer.write)
-            self._latest = tree = Tree(trace, self.limits, model, sub_model, deadline, listeners)
-            tree.emit(started)
-            return await _conduct(tree, workspace, task, script)
+            self._latest = state = RunState(trace, self.limits, model, sub_model, deadline, listeners)
+            state.emit(started)
+            return await _conduct(state, workspace, task, script)
 
     def _models(self, *, used: bool) -> tuple[Model, Model]:
         if not used:
@@ -246,15 +246,15 @@ async def _open(context: ContextLike, options: InputOptions, timeout: float | No
     raise error
 
 
-async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | None) -> Result:
+async def _conduct(state: RunState, workspace: Workspace, task: Task, script: str | None) -> Result:
     """Run the root to its end, whichever that is, and close the trace."""
-    agent, read_before = Agent(tree, workspace, task), workspace.context.bytes_read
+    agent, read_before = Agent(state, workspace, task), workspace.context.bytes_read
     failure: BaseException | None = None
     try:
         await (agent.solve() if script is None else agent.run_by_hand(script))
     except BaseException as error:
         failure = error
-    await tree.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
+    await state.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
 
     status: Status = (
         "answered" if failure is None else "partial" if isinstance(failure, LIMIT_ERRORS) else "failed"
@@ -265,22 +265,22 @@ async def _conduct(tree: Tree, workspace: Workspace, task: Task, script: str | N
         stop_reason=stop_reason(failure) if failure else "final_answer",
         error=str(failure) if isinstance(failure, Exception) else None,
         citations=agent.citations,
-        usage=replace(tree.trace.usage, seconds=tree.clock()),
+        usage=replace(state.trace.usage, seconds=state.clock()),
         bytes_read=workspace.context.bytes_read - read_before,
     )
-    tree.emit(ended)
+    state.emit(ended)
     earlier = replace(task.earlier, memory=agent.memory)
     # A failed run's last output is no answer for a follow-up to build on.
     if script is None and status != "failed":
         exchanges = (*earlier.exchanges, (task.question, agent.answer.text))
-        earlier = Earlier(exchanges, agent.memory, tree.trace.started.fingerprints)
+        earlier = Earlier(exchanges, agent.memory, state.trace.started.fingerprints)
     result = replace(
-        result_of(tree.trace, ended),
+        result_of(state.trace, ended),
         value=agent.answer.value,
         last_cell=agent.last_cell,
         earlier=earlier,
     )
-    if isinstance(failure, RlmError):
+    if isinstance(failure, RlmError) and not isinstance(failure, InputError):
         failure.partial = result
     if failure:
         raise failure
@@ -306,6 +306,8 @@ def run_script(
     rlm = Rlm(provider or NoModel(), limits=limits or Limits())
     try:
         result = rlm.run_script(script, context, **options)
+    except InputError:
+        raise
     except RlmError as error:
         result = error.partial
     assert result.last_cell

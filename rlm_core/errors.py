@@ -1,6 +1,6 @@
 """Why a run can end without a full answer. Each error's `partial` holds the result so far."""
 
-from rlm_providers import RlmError
+from rlm_common.errors import InputError, RlmError
 
 
 class MaxDepthExceeded(RlmError):
@@ -40,6 +40,8 @@ def stop_reason(error: BaseException) -> str:
             return "max_depth"
         case ScriptError():
             return "script_error"
+        case InputError():
+            return "error"
         case RlmError():
             return "provider_error"
         case Exception():

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
-from rlm_core.calls.caller import digest
 from rlm_core.context import Context
+from rlm_core.digest import digest
 from rlm_core.results import Citation
 from rlm_providers.redaction import may_hold_credential
 from rlm_store import Hit, InputError, MemoryIndex, Mode, ReadOptions, Store, choose_embedder

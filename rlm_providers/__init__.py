@@ -1,5 +1,6 @@
 """The models that the engine can call. No SDK is imported until a call needs it."""
 
+from rlm_common.errors import RlmError
 from rlm_providers.anthropic import AnthropicProvider
 from rlm_providers.base import Message, Provider, Reply, Request, Tokens, Turn
 from rlm_providers.choose import choose_provider
@@ -9,7 +10,6 @@ from rlm_providers.errors import (
     ModelNotConfigured,
     PromptTooLong,
     ProviderError,
-    RlmError,
     TransientError,
     Unreachable,
 )

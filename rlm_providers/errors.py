@@ -1,12 +1,6 @@
-"""The root of the exception tree, and the ways in which a model call fails."""
+"""The ways in which a model call fails."""
 
-from typing import Any
-
-
-class RlmError(Exception):
-    """A run ended without a full answer. `partial` holds the `rlm_core.Result` so far."""
-
-    partial: Any = None
+from rlm_common.errors import InputError, RlmError
 
 
 class ProviderError(RlmError):
@@ -38,5 +32,5 @@ class Unreachable(TransientError):
     """No connection could be made. The server is more likely absent than busy, so retries end sooner."""
 
 
-class ModelNotConfigured(ValueError):
+class ModelNotConfigured(InputError):
     """The options and the environment name no model that can be used."""

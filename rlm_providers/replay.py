@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+from rlm_common.errors import InputError
 from rlm_providers.base import Reply, Request, Tokens, Turn
 from rlm_providers.errors import CallFailed, ProviderError
 
 TRACE_VERSION = 1
 
 
-class BadTrace(ValueError):
+class BadTrace(InputError):
     """A file is not a trace that this version can read."""
 
 

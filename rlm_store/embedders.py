@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from rlm_common.home import home_folder
 from rlm_store.errors import EmbeddingError, StoreError
 
 if TYPE_CHECKING:
@@ -177,7 +178,4 @@ def approved(store: Path, model: str) -> RemoteEmbedder | None:
 
 
 def _approval(store: Path, model: str) -> Path:
-    from platformdirs import user_data_path
-
-    home = Path(os.environ.get("RLM_HOME") or user_data_path("rlm")).expanduser()
-    return home / "embedders" / hashlib.sha256(repr((str(store), model)).encode()).hexdigest()
+    return home_folder() / "embedders" / hashlib.sha256(repr((str(store), model)).encode()).hexdigest()

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from rlm_core import InputError, Workspace
-from rlm_core.calls.caller import digest
+from rlm_core.digest import digest
 from rlm_core.threads import in_thread
 from rlm_core.workspace import ContextLike, InputOptions
 from rlm_harness.cases import Case, CaseContext

@@ -12,7 +12,7 @@ from rlm_core.trace import Event
 from rlm_providers import CallFailed, Reply, Request, most_tokens
 
 
-class Meter:
+class Spending:
     """The engine's own ledger and gate, one level up. `emit` is told of each call and retry."""
 
     def __init__(self, rlm: Rlm, spent: Amount, emit: Callable[[Event], None]) -> None:
@@ -38,7 +38,7 @@ class Meter:
 class Metered:
     """The provider that one run sees. `failure` is set if its latest call failed for good."""
 
-    def __init__(self, meter: Meter, behind: Model) -> None:
+    def __init__(self, meter: Spending, behind: Model) -> None:
         self.model = behind.provider.model
         self.concurrency = meter.concurrency
         self.failure: CallFailed | None = None

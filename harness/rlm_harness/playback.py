@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from rlm_common.wording import plural
 from rlm_core.trace import CellRan
-from rlm_core.wording import plural
 from rlm_harness.cases import Case
 from rlm_providers import ProviderError, Request, ScriptedProvider
 

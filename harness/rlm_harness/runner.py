@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 
 from rlm_core import BudgetExceeded, InputError, NoModel, ProviderError, Rlm, prompt
-from rlm_core.calls.caller import digest
 from rlm_core.calls.ledger import Amount
+from rlm_core.digest import digest
 from rlm_core.threads import in_thread, run_blocking
 from rlm_core.trace import Call, Event, Retry
 from rlm_core.workspace import ContextLike, InputOptions
@@ -16,7 +16,7 @@ from rlm_harness.arms import ARMS, ENGINE
 from rlm_harness.cases import Case
 from rlm_harness.contexts import Contexts
 from rlm_harness.journal import Journal
-from rlm_harness.metering import Meter
+from rlm_harness.metering import Spending
 from rlm_harness.report import Attempt, Report, Slot
 from rlm_harness.trial import Trial
 
@@ -80,7 +80,9 @@ class Evaluation:
             contexts = stack.enter_context(closing(Contexts(self.context, self.inputs)))
             await in_thread(lambda: contexts.survey(cases.values()))
             journal = stack.enter_context(closing(Journal(self._key(contexts), fresh=self.fresh)))
-            meter = None if self.scripted else Meter(self.rlm, journal.spent, partial(self._on_call, journal))
+            meter = (
+                None if self.scripted else Spending(self.rlm, journal.spent, partial(self._on_call, journal))
+            )
             done = dict(journal.done)
             self.on_start(_plan(len(cases), len(slots), contexts, journal, meter))
             trials = (
@@ -150,7 +152,7 @@ class Evaluation:
             self.rlm.on_event(event)
 
     async def _work_through(
-        self, trials: Iterator[Trial], done: dict[Slot, Attempt], meter: Meter | None
+        self, trials: Iterator[Trial], done: dict[Slot, Attempt], meter: Spending | None
     ) -> str | None:
         """Add each trial's attempt to `done`. If the budget runs out, start no more, and say so."""
         stopped = None
@@ -183,7 +185,7 @@ class Evaluation:
         return stopped
 
 
-def _plan(cases: int, attempts: int, contexts: Contexts, journal: Journal, meter: Meter | None) -> Plan:
+def _plan(cases: int, attempts: int, contexts: Contexts, journal: Journal, meter: Spending | None) -> Plan:
     plan = Plan(cases=cases, attempts=attempts, done=len(journal.done), notices=contexts.notices)
     if not meter:
         return plan

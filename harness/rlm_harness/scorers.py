@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from rlm_core.lang.pattern import compile_pattern
-from rlm_core.wording import clip
+from rlm_common.wording import clip
+from rlm_core.lang.runtime.pattern import compile_pattern
 
 # Digits inside a name, an address, a date or a time (web-07, 10.0.0.1, 09:30) are no number.
 _NUMBER = re.compile(

@@ -4,15 +4,15 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from rlm_common.wording import byte_size, clip
 from rlm_core import BudgetExceeded, InputError, ProviderError, Result, Rlm, RlmError, Workspace
 from rlm_core.trace import CellRan, Event, Started
-from rlm_core.wording import byte_size, clip
 from rlm_harness import playback
 from rlm_harness.arms import ALONE, ENGINE, rival_script
 from rlm_harness.cases import Case
 from rlm_harness.contexts import Contexts
 from rlm_harness.journal import Journal
-from rlm_harness.metering import Meter, Metered
+from rlm_harness.metering import Metered, Spending
 from rlm_harness.report import Attempt, Outcome, Slot
 from rlm_providers import BadTrace, CallFailed, PromptTooLong
 from rlm_providers.base import ROOT_REPLY_TOKENS
@@ -30,7 +30,7 @@ class Trial:
     rlm: Rlm
     contexts: Contexts
     journal: Journal
-    meter: Meter | None
+    meter: Spending | None
     window: int
     _cells: list[CellRan] = field(default_factory=list)
 
@@ -45,7 +45,7 @@ class Trial:
             try:
                 result = await self._answer(rlm, workspace)
             except RlmError as error:
-                if self.meter and _stops_all(error):
+                if isinstance(error, ValueError) or (self.meter and _stops_all(error)):
                     raise
                 return self._failed(error, rlm)
         verdict = self.case.judge(result.answer)

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from rlm_core.builtins import CONTEXT, MODELS, SEARCH, STORE
-from rlm_core.prompt import language, listing
+from rlm_core.host import CONTEXT, MODELS, SEARCH, STORE
+from rlm_core.loop.prompt import language, listing
 from rlm_store import Mode
 
 INSTRUCTIONS = """\

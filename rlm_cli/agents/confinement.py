@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rlm_core.wording import clip
+from rlm_common.wording import clip
 from rlm_store import InputError
 from rlm_store.sources.databases import is_database
 from rlm_store.sources.secrets import is_secret

@@ -14,10 +14,10 @@ from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
 from pydantic import ValidationError
 
-from rlm_cli.agents.tools import Reply, Tool, Toolbox
+from rlm_cli.agents.tools import Tool, Toolbox, ToolOutput
 from rlm_cli.terminal import note, printable
+from rlm_common.wording import clip
 from rlm_core import RlmError
-from rlm_core.wording import clip
 from rlm_store import clean_text
 
 # Some clients give up on a call unless they hear of its progress.
@@ -51,7 +51,7 @@ class _Session:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._places = {name: asyncio.Semaphore(tool.at_once) for name, tool in toolbox.tools.items()}
-        self._calls: set[asyncio.Task[Reply]] = set()
+        self._calls: set[asyncio.Task[ToolOutput]] = set()
         self._next_sweep = 0.0
 
     async def wind_down(self) -> None:
@@ -98,7 +98,7 @@ class _Session:
         text = types.TextContent(type="text", text=printable(clean_text(reply.text)))
         return types.CallToolResult(content=[text], is_error=reply.failed)
 
-    def _forget(self, call: asyncio.Task[Reply]) -> None:
+    def _forget(self, call: asyncio.Task[ToolOutput]) -> None:
         """A finished run leaves too few objects to rouse the collector, yet they hold megabytes of text."""
         self._calls.discard(call)
         loop = call.get_loop()
@@ -106,7 +106,7 @@ class _Session:
             self._next_sweep = loop.time() + _SWEEP_SECONDS
             loop.call_at(self._next_sweep, gc.collect)
 
-    async def _reply(self, name: str, given: dict[str, Any]) -> Reply:
+    async def _reply(self, name: str, given: dict[str, Any]) -> ToolOutput:
         """Whatever goes wrong is the tool's error, which the agent sees, and not the protocol's."""
         tool = self._toolbox.tools[name]
         try:
@@ -121,10 +121,10 @@ class _Session:
         except Exception as error:
             _log.debug("%s failed", name, exc_info=True)
             problem = f"internal error: {error!r}. With RLM_LOG=debug the server logs the details."
-        return Reply(clip(problem, _ERROR_CHARS), failed=True)
+        return ToolOutput(clip(problem, _ERROR_CHARS), failed=True)
 
 
-def _cancel_once(call: asyncio.Task[Reply]) -> None:
+def _cancel_once(call: asyncio.Task[ToolOutput]) -> None:
     """A second time would cut its clean-up short."""
     if not call.cancelling():
         call.cancel()

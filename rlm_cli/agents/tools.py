@@ -14,9 +14,9 @@ from rlm_cli.outcome import as_object
 from rlm_cli.settings import Settings
 from rlm_cli.stores import DEFAULT_STORE, viewing
 from rlm_cli.wiring import build_rlm, input_options
+from rlm_common.wording import clip
 from rlm_core import InputError, NoModel, Result, Rlm, RlmError, Workspace
 from rlm_core.threads import in_thread
-from rlm_core.wording import clip
 from rlm_store import Hit, ReadOptions
 
 _SHOWN_CITATIONS, _QUOTE_CHARS = 20, 200
@@ -26,7 +26,7 @@ The user gives these to `rlm mcp` in the client's settings, and restarts it. Unt
 and run_script without sub-calls all work."""
 
 
-class Reply(NamedTuple):
+class ToolOutput(NamedTuple):
     text: str
     failed: bool = False
 
@@ -37,7 +37,7 @@ class Tool:
 
     description: str
     arguments: type[arguments.Arguments]
-    run: Callable[[Any], Awaitable[Reply]]
+    run: Callable[[Any], Awaitable[ToolOutput]]
     at_once: int
     calls_model: bool = False
 
@@ -61,11 +61,11 @@ class Toolbox:
             "query": Tool(arguments.QUERY, arguments.Question, self._query, 2, has_model),
         }
 
-    async def _size_up(self, call: arguments.Inputs) -> Reply:
+    async def _size_up(self, call: arguments.Inputs) -> ToolOutput:
         async with self._opened(call) as workspace:
-            return Reply(_lines(await in_thread(workspace.context.manifest), _notice(workspace)))
+            return ToolOutput(_lines(await in_thread(workspace.context.manifest), _notice(workspace)))
 
-    async def _run_script(self, call: arguments.Script) -> Reply:
+    async def _run_script(self, call: arguments.Script) -> ToolOutput:
         async with self._opened(call) as workspace:
             result, error = await _ended(self._new_rlm().arun_script(call.script, workspace))
         cell = result.last_cell
@@ -77,12 +77,12 @@ class Toolbox:
             *(f"[{n}] {each['place']}: {each['quote']}" for n, each in enumerate(_cited(result), 1)),
             f"Error: {clip(str(error), self._most_chars)}" if error else "",
         )
-        return Reply(_lines(shown or "The script printed nothing.", _notice(workspace)), bool(error))
+        return ToolOutput(_lines(shown or "The script printed nothing.", _notice(workspace)), bool(error))
 
-    async def _query(self, call: arguments.Question) -> Reply:
+    async def _query(self, call: arguments.Question) -> ToolOutput:
         rlm = self._new_rlm()
         if isinstance(rlm.provider, NoModel):
-            return Reply(_NO_MODEL.format(cause=rlm.provider.reason), failed=True)
+            return ToolOutput(_NO_MODEL.format(cause=rlm.provider.reason), failed=True)
         async with self._opened(call) as workspace:
             result, error = await _ended(rlm.arun(call.question, workspace))
         bounded = {
@@ -90,16 +90,16 @@ class Toolbox:
             "error": clip(str(error), self._most_chars) if error else None,
             "citations": _cited(result),
         }
-        return Reply(_json(as_object(result, error) | bounded), result.status == "failed")
+        return ToolOutput(_json(as_object(result, error) | bounded), result.status == "failed")
 
-    async def _search(self, call: arguments.Search) -> Reply:
-        def search() -> Reply:
+    async def _search(self, call: arguments.Search) -> ToolOutput:
+        def search() -> ToolOutput:
             with viewing(self._settings, self._condition, self._store(call.store)) as store:
                 doc_id = store.get(call.doc_id).id if call.doc_id else None
                 hits = store.search(call.query, call.limit, call.mode, doc_id=doc_id)
                 warning = None if call.mode == "keyword" else store.vector_warning()
             passages = [_passage(hit, self._most_chars // len(hits)) for hit in hits]
-            return Reply(_json({"hits": passages} | ({"note": warning} if warning else {})))
+            return ToolOutput(_json({"hits": passages} | ({"note": warning} if warning else {})))
 
         return await to_the_end(in_thread(search))
 

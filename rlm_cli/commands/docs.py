@@ -9,7 +9,7 @@ from rlm_cli.options import Filter, Json
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.stores import short_id, viewing
 from rlm_cli.terminal import note, say, say_json
-from rlm_core.wording import plural
+from rlm_common.wording import plural
 
 app = typer.Typer()
 

@@ -18,8 +18,8 @@ from rlm_cli.options import LIMITS, MODEL, ContextFiles, ContextText, DocId, Fil
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.terminal import note, say, say_json
 from rlm_cli.wiring import build_rlm, choose_context, input_options
+from rlm_common.wording import plural
 from rlm_core import InputError, Limits, NoModel, Rlm
-from rlm_core.wording import plural
 from rlm_harness import ARMS, SETS, Evaluation, Report, compare, generate, load_golden, select
 from rlm_harness.runner import DEFAULT_WINDOW
 

@@ -14,7 +14,7 @@ from rlm_cli.options import EMBEDDER, INPUT, STORE, ContextFiles, Json
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.stores import DEFAULT_STORE, open_store
 from rlm_cli.terminal import note, say, say_json
-from rlm_core.wording import plural
+from rlm_common.wording import plural
 from rlm_store import Ingested, InputError, Progress, ReadOptions, Strategy
 from rlm_store.sources import Found
 

@@ -10,7 +10,7 @@ from rlm_cli.outcome import finish, show_answer, watch
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.wiring import build_rlm, choose_context, input_options, read_text
 from rlm_core import InputError
-from rlm_core.prompt import split_prompt
+from rlm_core.loop.prompt import split_prompt
 from rlm_core.workspace import ContextLike
 
 app = typer.Typer()

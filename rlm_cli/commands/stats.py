@@ -10,9 +10,9 @@ import typer
 from rlm_cli.options import Json
 from rlm_cli.terminal import say, say_json
 from rlm_cli.views.stats import run_lines, totals_lines
+from rlm_common.wording import plural
 from rlm_core.trace import History
 from rlm_core.trace.summary import Totals, summarise
-from rlm_core.wording import plural
 
 app = typer.Typer()
 

@@ -16,9 +16,9 @@ from rlm_cli.repl.inputs import Given, Inputs
 from rlm_cli.terminal import note
 from rlm_cli.views.stats import totals_lines
 from rlm_cli.wiring import read_text
+from rlm_common.wording import clip
 from rlm_core import InputError
 from rlm_core.trace.summary import Totals
-from rlm_core.wording import clip
 
 # Gives an exit status, or None for success.
 Action = Callable[[Conversation, str], int | None]

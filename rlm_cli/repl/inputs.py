@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from rlm_common.wording import byte_size, plural
 from rlm_core import InputError, Workspace
-from rlm_core.wording import byte_size, plural
 from rlm_core.workspace import InputOptions
 from rlm_store.sources.stamps import Stamp, stamps_of
 

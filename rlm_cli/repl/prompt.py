@@ -19,7 +19,7 @@ from prompt_toolkit.output import create_output
 from rlm_cli.repl.commands import COMMANDS, MODEL_FLAGS, PROVIDERS
 from rlm_cli.repl.entries import goes_on, split_command
 from rlm_cli.terminal import note
-from rlm_core.builtins import LIBRARIES
+from rlm_core.host import LIBRARIES
 from rlm_core.lang import STANDARD
 from rlm_providers.redaction import may_hold_credential, without_keys
 

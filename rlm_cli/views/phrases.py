@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+from rlm_common.wording import byte_size, dollars, plural
 from rlm_core.trace import Call, Started
 from rlm_core.trace.outline import Outline, TurnNode
 from rlm_core.trace.record import cost_of
-from rlm_core.wording import byte_size, dollars, plural
 
 _NAMED_FILES = 3
 _KEPT_OPENING = 16

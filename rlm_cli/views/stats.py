@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rlm_cli.views.phrases import duration, local_time, one_line
+from rlm_common.wording import byte_size, dollars, plural
 from rlm_core.trace.summary import Summary, Totals
-from rlm_core.wording import byte_size, dollars, plural
 
 _ROW = "{:22}  {:16}  {:11}  {:>5}  {:>8}  {}"
 

@@ -10,9 +10,9 @@ from rlm_cli.progress import totals
 from rlm_cli.terminal import printable
 from rlm_cli.views import phrases
 from rlm_cli.views.highlight import coloured
+from rlm_common.wording import byte_size, clip, plural
 from rlm_core.trace import Call
 from rlm_core.trace.outline import AgentNode, Outline, TurnNode
-from rlm_core.wording import byte_size, clip, plural
 
 T = TypeVar("T")
 

@@ -1,16 +1,15 @@
 """The one way to a model: journal, gate, ledger, retries and trace, in that order."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from rlm_common.wording import clip
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Amount, Ledger, Quote
 from rlm_core.errors import BudgetExceeded
 from rlm_core.threads import outcome_of
 from rlm_core.trace.events import Call, CallKind, Event, Retry
-from rlm_core.wording import clip
 from rlm_providers import (
     CallFailed,
     Price,
@@ -25,16 +24,6 @@ from rlm_providers import (
 )
 
 _TRACED_PROMPT_CHARS = 4000
-
-
-def digest(*parts: object) -> str:
-    """A name for a call or a child that is the same in every run that makes it."""
-    hashed = hashlib.sha256()
-    for part in parts:
-        data = str(part).encode("utf-8", "surrogatepass")
-        hashed.update(b"%d:" % len(data))
-        hashed.update(data)
-    return hashed.hexdigest()[:24]
 
 
 @dataclass(frozen=True)

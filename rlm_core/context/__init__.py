@@ -4,6 +4,6 @@ from rlm_core.context.context import Context
 from rlm_core.context.errors import ContextChanged, ContextError, TooMuchText
 from rlm_core.context.layout import FileInfo
 from rlm_core.context.quotes import Location
-from rlm_core.context.searching import Hit
+from rlm_core.context.searching import LineMatch
 
-__all__ = ["Context", "ContextChanged", "ContextError", "FileInfo", "Hit", "Location", "TooMuchText"]
+__all__ = ["Context", "ContextChanged", "ContextError", "FileInfo", "LineMatch", "Location", "TooMuchText"]

@@ -11,7 +11,7 @@ from rlm_core.context.allowance import Deadline, Room
 from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
 from rlm_core.context.layout import FileInfo, Layout
-from rlm_core.context.searching import Hit, Search
+from rlm_core.context.searching import LineMatch, Search
 from rlm_core.context.storage import lines_of, reuse_block_memory
 from rlm_store.sources import Document, Found, ReadOptions, clean_bytes, list_sources
 
@@ -88,7 +88,7 @@ class Context:
         """For every match: itself, its one group, or a list of its groups. An unused group gives ""."""
         return Search(self._layout, pattern, seconds).extract(Room(max_bytes))
 
-    def find(self, pattern: str, limit: int, *, seconds: float, max_bytes: int) -> list[Hit]:
+    def find(self, pattern: str, limit: int, *, seconds: float, max_bytes: int) -> list[LineMatch]:
         if limit < 0:
             raise ContextError(f"the limit is {limit}, but cannot be negative")
         return Search(self._layout, pattern, seconds).find(limit, Room(max_bytes))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
+from rlm_common.wording import plural
 from rlm_core.context.layout import FileInfo, Layout
 
 WHOLE_BYTES = 5 * 1024
@@ -25,7 +26,7 @@ def describe(layout: Layout) -> str:
 
 
 def _sized(name: str, size: int, lines: int) -> str:
-    return f"{_short(name)}: {size} bytes, {lines} line{'s' * (lines != 1)}"
+    return f"{_short(name)}: {size} bytes, {plural(lines, 'line')}"
 
 
 def _short(name: str) -> str:

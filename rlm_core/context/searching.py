@@ -13,8 +13,8 @@ from rlm_core.context.layout import Layout
 from rlm_core.context.sifting import Candidates, sift
 from rlm_core.context.storage import cut_at_lines, lines_of
 from rlm_core.context.translating import across_lines, captures_around, starts_with_literal
-from rlm_core.lang.meter import allowances
-from rlm_core.lang.pattern import PatternError, compile_pattern
+from rlm_core.lang.runtime.meter import allowances
+from rlm_core.lang.runtime.pattern import PatternError, compile_pattern
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -28,7 +28,7 @@ BULK_BYTES = 64 << 10
 SAFE_CAPTURES = 1 << 20
 
 
-class Hit(NamedTuple):
+class LineMatch(NamedTuple):
     """A matching line: its number within its file, and where it starts in the context."""
 
     file: str
@@ -79,8 +79,8 @@ class Search:
         return "\n".join(parts)
 
     @_bounded_backtracking()
-    def find(self, limit: int, room: Room) -> list[Hit]:
-        hits: list[Hit] = []
+    def find(self, limit: int, room: Room) -> list[LineMatch]:
+        hits: list[LineMatch] = []
         for found in self._candidates() if limit > 0 else ():
             for hit in self._hits(found):
                 room.take(len(hit.text), items=5)
@@ -119,12 +119,12 @@ class Search:
             if found.ends:
                 yield found
 
-    def _hits(self, found: Candidates) -> Iterator[Hit]:
+    def _hits(self, found: Candidates) -> Iterator[LineMatch]:
         lines = lines_of(found.text())
         placed = zip(found.places(), lines, strict=True)
         for (line, offset), text in placed if found.exact else compress(placed, self._verdicts(lines)):
             file = self._layout.file_with_line(line)
-            yield Hit(file.path, line - file.first_line + 1, offset, text)
+            yield LineMatch(file.path, line - file.first_line + 1, offset, text)
 
     def _verdicts(self, lines: list[str]) -> Iterator[bool]:
         return map(bool, chain.from_iterable(self._apply(self._pattern, "search", lines, LINES_PER_CHECK)))

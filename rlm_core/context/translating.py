@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rlm_core.lang.pattern import parse_pattern, subpatterns
+from rlm_core.lang.runtime.pattern import parse_pattern, subpatterns
 
 # Past these, hyperscan may take seconds to compile.
 MAX_COUNT = 40

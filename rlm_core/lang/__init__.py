@@ -4,14 +4,14 @@ A script passes through scan, respell, parse (with tree), lower, analyse, genera
 The overlap package starts its model calls early.
 """
 
-from .builtins import Builtin, Effect, Library
-from .display import display
-from .errors import Fault, LimitFault
-from .library import STANDARD
-from .meter import Cancellation, bytes_left, seconds_left
-from .parse import check_syntax
-from .sandbox import Outcome, Sandbox
-from .values import Stream, Value
+from rlm_core.lang.errors import Fault, LimitFault
+from rlm_core.lang.library import STANDARD
+from rlm_core.lang.runtime.declare import Builtin, Effect, Library
+from rlm_core.lang.runtime.display import display
+from rlm_core.lang.runtime.meter import Cancellation, bytes_left, seconds_left
+from rlm_core.lang.runtime.values import Stream, Value
+from rlm_core.lang.sandbox import Outcome, Sandbox
+from rlm_core.lang.syntax.parse import check_syntax
 
 __all__ = [
     "STANDARD",

@@ -67,7 +67,3 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     alike = [each for each in spellings if each[:1] == typed[:1]]
     nearest = get_close_matches(typed, alike, n=1, cutoff=0.72)
     return f"; did you mean `{spellings[nearest[0]]}`?" if nearest else ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,17 +6,17 @@ from functools import partial
 from traceback import walk_tb
 from types import FrameType
 
-from .analyse import Facts
-from .builtins import Builtin, Effect, Overloads, convert
-from .calls import Calls, Request, reply_of
-from .display import preview
-from .errors import Fault, Position, ScriptFailure, Thrown
-from .generate import FILE_NAME, Site, generate
-from .library import STANDARD
-from .meter import Meter
-from .notebook import Notebook
-from .overlap import Cursor, Lookahead, Traced
-from .values import Closure, Value, plain
+from rlm_core.lang.compile.analyse import Facts
+from rlm_core.lang.compile.generate import FILE_NAME, Site, generate
+from rlm_core.lang.errors import Fault, Position, ScriptFailure, Thrown
+from rlm_core.lang.library import STANDARD
+from rlm_core.lang.library.notebook import Notebook
+from rlm_core.lang.overlap import Cursor, Lookahead, Traced
+from rlm_core.lang.overlap.calls import Calls, Invocation, reply_of
+from rlm_core.lang.runtime.declare import Builtin, Effect, Overloads, convert
+from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.meter import Meter
+from rlm_core.lang.runtime.values import Closure, Value, plain
 
 
 class Run:
@@ -57,7 +57,7 @@ class Run:
         builtin, arguments = self.prepare(overloads, given)
         if builtin.effect is Effect.CALL:
             return self._call(builtin, arguments)
-        if self.calls.reads and (request := Request.of(builtin, arguments)) in self.calls.reads:
+        if self.calls.reads and (request := Invocation.of(builtin, arguments)) in self.calls.reads:
             result = self.calls.reads.pop(request)
             if isinstance(result, ScriptFailure):
                 raise result
@@ -85,7 +85,7 @@ class Run:
         return result
 
     def _call(self, builtin: Builtin, arguments: Sequence[Value]) -> str:
-        future = self.calls.take(Request.of(builtin, arguments), self.bind(builtin, arguments))
+        future = self.calls.take(Invocation.of(builtin, arguments), self.bind(builtin, arguments))
         if not future.done():
             self._lookahead.wait(future)
         return reply_of(future)

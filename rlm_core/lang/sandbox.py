@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .analyse import Facts
-from .builtins import Library
-from .errors import Fault, ScriptFailure, report
-from .library import STANDARD
-from .lost_writes import note_on_lost_writes
-from .lower import lower
-from .meter import MEMORY_LIMIT, Cancellation, Meter, Turns, out_of_memory
-from .notebook import Answered, Notebook
-from .parse import TOO_DEEP, grammar, parse
-from .run import Run
-from .values import Value
+from rlm_core.lang.compile.analyse import Facts
+from rlm_core.lang.compile.lost_writes import note_on_lost_writes
+from rlm_core.lang.compile.lower import lower
+from rlm_core.lang.errors import Fault, ScriptFailure, report
+from rlm_core.lang.library import STANDARD
+from rlm_core.lang.library.notebook import Answered, Notebook
+from rlm_core.lang.run import Run
+from rlm_core.lang.runtime.declare import Library
+from rlm_core.lang.runtime.meter import MEMORY_LIMIT, Cancellation, Meter, Turns, out_of_memory
+from rlm_core.lang.runtime.values import Value
+from rlm_core.lang.syntax.parse import TOO_DEEP, grammar, parse
 
 # What Python raises when a script goes too far, in the script's terms.
 _EXCESSES: dict[type[Exception], str] = {

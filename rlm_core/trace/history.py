@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from rlm_common.home import home_folder
 from rlm_providers import BadTrace
 
 _TRACE_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}\.jsonl")
@@ -32,11 +33,7 @@ class History:
     """The runs under `RLM_HOME`, or else under the user's data folder."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        if not (home := home or os.environ.get("RLM_HOME")):
-            from platformdirs import user_data_path
-
-            home = user_data_path("rlm")
-        self.home = Path(home).expanduser()
+        self.home = Path(home).expanduser() if home else home_folder()
         self.folder = self.home / "runs"
 
     def path_for(self, run_id: str) -> Path:

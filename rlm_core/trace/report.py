@@ -2,10 +2,10 @@
 
 import re
 
+from rlm_common.wording import byte_size, plural
 from rlm_core.results import Result
 from rlm_core.trace.events import ROOT, Ended
 from rlm_core.trace.record import Trace
-from rlm_core.wording import byte_size, plural
 
 _STEPS = ("METADATA", "PEEK", "SEARCH", "ANALYZE", "SYNTHESIZE")
 _FRAME_LIKE = re.compile(r"^(?=\s*=== (RLM SUBMIT|END) ===)", re.MULTILINE)

@@ -4,7 +4,8 @@ import codecs
 import re
 from collections.abc import Iterable
 
-from rlm_store.sources.errors import InputError, Unreadable
+from rlm_common.errors import InputError
+from rlm_store.sources.errors import Unreadable
 
 SAMPLE_BYTES = 200_000
 HEAD_BYTES = 8192

@@ -1,8 +1,6 @@
 """What goes wrong with inputs."""
 
-
-class InputError(ValueError):
-    """An input cannot be used. The message gives the cause and a remedy."""
+from rlm_common.errors import InputError
 
 
 class Unreadable(InputError):

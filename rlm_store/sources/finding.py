@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rlm_common.errors import InputError
 from rlm_store.sources.encoding import check_encoding
-from rlm_store.sources.errors import InputError, Unreadable
+from rlm_store.sources.errors import Unreadable
 from rlm_store.sources.folders import suffix_of, walk
 from rlm_store.sources.source import Source
 from rlm_store.sources.streams import copy_pipe, download

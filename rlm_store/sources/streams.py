@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO
 from urllib.parse import unquote, urlsplit
 
-from rlm_store.sources.errors import InputError
+from rlm_common.errors import InputError
 from rlm_store.sources.folders import suffix_of
 from rlm_store.sources.source import BLOCK_BYTES, HTML, Source
 

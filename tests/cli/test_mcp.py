@@ -20,7 +20,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from rlm_cli.agents import open_files
 from rlm_core import run_script
-from rlm_core.builtins import CONTEXT, SEARCH, STORE
+from rlm_core.host import CONTEXT, SEARCH, STORE
 from rlm_store import ReadOptions, Store
 from tests.model_server import ModelServer
 from tests.support import COUNT_ERRORS, LOG, RLM, ROOT, model, rlm, served

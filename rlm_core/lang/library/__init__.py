@@ -1,6 +1,6 @@
 """The standard library. Importing a module declares its built-ins."""
 
-from . import (  # noqa: F401
+from rlm_core.lang.library import (  # noqa: F401
     arrays,
     counting,
     csv_text,
@@ -19,7 +19,7 @@ from . import (  # noqa: F401
     statistics,
     strings,
 )
-from .table import STANDARD
+from rlm_core.lang.library.table import STANDARD
 
 # Called as methods, these have the text as their receiver: `text.regex_match(pattern)`.
 PATTERN_FIRST = frozenset(

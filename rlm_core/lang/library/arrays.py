@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from ..builtins import Changes
-from ..display import display, join_text
-from ..errors import Fault
-from ..meter import paced, reserve
-from ..operators import add, multiply, position
-from ..values import ARRAYS, SLOT_BYTES, Callback, Value, as_list, equal, truth
-from .spans import span_of
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.spans import span_of
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.display import display, join_text
+from rlm_core.lang.runtime.meter import paced, reserve
+from rlm_core.lang.runtime.operators import add, multiply, position
+from rlm_core.lang.runtime.values import ARRAYS, SLOT_BYTES, Callback, Value, as_list, equal, truth
 
 builtin = Section("Arrays")
 Array = list[Value]

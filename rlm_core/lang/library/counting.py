@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, tee
 
-from ..display import display, preview
-from ..errors import Fault, did_you_mean, shorten
-from ..meter import paced, tick
-from ..values import NUMBERS, Callback, Closure, Value, type_name
-from .table import Section
+from rlm_core.lang.errors import Fault, did_you_mean, shorten
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import display, preview
+from rlm_core.lang.runtime.meter import paced, tick
+from rlm_core.lang.runtime.values import NUMBERS, Callback, Closure, Value, type_name
 
 builtin = Section("Counting")
 Items = Iterable[Value]

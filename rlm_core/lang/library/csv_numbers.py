@@ -3,7 +3,7 @@
 import math
 import re
 
-from ..meter import paced
+from rlm_core.lang.runtime.meter import paced
 
 Record = dict[str, str]
 

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..display import preview
-from ..errors import Fault
-from ..meter import reserve, tick
-from ..values import Value, text_bytes
-from .arrays import join
-from .csv_numbers import Record, ends_in_total, make_numbers_plain
-from .fences import unfenced
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.arrays import join
+from rlm_core.lang.library.csv_numbers import Record, ends_in_total, make_numbers_plain
+from rlm_core.lang.library.fences import unfenced
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.meter import reserve, tick
+from rlm_core.lang.runtime.values import Value, text_bytes
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -3,9 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
-from ..display import preview
-from ..errors import Fault
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import preview
 
 builtin = Section("Dates")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ..errors import Fault
+from rlm_core.lang.errors import Fault
 
 _OPENING = re.compile(r"```\w*+")
 

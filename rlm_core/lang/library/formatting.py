@@ -3,11 +3,12 @@
 import re
 from itertools import count
 
-from ..display import debug, display, join_text, preview
-from ..errors import Fault, counted
-from ..meter import reserve, tick
-from ..values import NUMBERS, Value, text_bytes, type_name
-from .table import Section
+from rlm_common.wording import plural
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import debug, display, join_text, preview
+from rlm_core.lang.runtime.meter import reserve, tick
+from rlm_core.lang.runtime.values import NUMBERS, Value, text_bytes, type_name
 
 builtin = Section("Numbers and text")
 
@@ -37,7 +38,7 @@ def format_(template: str, *values: Value) -> str:
             raise Fault(f"`format` cannot see variables; write `${{{name}}}` in backticks, or pass the value")
         index = int(name) if name else next(following)
         if index >= len(values):
-            raise Fault(f"the template has more places than its {counted(len(values), 'value')}")
+            raise Fault(f"the template has more places than its {plural(len(values), 'value')}")
         unused.discard(index)
         pieces.append(formatted(values[index], spec))
     if unused:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable
 
-from .. import operators
-from ..display import debug, display
-from ..errors import Fault
-from ..meter import paced
-from ..values import Callback, Stream, Value, as_list, type_name
-from .maps import entries
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.maps import entries
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime import operators
+from rlm_core.lang.runtime.display import debug, display
+from rlm_core.lang.runtime.meter import paced
+from rlm_core.lang.runtime.values import Callback, Stream, Value, as_list, type_name
 
 builtin = Section("Any value")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import compress, islice, tee
 
-from ..builtins import Changes
-from ..meter import paced, tick
-from ..values import Callback, Value, as_list, equal, truth
-from .arrays import flatten, skip, take
-from .spans import start_of
-from .table import Section
+from rlm_core.lang.library.arrays import flatten, skip, take
+from rlm_core.lang.library.spans import start_of
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.meter import paced, tick
+from rlm_core.lang.runtime.values import Callback, Value, as_list, equal, truth
 
 builtin = Section("Arrays and closures")
 Array = list[Value]

@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 
-from ..display import join_text, preview
-from ..errors import Fault
-from ..meter import reserve, tick
-from ..values import MAX_INT, MIN_INT, Value, plain, text_bytes
-from .arrays import join
-from .fences import unfenced
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.arrays import join
+from rlm_core.lang.library.fences import unfenced
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import join_text, preview
+from rlm_core.lang.runtime.meter import reserve, tick
+from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Value, plain, text_bytes
 
 builtin = Section("JSON and CSV")
 

@@ -1,12 +1,12 @@
 """Built-ins for maps. A map's entries come in the order of their keys."""
 
-from ..builtins import Changes
-from ..display import preview
-from ..errors import Fault
-from ..meter import paced, reserve
-from ..operators import ENTRY_BYTES, add, walk_pairs
-from ..values import Callback, Value, as_key, sorted_keys, truth
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.meter import paced, reserve
+from rlm_core.lang.runtime.operators import ENTRY_BYTES, add, walk_pairs
+from rlm_core.lang.runtime.values import Callback, Value, as_key, sorted_keys, truth
 
 builtin = Section("Maps")
 Map = dict[str, Value]

@@ -3,10 +3,10 @@
 import math
 import re
 
-from ..display import preview
-from ..errors import Fault
-from ..values import Char, checked
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.values import Char, checked
 
 builtin = Section("Numbers and text")
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
-from ..errors import Fault
-from ..operators import power, subtract
-from ..values import checked
-from .number_text import parse_int
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.number_text import parse_int
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.operators import power, subtract
+from rlm_core.lang.runtime.values import checked
 
 builtin = Section("Numbers")
 

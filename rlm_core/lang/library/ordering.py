@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import cmp_to_key
 from typing import Any
 
-from ..builtins import Changes
-from ..errors import Fault
-from ..meter import paced, reserve, tick
-from ..operators import compare
-from ..values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, type_name
-from .counting import Key, keys_of
-from .general import collect
-from .number_text import number_in
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.counting import Key, keys_of
+from rlm_core.lang.library.general import collect
+from rlm_core.lang.library.number_text import number_in
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.meter import paced, reserve, tick
+from rlm_core.lang.runtime.operators import compare
+from rlm_core.lang.runtime.values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, type_name
 
 builtin = Section("Order")
 Array = list[Value]

@@ -9,12 +9,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ..display import join_text
-from ..errors import Fault, LimitFault, shorten
-from ..meter import allowances, reserve, tick
-from ..pattern import PatternError, compile_pattern
-from ..values import Value, text_bytes
-from .table import Section
+from rlm_core.lang.errors import Fault, LimitFault, shorten
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import join_text
+from rlm_core.lang.runtime.meter import allowances, reserve, tick
+from rlm_core.lang.runtime.pattern import PatternError, compile_pattern
+from rlm_core.lang.runtime.values import Value, text_bytes
 
 if TYPE_CHECKING:
     from regex import Match, Pattern

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable
 
-from ..display import debug
-from ..meter import paced, tick
-from ..operators import add
-from ..values import Value
-from .counting import Key, keys_of
-from .ordering import sort
-from .table import Section
+from rlm_core.lang.library.counting import Key, keys_of
+from rlm_core.lang.library.ordering import sort
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.display import debug
+from rlm_core.lang.runtime.meter import paced, tick
+from rlm_core.lang.runtime.operators import add
+from rlm_core.lang.runtime.values import Value
 
 builtin = Section("Arrays")
 Array = list[Value]

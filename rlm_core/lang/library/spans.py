@@ -1,6 +1,6 @@
 """How strings and arrays read a start and a length, or a range. Both are clamped, never out of bounds."""
 
-from ..errors import Fault
+from rlm_core.lang.errors import Fault
 
 
 def start_of(size: int, start: int) -> int:

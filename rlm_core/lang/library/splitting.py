@@ -1,10 +1,10 @@
 """Built-ins that cut a string into pieces."""
 
-from ..meter import paced
-from ..values import Char
-from .spans import start_of
-from .strings import copied, last_index_of, replace, sub_string
-from .table import Section
+from rlm_core.lang.library.spans import start_of
+from rlm_core.lang.library.strings import copied, last_index_of, replace, sub_string
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.meter import paced
+from rlm_core.lang.runtime.values import Char
 
 builtin = Section("Splitting strings")
 

@@ -3,13 +3,23 @@
 import math
 from collections.abc import Iterable
 
-from ..errors import Fault, counted
-from ..meter import paced, reserve, tick
-from ..operators import multiply
-from ..values import NUMBERS, SLOT_BYTES, TEXTS, Callback, Value, as_list, checked, type_name
-from .counting import Key, keys_of
-from .number_text import number_in
-from .table import Section
+from rlm_common.wording import plural
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.counting import Key, keys_of
+from rlm_core.lang.library.number_text import number_in
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.meter import paced, reserve, tick
+from rlm_core.lang.runtime.operators import multiply
+from rlm_core.lang.runtime.values import (
+    NUMBERS,
+    SLOT_BYTES,
+    TEXTS,
+    Callback,
+    Value,
+    as_list,
+    checked,
+    type_name,
+)
 
 builtin = Section("Statistics")
 Items = Iterable[Value]
@@ -31,7 +41,7 @@ def _numbers(items: Items, at_least: int = 0) -> list[Value]:
     if not set(map(type, found)) <= {int, float}:
         found = list(map(_number, found))
     if len(found) < at_least:
-        raise Fault(f"this needs at least {counted(at_least, 'number')}; test `len()` first")
+        raise Fault(f"this needs at least {plural(at_least, 'number')}; test `len()` first")
     return found
 
 

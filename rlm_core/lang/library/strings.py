@@ -3,14 +3,14 @@
 import string
 from collections.abc import Callable
 
-from ..builtins import Changes
-from ..display import display, join_text, preview
-from ..errors import Fault
-from ..meter import reserve, tick
-from ..operators import multiply
-from ..values import Char, Value, text_bytes
-from .spans import span_of, start_of
-from .table import Section
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.library.spans import span_of, start_of
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.display import display, join_text, preview
+from rlm_core.lang.runtime.meter import reserve, tick
+from rlm_core.lang.runtime.operators import multiply
+from rlm_core.lang.runtime.values import Char, Value, text_bytes
 
 builtin = Section("Strings")
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..builtins import Changes, Effect, Library
-from .aliases import ALIASES
+from rlm_core.lang.library.aliases import ALIASES
+from rlm_core.lang.runtime.declare import Changes, Effect, Library
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -3,7 +3,7 @@
 The real run blocks at each call. Meanwhile a scout goes on from a snapshot of it, only to start calls early.
 """
 
-from .lookahead import Lookahead
-from .snapshot import Cursor, Traced
+from rlm_core.lang.overlap.lookahead import Lookahead
+from rlm_core.lang.overlap.snapshot import Cursor, Traced
 
 __all__ = ["Cursor", "Lookahead", "Traced"]

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 
-from ..errors import Fault
-from ..values import Value
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.runtime.values import Value
 
 
 class Stop(Exception):
@@ -19,7 +19,7 @@ class Stop(Exception):
 
 
 @dataclass(eq=False)
-class Scope:
+class Region:
     kind: str
     born: int
     doubted: bool = False
@@ -31,27 +31,27 @@ class Scope:
 class Leave(Exception):
     """A jump out of `scope`. With None it is an error that nothing catches, which ends just this path."""
 
-    def __init__(self, scope: Scope | None, value: Value = None) -> None:
+    def __init__(self, scope: Region | None, value: Value = None) -> None:
         self.scope = scope
         self.value = value
 
 
-class Scopes:
+class Regions:
     def __init__(self) -> None:
         self.clock = count(1)  # orders the births of scopes and variables
-        self._open: list[Scope] = []
+        self._open: list[Region] = []
 
     @property
-    def doubted(self) -> Scope | None:
+    def doubted(self) -> Region | None:
         """The innermost scope that is in doubt."""
         return next((scope for scope in reversed(self._open) if scope.doubted), None)
 
-    def innermost(self, kind: str) -> Scope | None:
+    def innermost(self, kind: str) -> Region | None:
         return next((scope for scope in reversed(self._open) if scope.kind == kind), None)
 
     @contextmanager
-    def open(self, kind: str, *, doubted: bool = False) -> Iterator[Scope]:
-        scope = Scope(kind, next(self.clock), doubted)
+    def open(self, kind: str, *, doubted: bool = False) -> Iterator[Region]:
+        scope = Region(kind, next(self.clock), doubted)
         self._open.append(scope)
         try:
             yield scope
@@ -86,7 +86,7 @@ class Scopes:
             else:
                 guard.doubted = True
 
-    def _doubt(self, scope: Scope) -> None:
+    def _doubt(self, scope: Region) -> None:
         if scope is self._open[0]:
             raise Stop
         scope.doubted = True

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from ..builtins import Effect, Overloads
-from ..calls import Request, reply_of
-from ..errors import ScriptFailure
-from ..values import Value
-from .doubt import Scopes, Stop
-from .unknowns import REPLY, UNKNOWN, any_unknown, may_equal
+from rlm_core.lang.errors import ScriptFailure
+from rlm_core.lang.overlap.calls import Invocation, reply_of
+from rlm_core.lang.overlap.doubt import Regions, Stop
+from rlm_core.lang.overlap.unknowns import REPLY, UNKNOWN, any_unknown, may_equal
+from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.values import Value
 
 if TYPE_CHECKING:
-    from .lookahead import Lookahead
+    from rlm_core.lang.overlap.lookahead import Lookahead
 
 
 class Finished(Stop):
@@ -23,12 +23,12 @@ class Finished(Stop):
 
 
 class Effects:
-    def __init__(self, lookahead: Lookahead, scopes: Scopes) -> None:
+    def __init__(self, lookahead: Lookahead, scopes: Regions) -> None:
         self._lookahead = lookahead
         self._run = lookahead.run
         self._scopes = scopes
-        self._passed: Counter[Request] = Counter()  # calls that the real run is sure to make
-        self._possible: set[Request] = set()  # calls that it may make
+        self._passed: Counter[Invocation] = Counter()  # calls that the real run is sure to make
+        self._possible: set[Invocation] = set()  # calls that it may make
         self._vague: list[tuple[str, Sequence[Value]]] = []  # calls whose arguments are not all known
         self._remembered: list[Value] = []
 
@@ -65,7 +65,7 @@ class Effects:
 
     def _read(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         builtin, arguments = self._run.prepare(overloads, given)
-        request, reads = Request.of(builtin, arguments), self._run.calls.reads
+        request, reads = Invocation.of(builtin, arguments), self._run.calls.reads
         if request not in reads:
             try:
                 with self._lookahead.for_the_real_run():
@@ -81,7 +81,7 @@ class Effects:
             self._vague.append((overloads.name, given))
             return self._unknown(REPLY)
         builtin, arguments = self._run.prepare(overloads, given)
-        request, calls = Request.of(builtin, arguments), self._run.calls
+        request, calls = Invocation.of(builtin, arguments), self._run.calls
         if self._scopes.doubted:
             self._possible.add(request)
             return self._unknown(REPLY)

@@ -10,18 +10,18 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ..calls import Request
-from ..errors import LimitFault
-from ..meter import MEMORY_LIMIT, stopped_clock
-from ..steps import Function, Step
-from ..values import Value
-from .doubt import Stop
-from .scout import Scout
-from .skim import Skimmer
-from .snapshot import Cursor, Paused, snapshot
+from rlm_core.lang.compile.steps import Function, Step
+from rlm_core.lang.errors import LimitFault
+from rlm_core.lang.overlap.calls import Invocation
+from rlm_core.lang.overlap.doubt import Stop
+from rlm_core.lang.overlap.scout import Scout
+from rlm_core.lang.overlap.skim import Skimmer
+from rlm_core.lang.overlap.snapshot import Cursor, Paused, snapshot
+from rlm_core.lang.runtime.meter import MEMORY_LIMIT, stopped_clock
+from rlm_core.lang.runtime.values import Value
 
 if TYPE_CHECKING:
-    from ..run import Run
+    from rlm_core.lang.run import Run
 
 TURNS_BEFORE_SKIMMING = 100
 _MAX_ITEMS_AHEAD = 500_000
@@ -116,7 +116,7 @@ class Lookahead:
             yield item
         raise Stop
 
-    def start(self, request: Request, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
+    def start(self, request: Invocation, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
         if not self._has_room():
             self.run.meter.wait_until(lambda: self._has_room() or self._awaited.done())
         # The real run may be about to fail, so the scout must not leave it far behind.

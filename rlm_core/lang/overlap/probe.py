@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ..values import Callback, Value
-from .doubt import Scopes
-from .unknowns import Unknown
+from rlm_core.lang.overlap.doubt import Regions
+from rlm_core.lang.overlap.unknowns import Unknown
+from rlm_core.lang.runtime.values import Callback, Value
 
 
 class Undecided(Exception):
@@ -17,7 +17,7 @@ class Undecided(Exception):
 class Probe(Callback):
     """A closure as the scout hands it to a built-in."""
 
-    def __init__(self, arity: int, apply: Callable[..., Value], scopes: Scopes) -> None:
+    def __init__(self, arity: int, apply: Callable[..., Value], scopes: Regions) -> None:
         self.apply = apply
         self.scopes = scopes
         super().__init__(arity, lambda *row: self._decided(self.apply(*row), complete=False))

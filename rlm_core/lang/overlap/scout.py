@@ -11,21 +11,21 @@ from concurrent.futures import Future
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from .. import steps
-from ..builtins import Effect, Overloads
-from ..errors import Fault, Thrown
-from ..operators import callable_value, walk, walk_pairs
-from ..steps import Function, Step
-from ..values import Closure, Value
-from .doubt import Leave, Scope, Scopes, Stop
-from .effects import Effects, Finished
-from .probe import Probe, Undecided
-from .snapshot import Paused
-from .unknowns import UNKNOWN, Outline, Unknown, any_unknown, estimate
-from .variables import Cell, Frame, Variables
+from rlm_core.lang.compile import steps
+from rlm_core.lang.compile.steps import Function, Step
+from rlm_core.lang.errors import Fault, Thrown
+from rlm_core.lang.overlap.doubt import Leave, Region, Regions, Stop
+from rlm_core.lang.overlap.effects import Effects, Finished
+from rlm_core.lang.overlap.probe import Probe, Undecided
+from rlm_core.lang.overlap.snapshot import Paused
+from rlm_core.lang.overlap.unknowns import UNKNOWN, PartlyKnown, Unknown, any_unknown, estimate
+from rlm_core.lang.overlap.variables import Box, Frame, Variables
+from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.operators import callable_value, walk, walk_pairs
+from rlm_core.lang.runtime.values import Closure, Value
 
 if TYPE_CHECKING:
-    from .lookahead import Lookahead
+    from rlm_core.lang.overlap.lookahead import Lookahead
 
 MAX_BLOCK_DEPTH = 80
 MAX_DOUBTED_TURNS = 200
@@ -39,7 +39,7 @@ class Scout:
         self.lookahead = lookahead
         self.facts = lookahead.run.facts
         self.names = lookahead.run.meter.names
-        self.scopes = Scopes()
+        self.scopes = Regions()
         self.variables = Variables(self.facts, self.scopes, self.names)
         self.effects = Effects(lookahead, self.scopes)
         self.paused = deque(paused)
@@ -127,7 +127,7 @@ class Scout:
                 self.variables.declare(frame, variable, value)
             self.block(frame, step.blocks[0], path)
 
-    def settle(self, loop: Scope, turn: Callable[[], object]) -> None:
+    def settle(self, loop: Region, turn: Callable[[], object]) -> None:
         """Stand for any number of turns: go round in doubt until no more variables become unknown."""
         loop.doubted = True
         while True:
@@ -153,7 +153,9 @@ class Scout:
             return repeat(())
         if not operands:
             return self.lookahead.ahead_of(frame.locals[step.cursor.name])
-        items = operands[0].items if isinstance(operands[0], Outline) and operands[0].exact else operands[0]
+        items = (
+            operands[0].items if isinstance(operands[0], PartlyKnown) and operands[0].exact else operands[0]
+        )
         if isinstance(items, Unknown):
             return None
         return iter(walk(items) if len(step.bound) == 1 else walk_pairs(items))
@@ -226,7 +228,7 @@ class Scout:
     def applier(self, closure: Closure) -> Callable[..., Value]:
         function = closure.function
         cells = [
-            self.variables.copy_of(held) if variable.shared else Cell([held])
+            self.variables.copy_of(held) if variable.shared else Box([held])
             for variable, held in zip(function.captures, closure.captured, strict=True)
         ]
         compiled = self.compiled(function, cells)
@@ -240,7 +242,7 @@ class Scout:
 
         return apply
 
-    def compiled(self, function: Function, cells: list[Cell]) -> Any:
+    def compiled(self, function: Function, cells: list[Box]) -> Any:
         """The real run's own code for a pure function, which is many times faster than interpreting it."""
         if not self.facts.is_pure(function) or any_unknown(cell[0] for cell in cells):
             return None
@@ -282,7 +284,7 @@ class Scout:
         return self.imagine([])
 
 
-def _captured(function: Function, cells: list[Cell]) -> list[Any]:
+def _captured(function: Function, cells: list[Box]) -> list[Any]:
     return [cell if each.shared else cell[0] for each, cell in zip(function.captures, cells, strict=True)]
 
 

@@ -11,18 +11,18 @@ from itertools import filterfalse
 from traceback import walk_tb
 from typing import TYPE_CHECKING
 
-from .. import steps
-from ..analyse import effect_of
-from ..builtins import Effect
-from ..errors import Fault
-from ..generate import Writer, listed
-from ..steps import Step, Variable, every_step
-from ..values import Value
-from .unknowns import any_unknown
-from .variables import Frame, Variables
+from rlm_core.lang.compile import steps
+from rlm_core.lang.compile.analyse import effect_of
+from rlm_core.lang.compile.generate import Writer, listed
+from rlm_core.lang.compile.steps import Step, Variable, every_step
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.overlap.unknowns import any_unknown
+from rlm_core.lang.overlap.variables import Frame, Variables
+from rlm_core.lang.runtime.declare import Effect
+from rlm_core.lang.runtime.values import Value
 
 if TYPE_CHECKING:
-    from ..run import Run
+    from rlm_core.lang.run import Run
 
 
 class HandOver(Exception):

@@ -5,8 +5,8 @@ from itertools import starmap
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..generate import Site
-from ..values import Callback, Closure, Value
+from rlm_core.lang.compile.generate import Site
+from rlm_core.lang.runtime.values import Callback, Closure, Value
 
 
 class Cursor:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from ..operators import template
-from ..places import Change, slot, update
-from ..values import TEXTS, Value, as_key, equal
+from rlm_core.lang.runtime.operators import template
+from rlm_core.lang.runtime.places import Change, slot, update
+from rlm_core.lang.runtime.values import TEXTS, Value, as_key, equal
 
 _MAX_FRAGMENTS = 16
 _GAP = "\0"  # stands for unknown text; where a script's own text has one, less is known, which is safe
@@ -37,7 +37,7 @@ class Text(Unknown):
 
 
 @dataclass(frozen=True, eq=False)
-class Outline(Unknown):
+class PartlyKnown(Unknown):
     """An array or map with unknown items. Unless it is `exact`, a key with an unknown value may be absent."""
 
     items: Value
@@ -65,11 +65,11 @@ def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value
     if text := _built_text(name, function, operands):
         return text
     if name in ("array", "map"):
-        return Outline(function(*operands))
+        return PartlyKnown(function(*operands))
     if name in ("==", "!=") and operands[1] is None and operands[0] is not UNKNOWN:
         return name == "!="
     whole, *rest = operands[::-1] if name == "in" else operands
-    if not isinstance(whole, Outline) or any_unknown(rest):
+    if not isinstance(whole, PartlyKnown) or any_unknown(rest):
         return UNKNOWN
     is_map = type(whole.items) is dict
     if is_map and not whole.exact and name == "index" and type(rest[0]) is int:
@@ -80,7 +80,7 @@ def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value
         key = as_key(rest[0])
         return key in whole.items if whole.exact or whole.items.get(key) is not UNKNOWN else UNKNOWN
     if name == "unpack":
-        return Outline(function(whole.items, *rest))
+        return PartlyKnown(function(whole.items, *rest))
     if whole.exact and (name in ("len", "is_empty", "keys") or (name == "field" and rest[0] == "len")):
         return function(whole.items, *rest)
     return UNKNOWN
@@ -93,7 +93,7 @@ def _built_text(name: str, function: Callable[..., Value], operands: Sequence[Va
             return _around_gaps(function(text, *map(_with_gaps, values)))
         case "format", [str(text), *_]:
             return Text([re.split("[{}%]", text, maxsplit=1)[0], ""])
-        case "join", [Outline(items=list(items)), str(separator)]:
+        case "join", [PartlyKnown(items=list(items)), str(separator)]:
             return _around_gaps(function(list(map(_with_gaps, items)), separator))
         case "replace", [str(text), str(old), new]:
             return _around_gaps(function(text, old, _with_gaps(new)))
@@ -137,9 +137,9 @@ def changed(value: Value, name: str, change: Change, arguments: Sequence[Value])
         box = [value]
         result = update(box, (), change, *arguments)
         return box[0], result
-    items = value.items if isinstance(value, Outline) else value
+    items = value.items if isinstance(value, PartlyKnown) else value
     if name == "push" and type(items) is list:
-        return Outline([*items, *arguments]), None
+        return PartlyKnown([*items, *arguments]), None
     if name == "+=" and _is_text(value):
         return _joined([value, *arguments]), None
     return UNKNOWN, UNKNOWN
@@ -158,7 +158,7 @@ def replaced(value: Value, path: Sequence[Value], leaf: Callable[[Value], Value]
     """`value` with `leaf` applied to what lies at `path`; the very same object if that changes nothing."""
     if not path:
         return leaf(value)
-    items, exact = (value.items, value.exact) if isinstance(value, Outline) else (value, True)
+    items, exact = (value.items, value.exact) if isinstance(value, PartlyKnown) else (value, True)
     if type(items) not in (list, dict) or isinstance(path[0], Unknown):
         return UNKNOWN
     key = slot(items, path[0])
@@ -169,4 +169,4 @@ def replaced(value: Value, path: Sequence[Value], leaf: Callable[[Value], Value]
         return value
     items = items.copy()
     items[key] = new
-    return Outline(items, exact and (sure or not absent))
+    return PartlyKnown(items, exact and (sure or not absent))

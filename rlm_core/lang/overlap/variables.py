@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..analyse import Facts
-from ..places import update
-from ..steps import Atom, Constant, Update, Variable
-from ..values import Closure, Value
-from .doubt import Scopes, Stop
-from .unknowns import UNKNOWN, Unknown, any_unknown, changed, perhaps_changed, replaced
+from rlm_core.lang.compile.analyse import Facts
+from rlm_core.lang.compile.steps import Atom, Constant, Update, Variable
+from rlm_core.lang.overlap.doubt import Regions, Stop
+from rlm_core.lang.overlap.unknowns import UNKNOWN, Unknown, any_unknown, changed, perhaps_changed, replaced
+from rlm_core.lang.runtime.places import update
+from rlm_core.lang.runtime.values import Closure, Value
 
 
-class Cell(list[Value]):
+class Box(list[Value]):
     """A variable's box. One that closures share counts as born at 0, for it may outlive any scope."""
 
     born = 0
 
 
-class Frame(dict[Variable, Cell]):
+class Frame(dict[Variable, Box]):
     """The variables of a call. Those that the scout has not met yet are among the real run's `locals`."""
 
     def __init__(self, real_locals: Mapping[str, Any]) -> None:
@@ -25,31 +25,31 @@ class Frame(dict[Variable, Cell]):
 
 
 class Variables:
-    def __init__(self, facts: Facts, scopes: Scopes, real_globals: Mapping[str, Any]) -> None:
+    def __init__(self, facts: Facts, scopes: Regions, real_globals: Mapping[str, Any]) -> None:
         self.losses: list[int] = []  # when each variable that doubt has changed was born
         self._facts = facts
         self._scopes = scopes
         self._constants = Frame(real_globals)
-        self._copies: dict[int, tuple[list[Value], Cell]] = {}  # of the real run's boxes, by their ids
+        self._copies: dict[int, tuple[list[Value], Box]] = {}  # of the real run's boxes, by their ids
 
-    def cell(self, frame: Frame, variable: Variable) -> Cell:
+    def cell(self, frame: Frame, variable: Variable) -> Box:
         frame = frame if variable.owner else self._constants
         if variable not in frame:
             if variable.name not in frame.locals:
                 raise Stop
             held = frame.locals[variable.name]
-            frame[variable] = self.copy_of(held) if self._facts.is_boxed(variable) else Cell([held])
+            frame[variable] = self.copy_of(held) if self._facts.is_boxed(variable) else Box([held])
         return frame[variable]
 
-    def copy_of(self, box: list[Value]) -> Cell:
-        return box if isinstance(box, Cell) else self._copies.setdefault(id(box), (box, Cell(box)))[1]
+    def copy_of(self, box: list[Value]) -> Box:
+        return box if isinstance(box, Box) else self._copies.setdefault(id(box), (box, Box(box)))[1]
 
     def read(self, frame: Frame, atom: Atom) -> Value:
         return atom.value if isinstance(atom, Constant) else self.cell(frame, atom)[0]
 
     def declare(self, frame: Frame, variable: Variable | None, value: Value) -> None:
         if variable:
-            cell = (frame if variable.owner else self._constants)[variable] = Cell([value])
+            cell = (frame if variable.owner else self._constants)[variable] = Box([value])
             cell.born = 0 if variable.shared else next(self._scopes.clock)
 
     def update(self, frame: Frame, step: Update, operands: list[Value]) -> Value:

@@ -1,0 +1,1 @@
+"""What every other package needs: the root of the exceptions, the home folder and wording."""

@@ -1,0 +1,45 @@
+"""What one script's built-ins act on, and what they leave behind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rlm_core.calls.subcalls import ScriptCalls
+from rlm_core.context import ContextChanged, ContextError, TooMuchText
+from rlm_core.lang import Fault, LimitFault
+from rlm_core.lang.runtime.pattern import PatternError
+from rlm_core.results import Citation
+from rlm_core.workspace import Workspace
+from rlm_store import InputError
+
+Step = Literal["PEEK", "SEARCH", "ANALYZE"]
+
+
+@dataclass
+class Host:
+    workspace: Workspace
+    calls: ScriptCalls
+    steps: set[Step] = field(default_factory=set)
+    citations: list[Citation] = field(default_factory=list)
+    confidence: str | None = None
+
+    @contextmanager
+    def reading(self, step: Step | None = None) -> Iterator[Workspace]:
+        """Read the workspace, with its errors turned into the script's. `step` counts as having read it."""
+        try:
+            yield self.workspace
+        except ContextChanged as error:
+            self.calls.stop = error
+            raise LimitFault(str(error)) from error
+        except TooMuchText as error:
+            raise LimitFault(
+                "that is more text than a script may hold; walk it with ctx_lines() or ctx_split(bytes), "
+                "or reduce it with ctx_count or ctx_extract"
+            ) from error
+        except TimeoutError as error:
+            raise LimitFault("the script ran out of time in this search; use a simpler pattern") from error
+        except (ContextError, PatternError, InputError) as error:
+            raise Fault(str(error)) from error
+        if step:
+            self.steps.add(step)

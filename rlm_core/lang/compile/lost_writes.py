@@ -1,0 +1,49 @@
+"""Finds changes that are made to a copy and never read, as in `for row in rows { row.n = 5; }`.
+
+Rhai allows them, so they are no error, but their author surely meant to change the original.
+"""
+
+from collections.abc import Iterator
+
+from rlm_core.lang.compile.steps import Compute, For, Function, Loop, Program, Step, Update, Variable
+from rlm_core.lang.errors import Position
+
+_PART_READERS = ("index", "field", "get", "first", "last", "unwrap")
+_ADDERS = ("push", "append", "insert", "set")
+
+
+def note_on_lost_writes(program: Program, source: str) -> str | None:
+    lost = [step.at for function in program.functions for step in _lost_writes(function)]
+    if not lost:
+        return None
+    return (
+        f"line {Position.of(source, min(lost)).line} changes only a copy, which is never read; "
+        "change the original by its path, as in `rows[i].n = 1` or `m[k].push(x)`"
+    )
+
+
+def _lost_writes(function: Function) -> Iterator[Step]:
+    copies: dict[Variable, Step | None] = dict.fromkeys(function.parameters)  # with the loop that makes each
+    last_uses: dict[object, tuple[Step, Step | None]] = {}
+    for step, loop in _with_loops(function.body, None):
+        for atom in [*step.operands, step.variable] if isinstance(step, Update) else step.operands:
+            if isinstance(atom, Variable):
+                last_uses[atom] = step, loop
+        copies |= dict.fromkeys(step.bound, step)
+        if isinstance(step, Compute) and step.name in _PART_READERS and step.target:
+            copies[step.target] = loop
+    for copy, home in copies.items():
+        last, loop = last_uses.get(copy, (None, None))
+        # In an inner loop, an earlier step may read the change on the next turn.
+        if isinstance(last, Update) and last.variable is copy and loop is home and not copy.captured:
+            is_read = last.target in last_uses and last.name == "insert"
+            if not is_read and (last.name in _ADDERS or (last.depth and last.name in ("=", "+="))):
+                yield last
+
+
+def _with_loops(block: list[Step], loop: Step | None) -> Iterator[tuple[Step, Step | None]]:
+    """Every step in the script's order, with the innermost loop around it."""
+    for step in block:
+        yield step, loop
+        for inner in step.blocks:
+            yield from _with_loops(inner, step if isinstance(step, For | Loop) else loop)

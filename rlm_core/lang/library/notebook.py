@@ -1,0 +1,87 @@
+"""What a script leaves behind: its output, its answer and what it remembers."""
+
+from rlm_core.lang.errors import Fault, LimitFault, shorten
+from rlm_core.lang.library import STANDARD
+from rlm_core.lang.runtime.declare import Effect
+from rlm_core.lang.runtime.display import debug, display, join_text, preview
+from rlm_core.lang.runtime.values import Value, plain
+
+MAX_PRINTED_CHARS = 50_000_000
+MAX_ANSWER_CHARS = 10_000_000
+_MAX_ERROR_CHARS = 4000
+_LAST_WORD_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
+_SECTION = "Output and memory"
+
+
+class Answered(Exception):
+    """Ends the script at its first `final_answer`."""
+
+
+class Notebook:
+    def __init__(self, max_output_chars: int, memory: dict[str, Value]) -> None:
+        self.memory = memory
+        self.output: list[str] = []
+        self.omitted_chars = 0
+        self.answer: str | None = None
+        self.answer_value: Value = None
+        self._max_output_chars = self._room = max_output_chars
+
+    def write(self, text: str) -> None:
+        kept = text[: max(self._room, 0)]
+        if self._room > 0:
+            self.output.append(kept)
+        self._room -= len(text) + len("\n")
+        self.omitted_chars += len(text) - len(kept)
+        if -self._room > MAX_PRINTED_CHARS:
+            raise LimitFault(
+                f"the script printed over {MAX_PRINTED_CHARS:,} characters; print counts or a sample"
+            )
+
+    def fit_value(self, value: Value) -> str | None:
+        """The script's last value, displayed in the room that its output has left."""
+        room = max(self._room, min(self._max_output_chars, _LAST_WORD_CHARS))
+        if isinstance(value, str):
+            return shorten(str(value), room)
+        return None if value is None else preview(value, room)
+
+    def fit_error(self, message: str) -> str:
+        return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _LAST_WORD_CHARS))
+
+
+@STANDARD.function("print_cell(values...: any)", "Show a value.", effect=Effect.WRITE, section=_SECTION)
+@STANDARD.function("print(values...: any)", "The same as print_cell.", effect=Effect.WRITE, section=_SECTION)
+def print_(notebook: Notebook, *values: Value) -> None:
+    notebook.write(join_text([display(value) for value in values], " "))
+
+
+@STANDARD.function(
+    "debug(value: any)", "Show a value, quoting strings.", effect=Effect.WRITE, section=_SECTION
+)
+def debug_(notebook: Notebook, value: Value) -> None:
+    notebook.write(debug(value))
+
+
+@STANDARD.function(
+    "final_answer(value: any)", "Give the answer and end the script.", effect=Effect.BARRIER, section=_SECTION
+)
+def final_answer(notebook: Notebook, value: Value) -> None:
+    text = display(value)
+    if len(text) > MAX_ANSWER_CHARS:
+        raise Fault(f"the answer has over {MAX_ANSWER_CHARS:,} characters; give a shorter one")
+    notebook.answer_value, notebook.answer = plain(value), text
+    raise Answered
+
+
+@STANDARD.function(
+    "remember(key: string, value: any)",
+    "Keep a value for later turns.",
+    effect=Effect.WRITE,
+    section=_SECTION,
+)
+def remember(notebook: Notebook, key: str, value: Value) -> None:
+    notebook.memory[key] = plain(value)
+
+
+@STANDARD.function("recall(key: string) -> any", "A remembered value, or ().", section=_SECTION)
+def recall(notebook: Notebook, key: str) -> Value:
+    return notebook.memory.get(key)

@@ -1,0 +1,78 @@
+"""What the real run and the scout share: the calls that have been started, and the reads already done."""
+
+import hashlib
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from typing import NamedTuple
+
+from rlm_core.lang.errors import LimitFault, ScriptFailure
+from rlm_core.lang.runtime.declare import Builtin
+from rlm_core.lang.runtime.display import pieces
+from rlm_core.lang.runtime.values import Value
+
+_PIECE = 1 << 20
+
+
+class Invocation(NamedTuple):
+    """A host function with its arguments, which are known only by a digest so that they can be freed."""
+
+    name: str
+    digest: bytes
+
+    @classmethod
+    def of(cls, builtin: Builtin, arguments: Sequence[Value]) -> "Invocation":
+        digest = hashlib.sha256()
+        for argument in arguments:
+            digest.update(b"\xff")  # which UTF-8 never has
+            for piece in _slices(argument) if isinstance(argument, str) else pieces(argument):
+                digest.update(piece.encode(errors="surrogatepass"))
+        return cls(builtin.name, digest.digest())
+
+
+def _slices(text: str) -> Iterator[str]:
+    yield "="  # so that the string "1" differs from the number
+    for start in range(0, len(text), _PIECE):
+        yield text[start : start + _PIECE]
+
+
+def reply_of(future: Future[str]) -> str:
+    try:
+        return future.result()
+    except CancelledError:
+        raise LimitFault("the script was cancelled") from None
+    except ScriptFailure as failure:
+        raise failure.renewed() from None
+
+
+class Calls:
+    def __init__(self, waker: threading.Event) -> None:
+        self.made: Counter[Invocation] = Counter()  # by the real run, so far
+        self.reads: dict[Invocation, Value | ScriptFailure] = {}  # by the scout, for the real run
+        self.unfinished: set[Future[str]] = set()
+        self.finished = 0
+        self._started: dict[tuple[Invocation, int], Future[str]] = {}
+        self._waker = waker
+
+    def find(self, request: Invocation, occurrence: int) -> Future[str] | None:
+        return self._started.get((request, occurrence))
+
+    def start(self, request: Invocation, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
+        future = self._started[request, occurrence] = begin(occurrence=occurrence)
+        self.unfinished.add(future)
+        future.add_done_callback(self._finish)
+        return future
+
+    def take(self, request: Invocation, begin: Callable[..., Future[str]]) -> Future[str]:
+        """The real run's next call of this kind, started now unless the scout has done so."""
+        occurrence = self.made[request]
+        self.made[request] += 1
+        future = self.find(request, occurrence) or self.start(request, occurrence, begin)
+        del self._started[request, occurrence]
+        return future
+
+    def _finish(self, future: Future[str]) -> None:
+        self.unfinished.discard(future)
+        self.finished += 1
+        self._waker.set()

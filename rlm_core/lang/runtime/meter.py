@@ -1,0 +1,305 @@
+"""The limits on a script's time and memory.
+
+The scripts of one sandbox take turns to compute. Under the GIL that costs nothing, and it means that what
+the process grows by is known to be theirs, and that two cannot both be granted the last free bytes. A timer
+raises the `alarm` of the script whose turn it is, which sees it at its next loop or call and checks itself.
+"""
+
+import gc
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from rlm_core.lang.errors import LimitFault
+
+MEMORY_LIMIT = 900_000_000
+MAX_CALL_DEPTH = 200
+_TICK_SECONDS = 0.01
+_CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
+_TRIAL_SECONDS = 0.1
+_HOST_COPIES = 5  # a host builds text from bytes, and a character can take four
+
+T = TypeVar("T")
+
+
+class Cancellation:
+    """Ends the scripts that were given it, from any thread."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self._wakers: set[threading.Event] = set()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        for waker in self._wakers.copy():
+            waker.set()
+
+    @contextmanager
+    def waking(self, waker: threading.Event) -> Iterator[None]:
+        self._wakers.add(waker)
+        try:
+            yield
+        finally:
+            self._wakers.discard(waker)
+
+
+class Turns:
+    """The queue of a sandbox's scripts that want to compute, and the memory that they hold together."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._queue: deque[Meter] = deque()  # the first is computing
+        self._timing = False
+        self._used = 0
+        self._last_size = 0
+
+    def join(self, meter: "Meter") -> None:
+        with self._lock:
+            if not self._queue:
+                # What the process grew by while no script computed is the host's.
+                size = _process_size()
+                self._used = max(0, self._used + min(0, size - self._last_size))
+                self._last_size = size
+            self._queue.append(meter)
+            if not self._timing:
+                self._timing = True
+                threading.Thread(target=self._keep_time, name="rlm-script-timer", daemon=True).start()
+
+    def leave(self, meter: "Meter") -> None:
+        with self._lock:
+            if self.is_first(meter):
+                self.free_bytes()
+            if meter in self._queue:
+                self._queue.remove(meter)
+            if self._queue:
+                self._queue[0].waker.set()
+
+    def is_first(self, meter: "Meter") -> bool:
+        return bool(self._queue) and self._queue[0] is meter
+
+    def is_contended(self) -> bool:
+        return len(self._queue) > 1
+
+    def free_bytes(self) -> int:
+        size = _process_size()
+        self._used = max(0, self._used + size - self._last_size)
+        self._last_size = size
+        return MEMORY_LIMIT - self._used
+
+    def _keep_time(self) -> None:
+        while True:
+            time.sleep(_TICK_SECONDS)
+            with self._lock:
+                if not self._queue:
+                    self._timing = False
+                    return
+                meter = self._queue[0]
+                meter.names["alarm"] = True
+                meter.peak_size = max(meter.peak_size, _process_size())
+
+
+class Meter:
+    """One script's clock and its place in the queue. `names` are the globals of its generated code."""
+
+    def __init__(self, turns: Turns, timeout: float, cancel: Cancellation) -> None:
+        self.names: dict[str, Any] = {"alarm": False}
+        self.waker = threading.Event()
+        self.credit = _CREDIT
+        self.depth = 0
+        self.peak_size = 0  # of the process, as the timer has seen it during this script's turns
+        self.on_poll: Callable[[], None] | None = None
+        self._turns = turns
+        self.timeout = timeout
+        self._cancel = cancel
+        self._clock: Callable[[], float] = time.thread_time
+        self._offset = -self._clock()
+
+    @property
+    def seconds(self) -> float:
+        return self._clock() + self._offset
+
+    @property
+    def seconds_left(self) -> float:
+        return 0.0 if self._cancel.cancelled else max(0.0, self.timeout - self.seconds)
+
+    @contextmanager
+    def present(self) -> Iterator[None]:
+        """Be this thread's meter, and give up any turn at the end."""
+        token = _current.set(self)
+        try:
+            with self._cancel.waking(self.waker):
+                yield
+        finally:
+            self._turns.leave(self)
+            _current.reset(token)
+
+    @property
+    def has_turn(self) -> bool:
+        return self._turns.is_first(self)
+
+    @contextmanager
+    def timed_by(self, clock: Callable[[], float]) -> Iterator[None]:
+        outer = self._clock
+        self._offset, self._clock = self.seconds - clock(), clock
+        try:
+            yield
+        finally:
+            self._offset, self._clock = self.seconds - outer(), outer
+
+    def wait_until(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
+        """Let others compute until `ready()`, which is tried whenever `waker` is set, or for `seconds`."""
+        with self.timed_by(stopped_clock):
+            self._turns.leave(self)
+            self._sleep(ready, seconds)
+            self.take_turn()
+
+    def answer_alarm(self) -> None:
+        if self.names["alarm"]:
+            self.poll()
+
+    def poll(self) -> None:
+        self.names["alarm"] = False
+        self.check()
+        if self._turns.is_contended():
+            self.wait_until(lambda: True)
+        if self.on_poll:
+            self.on_poll()
+
+    def check(self, wanted_bytes: int = 0) -> None:
+        self._check_cancelled()
+        if not self.seconds_left:
+            raise LimitFault(
+                f"the script computed for over {self.timeout:g} s; look for an endless loop, "
+                "or let `ctx_count`, `ctx_grep` or `ctx_extract` do the scanning"
+            )
+        if wanted_bytes > MEMORY_LIMIT or not self.make_room(wanted_bytes):
+            raise out_of_memory()
+        self.credit = _CREDIT
+
+    def free_bytes(self) -> int:
+        return self._turns.free_bytes()
+
+    def make_room(self, size: int) -> bool:
+        """Whether `size` bytes are free, once the process has given back what it no longer uses."""
+        if size > self.free_bytes():
+            gc.collect()
+            _trim_heap()
+            return size + _CREDIT <= self.free_bytes()
+        return True
+
+    def allowances(self) -> Iterator[float]:
+        """Seconds for each try at work that only a timeout can stop: as many as memory seems to last for."""
+        seconds = _TRIAL_SECONDS
+        while self.seconds_left:
+            self.peak_size = 0
+            yield min(seconds, self.seconds_left)
+            _trim_heap()
+            factor = self.free_bytes() / 2 / max(self.peak_size - _process_size(), _CREDIT // 100)
+            if factor < 1.5:
+                raise out_of_memory()
+            seconds *= factor
+
+    def descend(self) -> None:
+        if self.depth >= MAX_CALL_DEPTH:
+            raise LimitFault(f"calls are nested over {MAX_CALL_DEPTH} deep; end the recursion, or use a loop")
+        self.depth += 1
+
+    def take_turn(self) -> None:
+        self._turns.join(self)
+        self._sleep(lambda: self.has_turn)
+
+    def _sleep(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while True:
+            self.waker.clear()
+            self._check_cancelled()
+            if ready() or not self.waker.wait(deadline and deadline - time.monotonic()):
+                return
+
+    def _check_cancelled(self) -> None:
+        if self._cancel.cancelled:
+            raise LimitFault("the script was cancelled")
+
+
+_current: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+def stopped_clock() -> float:
+    return 0.0
+
+
+def out_of_memory() -> LimitFault:
+    return LimitFault(
+        f"the script needs more memory than it may hold ({MEMORY_LIMIT // 10**6} MB for a whole run); "
+        "loop over `ctx_lines()`, or use `ctx_count` or `ctx_extract`, rather than holding all the text"
+    )
+
+
+def reserve(size: int) -> None:
+    """Call before allocating about `size` bytes in one step; it raises if they do not fit."""
+    if meter := _current.get():
+        meter.credit -= size
+        if meter.credit < 0:
+            meter.check(size)
+
+
+def tick() -> None:
+    """Call in each turn of a loop that may be long, so that the limits can end it."""
+    meter = _current.get()
+    if meter and meter.names["alarm"]:
+        meter.poll()
+
+
+def paced(items: Iterable[T]) -> Iterator[T]:
+    """`items`, with a `tick` every so often: for loops in which each item takes little time."""
+
+    def batches(rest: Iterator[T]) -> Iterator[list[T]]:
+        while batch := list(islice(rest, 256)):
+            tick()
+            yield batch
+
+    return chain.from_iterable(batches(iter(items)))
+
+
+def seconds_left() -> float:
+    """What remains of the calling script's computing time; outside a script, a day."""
+    meter = _current.get()
+    return meter.seconds_left if meter else 86_400.0
+
+
+def allowances() -> Iterable[float]:
+    meter = _current.get()
+    return meter.allowances() if meter else [seconds_left()]
+
+
+def bytes_left() -> int:
+    """The size of the largest text that the calling script may still be given."""
+    meter = _current.get()
+    return max(0, meter.free_bytes() if meter else MEMORY_LIMIT) // _HOST_COPIES
+
+
+def _trim_heap() -> None:
+    """glibc keeps freed pages, which would go on counting against the limit."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _process_size() -> int:
+    return int(_process(os.getpid()).memory_info().rss)
+
+
+@cache
+def _process(pid: int) -> Any:
+    import psutil
+
+    return psutil.Process(pid)

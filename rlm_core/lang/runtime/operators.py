@@ -1,0 +1,374 @@
+"""What each operator means. The real run and the scout both call these."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from rlm_common.wording import plural
+from rlm_core.lang.errors import Fault, shorten
+from rlm_core.lang.runtime.display import display, join_text
+from rlm_core.lang.runtime.meter import reserve, tick
+from rlm_core.lang.runtime.values import (
+    ARRAYS,
+    MAX_INT,
+    NUMBERS,
+    SLOT_BYTES,
+    TEXTS,
+    Char,
+    Closure,
+    Stream,
+    Value,
+    as_key,
+    as_list,
+    checked,
+    equal,
+    sorted_keys,
+    text_bytes,
+    truth,
+    type_name,
+)
+
+ENTRY_BYTES = 64
+_ABSENT = (
+    "give a missing map key a default, as in `m[k] = (m[k] ?? 0) + 1`, "
+    "and `reduce` a start, as in `a.reduce(|sum, x| sum + x.n, 0)`"
+)
+_SET_OPERATORS = {"&": "intersection", "|": "union", "-": "difference"}
+_KEYS_SAMPLED = 100
+_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")
+
+
+def mismatch(symbol: str, *operands: Value) -> Fault:
+    kinds = set(map(type, operands))
+    hint = ""
+    if type(None) in kinds:
+        hint = f"; {_ABSENT}"
+    elif kinds == {list} and symbol in _SET_OPERATORS:
+        hint = f"; write `a.{_SET_OPERATORS[symbol]}(b)`"
+    elif symbol == "%" and type(operands[0]) is str and "%" in operands[0]:
+        hint = "; write `format(template, values…)`"
+    elif kinds & set(TEXTS) and kinds & set(NUMBERS):
+        hint = "; turn the text into a number with `parse_int` or `parse_float`"
+    return Fault(f"cannot apply `{symbol}` to {' and '.join(map(type_name, operands))}{hint}")
+
+
+def _arithmetic(
+    symbol: str, on_ints: Callable[[int, int], int], on_floats: Callable[[float, float], float]
+) -> Callable[[Value, Value], Value]:
+    def apply(left: Value, right: Value) -> Value:
+        if type(left) is int and type(right) is int:
+            return checked(on_ints(left, right))
+        if type(left) in NUMBERS and type(right) in NUMBERS:
+            return on_floats(float(left), float(right))
+        raise mismatch(symbol, left, right)
+
+    return apply
+
+
+def _quotient(left: int, right: int) -> int:
+    if not right:
+        raise Fault("division by zero; test the divisor first")
+    return left // right if (left < 0) == (right < 0) else -(-left // right)
+
+
+def _float_quotient(left: float, right: float) -> float:
+    return left / right if right else left * math.copysign(math.inf, right)
+
+
+def _float_remainder(left: float, right: float) -> float:
+    return math.fmod(left, right) if right and math.isfinite(left) else math.nan
+
+
+def _power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise Fault("an integer cannot be raised to a negative power; make the base a float")
+    # Past 64 only the exponent's parity matters: any base but -1, 0 and 1 has overflowed by then.
+    return int(base ** min(exponent, 64 + exponent % 2))
+
+
+def _float_power(base: float, exponent: float) -> float:
+    try:
+        return math.pow(base, exponent)
+    except OverflowError:
+        return -math.inf if base < 0 and exponent % 2 == 1 else math.inf
+    except ValueError:
+        return math.nan if base else math.inf
+
+
+_sum = _arithmetic("+", operator.add, operator.add)
+_product = _arithmetic("*", operator.mul, operator.mul)
+_difference = _arithmetic("-", operator.sub, operator.sub)
+divide = _arithmetic("/", _quotient, _float_quotient)
+remainder = _arithmetic("%", lambda left, right: left - right * _quotient(left, right), _float_remainder)
+power = _arithmetic("**", _power, _float_power)
+
+
+def _divide_exactly(left: Value, right: Value) -> Value:
+    if type(left) is type(right) is int and remainder(left, right):
+        raise Fault("`/` on integers drops the decimals that are to be shown; write `a.to_float() / b`")
+    return divide(left, right)
+
+
+def _either(value: Value) -> bool:
+    """The left side of `||`."""
+    if type(value) is not bool:
+        raise Fault(
+            f"`||` needs true or false, not {type_name(value)}; "
+            "give a default with `??`, as in `m[k] ?? 0`, and break a tie with `(a - b).then(c - d)`"
+        )
+    return value
+
+
+def add(left: Value, right: Value) -> Value:
+    if type(left) in TEXTS or type(right) in TEXTS:
+        return template(left, right)
+    if type(left) in ARRAYS and type(right) in ARRAYS:
+        left, right = as_list(left), as_list(right)
+        reserve(SLOT_BYTES * (len(left) + len(right)))
+        return left + right
+    if type(left) is dict and type(right) is dict:
+        reserve(ENTRY_BYTES * (len(left) + len(right)))
+        return left | right
+    return _sum(left, right)
+
+
+def subtract(left: Value, right: Value) -> Value:
+    if type(left) is not str or type(right) not in TEXTS:
+        return _difference(left, right)
+    # Rhai removes the one text from the other, which is never meant of two cells that hold numbers or dates.
+    if _STARTS_LIKE_A_NUMBER.match(left) and _STARTS_LIKE_A_NUMBER.match(right):
+        raise Fault("cannot apply `-` to numbers that are still text; use `parse_float` or `date_diff`")
+    reserve(text_bytes(left))
+    return left.replace(right, "")
+
+
+def multiply(left: Value, right: Value) -> Value:
+    if type(left) in (*TEXTS, list) and type(right) is int:
+        reserve(max(right, 0) * (SLOT_BYTES * len(left) if type(left) is list else text_bytes(left)))
+        return left * right
+    return _product(left, right)
+
+
+def _bitwise(symbol: str, combine: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    def apply(left: Value, right: Value) -> Value:
+        if type(left) is type(right) and type(left) in (int, bool):
+            return combine(left, right)
+        raise mismatch(symbol, left, right)
+
+    return apply
+
+
+def _shifted(number: int, places: int) -> int:
+    if places < 0:
+        return number >> min(-places, 63)
+    return ((number << min(places, 64)) + 2**63) % 2**64 - 2**63
+
+
+def compare(left: Value, right: Value) -> int:
+    """-1, 0 or 1. Arrays are ordered by their first difference; values of unlike types have no order."""
+    if type(left) in NUMBERS and type(right) in NUMBERS:
+        return 0 if equal(left, right) else -1 if left < right else 1
+    if (type(left) in TEXTS and type(right) in TEXTS) or type(left) is type(right) is bool:
+        return int(left > right) - int(left < right)
+    if type(left) is type(right) is list:
+        for pair in zip(left, right, strict=False):
+            tick()
+            if order := compare(*pair):
+                return order
+        return compare(len(left), len(right))
+    raise mismatch("<` or `>", left, right)
+
+
+def _ordering(*orders: int) -> Callable[[Value, Value], bool]:
+    def apply(left: Value, right: Value) -> bool:
+        unordered = any(type(side) is float and math.isnan(side) for side in (left, right))
+        return compare(left, right) in orders and not unordered
+
+    return apply
+
+
+def contains(whole: Value, part: Value) -> bool:
+    kind = type(whole)
+    if kind is dict:
+        return as_key(part) in whole
+    if kind in TEXTS and type(part) in TEXTS:
+        return part in whole
+    if kind is range:
+        return within(part, whole)
+    if kind is list and type(part) in TEXTS and len(part) * len(whole) < 10**8:
+        return part in whole
+    if kind in ARRAYS:
+        for item in whole:
+            tick()
+            if equal(item, part):
+                return True
+        return False
+    raise Fault(f"cannot look for {type_name(part)} in {type_name(whole)}")
+
+
+def within(value: Value, span: range) -> bool:
+    if type(value) is float and span.step == 1:
+        return span.start <= value < span.stop
+    return type(value) is int and value in span
+
+
+def _span(start: Value, end: Value = MAX_INT, *, extra: int = 0) -> range:
+    if type(start) is not int or type(end) is not int:
+        raise Fault(f"a range needs integers, not {type_name(start)} and {type_name(end)}; use `x.to_int()`")
+    return range(start, end + extra)
+
+
+def position(sequence: Value, key: Value) -> int:
+    """`key` as a valid index into a string or list; a negative one counts from the end."""
+    if type(key) is not int:
+        raise Fault(f"an index into {type_name(sequence)} must be an integer, not {type_name(key)}")
+    if not -len(sequence) <= key < len(sequence):
+        raise _out_of_bounds(key, len(sequence))
+    return key % len(sequence)
+
+
+def _out_of_bounds(key: int, length: int) -> Fault:
+    return Fault(f"index {key} is out of bounds for length {length}; test `len()` first, or use `get({key})`")
+
+
+def index(base: Value, key: Value) -> Value:
+    kind = type(base)
+    if kind is dict:
+        if type(key) is int and str(key) not in base:
+            _expect_numbered(base)
+        return base.get(as_key(key))
+    if kind is Stream:
+        return _stream_index(base, key)
+    if kind not in (*TEXTS, list, range):
+        raise not_indexable(base)
+    if type(key) is range:
+        if kind is not range:
+            reserve(SLOT_BYTES * len(range(len(base))[key.start : key.stop]))
+        return base[key.start : key.stop]
+    item = base[position(base, key)]
+    return Char(item) if kind in TEXTS else item
+
+
+def _expect_numbered(entries: dict[str, Value]) -> None:
+    """A map whose keys are all words has been taken for an array if it is indexed by a number."""
+    if entries and not any(key.lstrip("-").isdigit() for key in islice(entries, _KEYS_SAMPLED)):
+        fields = ", ".join(f"`.{shorten(key)}`" for key in islice(entries, 4))
+        raise Fault(
+            f"a map has no positions; read a field ({fields}), or write `m.get(n)` for a number as a key"
+        )
+
+
+def _stream_index(stream: Stream, key: Value) -> Value:
+    if type(key) is range and key.start >= 0 and key.stop >= 0:
+        return as_list(islice(stream, key.start, min(key.stop, MAX_INT)))
+    if type(key) is not int:
+        return index(as_list(stream), key)
+    skipped = 0
+    wanted = key if key >= 0 else key + sum(map(len, stream.batches()))
+    for batch in stream.batches():
+        if 0 <= wanted - skipped < len(batch):
+            return batch[wanted - skipped]
+        skipped += len(batch)
+    raise _out_of_bounds(key, skipped)
+
+
+def not_indexable(base: Value) -> Fault:
+    hint = "; test it with `!= ()` first, or use `?.` or `?[`" if base is None else ""
+    return Fault(f"{type_name(base)} has no items or fields{hint}")
+
+
+def field(base: Value, name: str, getter: Callable[[Value], Value] | None = None) -> Value:
+    """`base.name`. On anything but a map, a built-in of that name stands in, as in `text.len`."""
+    if type(base) is dict:
+        return base.get(name)
+    if base is None:
+        raise not_indexable(base)
+    if getter is None:
+        raise Fault(f"{type_name(base)} has no field `{shorten(name)}`; only maps have fields")
+    return getter(base)
+
+
+def _unpacked(value: Value, count: int) -> list[Value]:
+    if type(value) not in ARRAYS:
+        raise Fault(f"cannot unpack {type_name(value)} into {count} names; it must be an array")
+    items = as_list(value)
+    if len(items) != count:
+        raise Fault(f"cannot unpack {plural(len(items), 'item')} into {count} names; index the array instead")
+    return items
+
+
+def callable_value(value: Value, count: int) -> Closure:
+    """`value`, if it can be called with `count` arguments."""
+    if type(value) is not Closure:
+        raise Fault(f"cannot call {type_name(value)}; only a closure can be called")
+    value.expect(count)
+    return value
+
+
+def template(*parts: Value) -> str:
+    return join_text([part if type(part) is str else display(part) for part in parts])
+
+
+def walk(items: Value) -> Iterable[Value]:
+    """What `for item in items` visits."""
+    if type(items) in TEXTS:
+        return map(Char, items)
+    if isinstance(items, ARRAYS):
+        return iter(items)
+    hint = "; write `for key in m.keys()` or `for (key, value) in m`" if type(items) is dict else ""
+    raise Fault(f"cannot loop over {type_name(items)}{hint}")
+
+
+def walk_pairs(items: Value) -> Iterable[tuple[Value, Value]]:
+    """What `for (a, b) in items` visits: keys with their values, or items with their indexes."""
+    if type(items) is dict:
+        return ((key, items[key]) for key in sorted_keys(items))
+    return zip(walk(items), range(MAX_INT), strict=False)
+
+
+def _signed(symbol: str, sign: int) -> Callable[[Value], Value]:
+    def apply(number: Value) -> Value:
+        if type(number) not in NUMBERS:
+            raise mismatch(symbol, number)
+        return _product(sign, number)
+
+    return apply
+
+
+OPERATORS: dict[str, Callable[..., Value]] = {
+    "+": add,
+    "-": subtract,
+    "*": multiply,
+    "/": divide,
+    "exact /": _divide_exactly,
+    "%": remainder,
+    "**": power,
+    "&": _bitwise("&", operator.and_),
+    "|": _bitwise("|", operator.or_),
+    "^": _bitwise("^", operator.xor),
+    "<<": _bitwise("<<", _shifted),
+    ">>": _bitwise(">>", lambda number, places: _shifted(number, -places)),
+    "==": equal,
+    "!=": lambda left, right: not equal(left, right),
+    "<": _ordering(-1),
+    "<=": _ordering(-1, 0),
+    ">": _ordering(1),
+    ">=": _ordering(0, 1),
+    "in": lambda part, whole: contains(whole, part),
+    "within": within,
+    "..": _span,
+    "..=": lambda start, end: _span(start, end, extra=1),
+    "unary -": _signed("-", -1),
+    "unary +": _signed("+", 1),
+    "unary !": lambda value: not truth(value),
+    "truth": truth,
+    "either": _either,
+    "index": index,
+    "field": field,
+    "unpack": _unpacked,
+    "array": lambda *items: list(items),
+    "map": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
+    "template": template,
+}

@@ -1,0 +1,182 @@
+"""The values that a script can hold.
+
+They are Python's own where those fit: None is `()`, a list is an array, a dict with string keys is a map.
+A list or dict may be shared, so only places.py changes one.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rlm_common.wording import plural
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.runtime.meter import paced, reserve, tick
+
+if TYPE_CHECKING:
+    from rlm_core.lang.compile.steps import Function
+
+Value: TypeAlias = Any
+
+MIN_INT, MAX_INT = -(2**63), 2**63 - 1
+MAX_PLAIN_DEPTH = 100
+SLOT_BYTES = 8
+
+
+class Char(str):
+    __slots__ = ()
+
+
+class Stream:
+    """A lazy array that can be walked many times. `open` gives its items in batches."""
+
+    def __init__(self, open: Callable[[], Iterable[list[Value]]]) -> None:
+        self.open = open
+
+    def __iter__(self) -> Iterator[Value]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Value]]:
+        for batch in self.open():
+            tick()
+            yield batch
+
+
+class Callback:
+    """A function of the script, as a built-in sees it."""
+
+    __slots__ = ("arity", "run")
+
+    def __init__(self, arity: int, run: Callable[..., Value]) -> None:
+        self.arity = arity
+        self.run = run
+
+    def __call__(self, *arguments: Value) -> Value:
+        self.expect(len(arguments))
+        return self.run(*arguments)
+
+    def each(self, *columns: Iterable[Value]) -> Iterator[Value]:
+        """The result for every row of `columns`. The caller must take them all, whatever they are.
+
+        That promise is what lets model calls in the function overlap.
+        """
+        return map(self.run, *self.numbered(columns))
+
+    def fold(self, total: Value, items: Iterable[Value]) -> Value:
+        """Pass each item with the result so far, and give the last result."""
+        # The total is handed over, not shared, so that the function can add to it in place.
+        held = [total]
+        for row in self.rows_of((items,), besides=1):
+            held.append(
+                self.run(held.pop(), row[0]) if len(row) == 1 else self.run(held.pop(), row[0], row[1])
+            )
+        return held[0]
+
+    def rows_of(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> Iterator[tuple[Value, ...]]:
+        return zip(*self.numbered(columns, besides), strict=False)
+
+    def numbered(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> tuple[Iterable[Value], ...]:
+        """`columns`, and the row's index too if the function has a parameter for it."""
+        if self.arity == besides + len(columns) + 1:
+            return (*columns, count())
+        self.expect(besides + len(columns))
+        return columns
+
+    def expect(self, given: int) -> None:
+        if given != self.arity:
+            raise Fault(f"the closure takes {plural(self.arity, 'argument')} but is given {given}")
+
+
+class Closure(Callback):
+    """`captured` holds, for each of the function's captures, its value or, if it is shared, its box."""
+
+    __slots__ = ("captured", "function")
+
+    def __init__(self, function: "Function", run: Callable[..., Value], captured: list[Any]) -> None:
+        super().__init__(len(function.parameters), run)
+        self.function = function
+        self.captured = captured
+
+
+NUMBERS = (int, float)
+TEXTS = (str, Char)
+ARRAYS = (list, range, Stream)
+_TYPE_NAMES = {
+    type(None): "()", bool: "bool", int: "i64", float: "f64", str: "string", Char: "char",
+    list: "array", Stream: "array", range: "range", dict: "map", Closure: "Fn",
+}  # fmt: skip
+
+
+def type_name(value: Value) -> str:
+    return _TYPE_NAMES[type(value)]
+
+
+def checked(number: int) -> int:
+    if MIN_INT <= number <= MAX_INT:
+        return number
+    raise Fault("integer overflow: the result does not fit in 64 bits; use floats, as in `x.to_float()`")
+
+
+def truth(value: Value) -> bool:
+    if type(value) is bool:
+        return value
+    test = {str: 'x != ""', int: "x != 0", list: "x != ()` or `x.len() > 0"}.get(type(value), "x != ()")
+    raise Fault(f"expected true or false, not {type_name(value)}; write a comparison, such as `{test}`")
+
+
+def text_bytes(text: str) -> int:
+    """The most that a copy of `text` takes."""
+    return len(text) if text.isascii() else 4 * len(text)
+
+
+def as_list(items: Iterable[Value]) -> list[Value]:
+    """An array, range or stream as a list, which may be the array itself."""
+    if isinstance(items, list):
+        return items
+    if isinstance(items, range):
+        reserve(5 * SLOT_BYTES * max(0, (items.stop - items.start) // items.step))
+    return list(paced(items))
+
+
+def as_key(key: Value) -> str:
+    if type(key) in (str, Char, int):
+        return str(key)
+    raise Fault(f"a map's key must be a string, not {type_name(key)}; use `key.to_string()`")
+
+
+def sorted_keys(entries: dict[str, Value]) -> list[str]:
+    reserve(2 * SLOT_BYTES * len(entries))
+    return sorted(entries)
+
+
+def equal(left: Value, right: Value) -> bool:
+    """Unlike Python's `==`, this tells `true` from 1, and can be interrupted."""
+    kind, other = type(left), type(right)
+    if kind in NUMBERS and other in NUMBERS:
+        if kind is other is int:
+            return bool(left == right)
+        # As in Rhai, floats that differ by rounding alone are equal.
+        margin = sys.float_info.epsilon
+        return math.isclose(left, right, rel_tol=margin, abs_tol=0 if left and right else margin)
+    tick()
+    if kind in ARRAYS and other in ARRAYS:
+        left, right = as_list(left), as_list(right)
+        return len(left) == len(right) and all(map(equal, paced(left), right))
+    if kind is other is dict:
+        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in paced(left))
+    return (kind is other or (kind in TEXTS and other in TEXTS)) and bool(left == right)
+
+
+def plain(value: Value, depth: int = 0) -> Value:
+    """A copy of `value` in Python's own types, for a host to keep."""
+    kind = type(value)
+    if kind is Closure:
+        raise Fault("a closure cannot leave its script; pass what it computes")
+    if kind is not dict and kind not in ARRAYS:
+        return str(value) if kind is Char else value
+    if depth >= MAX_PLAIN_DEPTH:
+        raise Fault(f"the value is nested over {MAX_PLAIN_DEPTH} deep; flatten it")
+    if kind is dict:
+        return {key: plain(value[key], depth + 1) for key in paced(sorted_keys(value))}
+    return [plain(item, depth + 1) for item in paced(as_list(value))]

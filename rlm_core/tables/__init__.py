@@ -1,0 +1,1 @@
+"""The tables and logs of a context, queried with SQL."""

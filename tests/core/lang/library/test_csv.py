@@ -1,0 +1,94 @@
+import csv
+import io
+import random
+
+import pytest
+
+from tests.core.lang.library.scripts import error_of, value_of
+
+CLEAN = 'item,qty,price\n"Bolt, large",1200,0.25\nSaw,2,1234.50\n'
+ROWS = [
+    {"item": "Bolt, large", "qty": "1200", "price": "0.25"},
+    {"item": "Saw", "qty": "2", "price": "1234.50"},
+]
+SAVED_AS = {
+    "clean": CLEAN,
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "tabs": "item\tqty\tprice\nBolt, large\t1200\t0.25\nSaw\t2\t1234.50",
+    "bars": "item|qty|price\nBolt, large|1200|0.25\nSaw|2|1234.50",
+    "decimal commas": "item;qty;price\nBolt, large;1.200;0,25\nSaw;2;1.234,50",
+    "no-break spaces": "item;qty;price\nBolt, large;1\xa0200;0,25\nSaw;2;1\u202f234,50",
+    "thousands": 'item,qty,price\n"Bolt, large","1,200",0.25\nSaw,2,"1,234.50"',
+    "sep line": "sep=~\nitem~qty~price\nBolt, large~1200~0.25\nSaw~2~1234.50",
+    "spaces": 'item , qty, price\n "Bolt, large", 1200, 0.25\nSaw , 2, 1234.50',
+    "title": "Orders\n" + CLEAN,
+    "title with a comma": "Orders, May 2024\n\n" + CLEAN,
+    "padded title": "Orders,,\nExported,2024-05-01,\n,,\n" + CLEAN,
+    "comments": "# orders\n" + CLEAN.replace("Saw", "# checked\nSaw"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n  \n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "repeated header": CLEAN.replace("Saw", "item,qty,price\nSaw"),
+    "total": CLEAN + "Total,1202,1234.75\n",
+    "footnote": CLEAN + "\nSource: the shop\n",
+    "fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_table_reads_the_same_however_it_was_saved(form):
+    assert value_of("parse_csv(text)", text=SAVED_AS[form]) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("", []),
+        ("a,b\n", []),
+        ("name\nAda\n\nname\n", [{"name": "Ada"}, {"name": "name"}]),
+        ("name\nAda\nBo;Cy\nDi\n", [{"name": "Ada"}, {"name": "Bo;Cy"}, {"name": "Di"}]),
+        (",a\n0,x\n", [{"column_1": "0", "a": "x"}]),
+        (",a\nx,y\n", [{"column_1": "x", "a": "y"}]),
+        ("a,a,b\n1,2\n", [{"a": "1", "a_2": "2", "b": ""}]),
+        ("k,v\na,1\nb,2\nTotal,9\n", [{"k": "a", "v": "1"}, {"k": "b", "v": "2"}, {"k": "Total", "v": "9"}]),
+        ('ids,n\n"1,2",3\n', [{"ids": "1,2", "n": "3"}]),
+        ("a;b\n1,200;3\n", [{"a": "1,200", "b": "3"}]),
+        ("host;load\n192.168.100.200;0,5\n", [{"host": "192.168.100.200", "load": "0.5"}]),
+        ('a\tb\n"Hi" she said\t1\n', [{"a": '"Hi" she said', "b": "1"}]),
+        ("a,b\n1," + "x" * 200_000, [{"a": "1", "b": "x" * 200_000}]),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_no_cell_is_lost_or_guessed(text, rows):
+    assert value_of("parse_csv(text)", text=text) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n1,2,3\n4,5\n", "line 3 of the CSV has 3 cells"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2 of the CSV has 3 cells"),
+        ("a,b\nx,y,z\nu,v,w\n", "line 2 of the CSV has 3 cells"),
+        ("price\n1,5\n2,5\n", "line 2 of the CSV has 2 cells"),
+        ('a,b\n1,"x\n2,y\n', "line 2 of the CSV has a quote"),
+        pytest.param("a," * 200_000, "line 1 of the CSV has over 100,000 cells", id="wide"),
+    ],
+)
+def test_a_damaged_table_is_refused_by_line(text, cause):
+    assert cause in error_of("parse_csv(text)", text=text)
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_reads_back_what_a_csv_writer_wrote(seed):
+    rng = random.Random(seed)
+
+    def cell():
+        return rng.choice(["", "7", "x" + "".join(rng.choices(',;|\t"\n é', k=rng.randrange(4))) + "y"])
+
+    names = [f"c{n}" for n in range(rng.randint(2, 6))]
+    rows = [{name: cell() for name in names} | {"c0": f"r{n}"} for n in range(rng.randint(1, 12))]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, names, delimiter=rng.choice(",;\t|"), quoting=rng.choice([0, 1]))
+    writer.writeheader()
+    writer.writerows(rows)
+    assert value_of("parse_csv(text)", text=text.getvalue()) == rows
