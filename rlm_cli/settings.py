@@ -55,6 +55,7 @@ class Settings:
     max_cost: Annotated[float | None, _flag(LIMITS, "Dollars in all (2, where the price is known).")] = None
     timeout: Annotated[float | None, _flag(LIMITS, "Seconds for the whole run (none).")] = None
     concurrency: Annotated[int | None, _flag(LIMITS, "Calls at once (32; 4 for a command or Ollama).")] = None
+    batch_size: Annotated[int | None, _flag(LIMITS, "Items in one call of a bulk job (by length).")] = None
 
     encoding: Annotated[str | None, _flag(INPUT, "The files' encoding; detected by default.")] = None
     include: Annotated[

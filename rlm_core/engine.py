@@ -11,8 +11,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Unpack
 
+from rlm_common.masking import Masker
 from rlm_core.calls.caller import Model
-from rlm_core.calls.run_state import RunState
+from rlm_core.calls.run_state import RunOptions, RunState
 from rlm_core.errors import LIMIT_ERRORS, ScriptError, out_of_time, stop_reason
 from rlm_core.limits import Limits
 from rlm_core.loop.agent import Agent
@@ -82,6 +83,8 @@ class Rlm:
     trace: bool | str | os.PathLike[str] = False
     on_event: Callable[[Event], None] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    cache: bool = False
+    confirm: Callable[[str], bool] | None = None
     _latest: RunState | None = field(default=None, init=False, repr=False)
 
     def run(
@@ -186,7 +189,15 @@ class Rlm:
             if path:
                 writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed))))
                 listeners.insert(0, writer.write)
-            self._latest = state = RunState(trace, self.limits, model, sub_model, deadline, listeners)
+            self._latest = state = RunState(
+                trace,
+                self.limits,
+                model,
+                sub_model,
+                deadline,
+                listeners,
+                RunOptions(self.cache, self.confirm, Masker(started.run_id)),
+            )
             state.emit(started)
             return await _conduct(state, workspace, task, script)
 

@@ -10,7 +10,8 @@ _MAY_BE_ZERO = ("max_depth", "max_subcalls")
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """`max_cost` is in dollars: left at None it is 2 where the price is known, and if it is set
-    the price must be known. `concurrency` left at None is the provider's own."""
+    the price must be known. `concurrency` left at None is the provider's own, and
+    `batch_size`, the items in one call of a bulk job, follows from their length."""
 
     max_iterations: int = 20
     max_depth: int = 5
@@ -23,6 +24,7 @@ class Limits:
     max_cost: float | None = None
     timeout: float | None = None
     concurrency: int | None = None
+    batch_size: int | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -21,6 +21,14 @@ class Citation:
 
 
 @dataclass(frozen=True)
+class Caveat:
+    """Something that an answer does not cover. docs/results.md lists the kinds."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Usage:
     """Totals for a whole call tree. `cost` is in dollars, or None where no price is known."""
 
@@ -86,6 +94,7 @@ class Result:
     usage: Usage
     run_id: str
     value: Any = None
+    caveats: list[Caveat] = field(default_factory=list)
     report: str = field(default="", repr=False)
     last_cell: Cell | None = field(default=None, repr=False)
     earlier: Earlier = field(default_factory=Earlier, repr=False)

@@ -1,29 +1,26 @@
 """What a run's scripts can read: a context and, if one is attached, a store."""
 
 import os
-import re
-import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, TypeVar, Unpack, cast
 
 from rlm_core.context import Context
 from rlm_core.digest import digest
-from rlm_core.results import Citation
 from rlm_providers.redaction import may_hold_credential
 from rlm_store import Hit, InputError, MemoryIndex, Mode, ReadOptions, Store, choose_embedder
 from rlm_store.sources import Found
 
+T = TypeVar("T")
 ContextLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 # A longer text is not copied into a trace.
 _SMALL_TEXT = 256 * 1024
 # What a trace keeps of the inputs. A store remembers its embedder, so a trace never names a server.
 RECIPE = ("context", "encoding", "include", "exclude", "store", "doc_id", "filter", "documents", "embed")
-_GREP_LINE = re.compile(r"(?P<path>.+?):(?P<line>[1-9]\d{0,15}):(?P<text>.+)")
 
 
 class InputOptions(TypedDict, total=False):
@@ -54,8 +51,8 @@ class Workspace:
     # The arguments of `open` as JSON, with which a resumed run opens the same inputs.
     recipe: dict[str, Any] = field(default_factory=dict)
     _owned: ExitStack = field(default_factory=ExitStack, repr=False)
-    _index: MemoryIndex | None = field(default=None, repr=False)
-    _index_lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+    _derived: dict[object, Any] = field(default_factory=dict, repr=False)
+    _deriving: threading.RLock = field(default_factory=threading.RLock, repr=False)
 
     @classmethod
     def open(cls, context: ContextLike = None, **options: Unpack[InputOptions]) -> "Workspace":
@@ -132,20 +129,16 @@ class Workspace:
         """Search the store or, without one, rank the context's own chunks by keyword."""
         if self.store:
             return self.store.search(query, k, mode, doc_id=doc_id)
-        with self._index_lock:
-            if self._index is None:
-                MemoryIndex.check_size(self.context.size)
-                self._index = MemoryIndex(self.context.documents())
-        return self._index.search(query, k)
+        return self.derived(_keyword_index).search(query, k)
 
-    def cite(self, quote: str, seconds: float) -> Citation | None:
-        """Find a quote in the context or, failing that, in the stored documents that a search suggests."""
-        citation = _cite(self.context, quote, seconds)
-        if citation or not self.store:
-            return citation
-        ids = dict.fromkeys(hit.doc_id for hit in self.store.search(quote, 20, "keyword"))
-        with Context.from_documents((id, self.store.read(id)) for id in ids) as candidates:
-            return _cite(candidates, quote, seconds)
+    def derived(self, make: Callable[["Workspace"], T]) -> T:
+        """What `make` builds from this workspace: built on first use, and closed with it if it can be."""
+        with self._deriving:
+            if make not in self._derived:
+                self._derived[make] = made = make(self)
+                if close := getattr(made, "close", None):
+                    self._owned.callback(close)
+            return cast(T, self._derived[make])
 
     def close(self) -> None:
         self._owned.close()
@@ -157,19 +150,9 @@ class Workspace:
         self.close()
 
 
-def _cite(context: Context, quote: str, seconds: float) -> Citation | None:
-    if found := context.locate(quote, seconds=seconds):
-        return Citation(" ".join(quote.split()), found.file, found.line, found.page)
-    # Models quote ctx_grep's lines as they get them, with the place in front.
-    grepped = _GREP_LINE.fullmatch(quote.strip())
-    if not grepped or not any(file.path == grepped["path"] for file in context.files):
-        return None
-    path, line, text = grepped["path"], int(grepped["line"]), grepped["text"].strip()
-    citation = _cite(context, text, seconds)
-    if citation is None or (citation.file, citation.line) == (path, line):
-        return citation
-    is_there = text in context.read(path, line, line, max_bytes=sys.maxsize)
-    return Citation(citation.quote, path, line) if is_there else None
+def _keyword_index(workspace: Workspace) -> MemoryIndex:
+    MemoryIndex.check_size(workspace.context.size)
+    return MemoryIndex(workspace.context.documents())
 
 
 def _as_inputs(context: ContextLike) -> str | list[str | Path] | None:

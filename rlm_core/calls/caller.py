@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from rlm_common.masking import Masker
 from rlm_common.wording import clip
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Amount, Ledger, Quote
@@ -19,6 +20,7 @@ from rlm_providers import (
     Reply,
     Request,
     TransientError,
+    most_tokens,
     price_of,
     with_retries,
 )
@@ -69,11 +71,26 @@ class Order:
     def quote(self) -> Quote:
         return Quote(self.input_tokens, self.model.price, cached=self.kind != "llm")
 
+    def masked(self, masker: Masker) -> "Order":
+        before = self.request.messages
+        after = tuple(replace(message, content=masker.mask(message.content)) for message in before)
+        if after == before:
+            return self
+        growth = max(0, most_tokens(after) - most_tokens(before))
+        request = replace(self.request, messages=after)
+        return replace(self, request=request, input_tokens=self.input_tokens + growth)
+
 
 class Caller:
     def __init__(
-        self, ledger: Ledger, gate: Gate, emit: Callable[[Event], None], clock: Callable[[], float]
+        self,
+        ledger: Ledger,
+        gate: Gate,
+        emit: Callable[[Event], None],
+        clock: Callable[[], float],
+        masker: Masker | None,
     ) -> None:
+        self._masker = masker
         self._ledger = ledger
         self._gate = gate
         self._emit = emit
@@ -94,6 +111,7 @@ class Caller:
 
     async def call(self, order: Order) -> Reply:
         """Cancelling this drops a call that is still queued; one already sent lands in the journal."""
+        order = order.masked(self._masker) if self._masker else order
         if order.request.key in self._paid:
             return self._paid[order.request.key]
         start = self._clock()

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rlm_common.masking import Masker
 from rlm_core.calls.caller import Caller, Model
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Ledger
@@ -25,6 +26,15 @@ class SubAnswer:
     citations: Sequence[Citation] = ()
 
 
+@dataclass(frozen=True)
+class RunOptions:
+    """`confirm` asks the person a question of yes or no, and blocks; it is None where nobody can be asked."""
+
+    cache: bool = False
+    confirm: Callable[[str], bool] | None = None
+    masker: Masker | None = None  # None where secrets are allowed
+
+
 class RunState:
     def __init__(
         self,
@@ -34,7 +44,10 @@ class RunState:
         sub_model: Model,
         deadline: float | None,
         listeners: Sequence[Callable[[Event], None]],
+        options: RunOptions,
     ) -> None:
+        self.options = options
+        self.masker = options.masker
         self.trace = trace
         self.limits = limits
         self.model = model
@@ -44,7 +57,7 @@ class RunState:
         self.sandbox = Sandbox(code_timeout=limits.code_timeout, max_output_chars=limits.max_output_chars)
         self.ledger = Ledger(limits)
         self.gate = Gate(self.concurrency)
-        self.caller = Caller(self.ledger, self.gate, self.emit, self.clock)
+        self.caller = Caller(self.ledger, self.gate, self.emit, self.clock, self.masker)
         before = trace.started
         same_terms = (before.model, before.sub_model, before.limits.get("max_reply_tokens")) == (
             model.provider.model,

@@ -28,6 +28,7 @@ _LONGEST_QUERY = 100_000
 
 class ScriptCalls:
     def __init__(self, state: RunState, origin: Origin, workspace: Workspace, run_child: RunChild) -> None:
+        self.masker = state.masker
         self.failed = 0
         self.replies: Counter[str] = Counter()
         self.citations: list[Citation] = []

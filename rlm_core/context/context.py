@@ -1,19 +1,19 @@
 """A context: clean text of any size, from any number of files, that is never in memory whole."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from rlm_core.context import manifest, quotes
 from rlm_core.context.allowance import Deadline, Room
-from rlm_core.context.building import Builder
+from rlm_core.context.building import BLOCK_BYTES, Builder
 from rlm_core.context.errors import ContextError
 from rlm_core.context.layout import FileInfo, Layout
 from rlm_core.context.searching import LineMatch, Search
 from rlm_core.context.storage import lines_of, reuse_block_memory
-from rlm_store.sources import Document, Found, ReadOptions, clean_bytes, list_sources
+from rlm_store.sources import Document, Found, ReadOptions, Source, clean_bytes, list_sources
 
 
 class Context:
@@ -23,7 +23,11 @@ class Context:
     of computing, and TooMuchText rather than build a result of over `max_bytes`. Threads may share a context.
     """
 
-    def __init__(self, layout: Layout, found: Found | None = None) -> None:
+    def __init__(
+        self, layout: Layout, found: Found | None = None, tables: Mapping[str, list[Any]] = {}
+    ) -> None:
+        self._sources = {source.name: source for source in found.sources} if found else {}
+        self._tables = tables
         self._layout = layout
         self.size = layout.size
         self.files: Sequence[FileInfo] = layout.files
@@ -37,10 +41,13 @@ class Context:
 
     @classmethod
     def from_documents(cls, documents: Iterable[tuple[str, Document]]) -> Self:
+        tables = {}
         with Builder() as builder:
             for name, document in documents:
+                if document.structure:
+                    tables[name] = document.structure["tables"]
                 builder.add_text(name, clean_bytes(document.text), document.pages)
-            return cls(builder.finish())
+            return cls(builder.finish(), tables=tables)
 
     @classmethod
     def open(cls, inputs: Sequence[str | Path], options: ReadOptions | None = None) -> Self:
@@ -124,6 +131,26 @@ class Context:
     def documents(self) -> Iterator[tuple[str, str]]:
         for file in self.files:
             yield file.path, self._read(file.offset, file.offset + file.bytes)
+
+    def text_blocks(self, path: str) -> Iterator[bytes]:
+        """One file's clean text, in blocks of whole lines."""
+        file = self._file(path)
+        start, end, rest = file.offset, file.offset + file.bytes, b""
+        while start < end:
+            text = rest + self._layout.read(start, min(end, start + BLOCK_BYTES))
+            start += BLOCK_BYTES
+            whole = text.rfind(b"\n") + 1 if start < end else len(text)
+            rest = text[whole:]
+            if whole:
+                yield text[:whole]
+
+    def source(self, path: str) -> Source | None:
+        """Where a file's bytes are, or None for text that came from a program or a store."""
+        return self._sources.get(path)
+
+    def document_tables(self, path: str) -> list[dict[str, Any]]:
+        """The tables of a converted document, each with its `caption`, `page` and `rows`."""
+        return self._tables.get(path, [])
 
     def split(self, size: int) -> Iterator[str]:
         """Pieces of at most `size` bytes, and at least a character, that end at line ends where they can."""

@@ -1,10 +1,30 @@
-"""The built-ins that reach beyond the language: the context, the models and the store."""
+"""The built-ins that reach beyond the language: the context, its tables, the models and the store."""
 
 from rlm_core.host.context import CONTEXT
 from rlm_core.host.host import Host
+from rlm_core.host.judge import JUDGE
 from rlm_core.host.models import MODELS, REPORTING
 from rlm_core.host.store import SEARCH, STORE
+from rlm_core.host.tables import TABLES
 
-LIBRARIES = (CONTEXT, SEARCH, MODELS, REPORTING, STORE)
+# By their headings in the manual.
+SECTIONS = {
+    "The context": (CONTEXT,),
+    "Tables and logs": (TABLES,),
+    "Models": (MODELS, JUDGE, REPORTING),
+    "Search and the store": (SEARCH, STORE),
+}
+LIBRARIES = tuple(library for section in SECTIONS.values() for library in section)
 
-__all__ = ["CONTEXT", "LIBRARIES", "MODELS", "REPORTING", "SEARCH", "STORE", "Host"]
+__all__ = [
+    "CONTEXT",
+    "JUDGE",
+    "LIBRARIES",
+    "MODELS",
+    "REPORTING",
+    "SEARCH",
+    "SECTIONS",
+    "STORE",
+    "TABLES",
+    "Host",
+]

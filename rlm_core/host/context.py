@@ -97,8 +97,8 @@ def cite(host: Host, quote: str) -> None:
         )
     if len(host.citations) >= _MOST_CITATIONS:
         raise Fault(f"a script may cite {_MOST_CITATIONS:,} quotes at most; cite a few that matter")
-    with host.reading() as workspace:
-        citation = workspace.cite(quote, seconds_left())
+    with host.reading():
+        citation = host.evidence.cite(quote, seconds_left())
     if citation is None:
         raise Fault(f"cite: {clip(quote, 200)!r} is not in the context; quote its words exactly")
     host.citations.append(citation)

@@ -7,9 +7,10 @@ from typing import Literal
 
 from rlm_core.calls.subcalls import ScriptCalls
 from rlm_core.context import ContextChanged, ContextError, TooMuchText
+from rlm_core.host.citing import Evidence
 from rlm_core.lang import Fault, LimitFault
 from rlm_core.lang.runtime.pattern import PatternError
-from rlm_core.results import Citation
+from rlm_core.results import Caveat, Citation
 from rlm_core.workspace import Workspace
 from rlm_store import InputError
 
@@ -20,9 +21,16 @@ Step = Literal["PEEK", "SEARCH", "ANALYZE"]
 class Host:
     workspace: Workspace
     calls: ScriptCalls
+    evidence: Evidence
     steps: set[Step] = field(default_factory=set)
     citations: list[Citation] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
     confidence: str | None = None
+
+    def caveat(self, kind: str, message: str) -> None:
+        """Say what this script's findings do not cover. Both the model and the user are told."""
+        if (caveat := Caveat(kind, message)) not in self.caveats:
+            self.caveats.append(caveat)
 
     @contextmanager
     def reading(self, step: Step | None = None) -> Iterator[Workspace]:

@@ -22,8 +22,10 @@ from rlm_core.errors import (
     out_of_time,
 )
 from rlm_core.host import Host
+from rlm_core.host.citing import Evidence
 from rlm_core.loop import prompt
 from rlm_core.loop.answers import Answer
+from rlm_core.loop.overview import overview
 from rlm_core.loop.script_run import ScriptRun
 from rlm_core.loop.task import Task
 from rlm_core.loop.transcript import Transcript
@@ -61,6 +63,7 @@ class Agent:
         self.memory = dict(task.earlier.memory)
         self._state = state
         self._workspace = workspace
+        self._evidence = Evidence(workspace)
         self._task = task
         self._origin = origin
         self._depth = origin.depth
@@ -71,7 +74,7 @@ class Agent:
 
     async def solve(self) -> None:
         task, workspace = self._task, self._workspace
-        manifest = await in_thread(workspace.context.manifest)
+        manifest = await in_thread(lambda: overview(workspace))
         notes = [prompt.CHANGED] if task.earlier.exchanges and not self._is_familiar else []
         notes += [] if self._state.levels_below(self._depth) else [prompt.NO_CHILDREN]
         opening = prompt.opening(task, manifest, workspace, notes)
@@ -205,7 +208,7 @@ class Agent:
         calls = ScriptCalls(state, self._origin, self._workspace, self._run_child)
         if not subcalls:
             calls.close()
-        host, start = Host(self._workspace, calls), state.clock()
+        host, start = Host(self._workspace, calls, self._evidence), state.clock()
         if self._workspace.documents and re.search(r"\bdocuments\b", source):
             host.steps.add("PEEK")
         run = ScriptRun(source, host)
@@ -251,7 +254,7 @@ class Agent:
         placed = []
         for quote in {citation.quote for citation in citations}:
             with suppress(TimeoutError):
-                placed.append(self._workspace.cite(quote, self._state.limits.code_timeout))
+                placed.append(self._evidence.cite(quote, self._state.limits.code_timeout))
         return sorted(filter(None, placed), key=lambda found: (found.file, found.line, found.quote))
 
     async def _run_child(self, origin: Origin, question: str, workspace: Workspace) -> SubAnswer:

@@ -7,7 +7,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
-from rlm_core.results import Cell, Citation, Status, Usage
+from rlm_core.results import Caveat, Cell, Citation, Status, Usage
 from rlm_providers import Tokens
 from rlm_providers.replay import TRACE_VERSION
 
@@ -122,6 +122,7 @@ class Ended:
     citations: list[Citation]
     usage: Usage
     bytes_read: int = 0
+    caveats: list[Caveat] = field(default_factory=list)
 
 
 Event = Started | Call | Retry | CellRan | ChildStarted | ChildEnded | Ended

@@ -1,0 +1,96 @@
+"""Hides what is unmistakably a credential in text that is about to leave the machine."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+
+PRIVATE_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+
+# The one group of each pattern is the secret. Each starts with a literal, which `re` finds quickly.
+_CREDENTIALS = [
+    # The body of a key, on lines of its own or in a JSON string, as far as the text goes.
+    PRIVATE_KEY_HEADER + r"(?:(?:\s|\\[rn])+[\w-]+: [^\n\\]{1,80})*+(?:\s|\\[rn])*+"
+    r"([A-Za-z0-9+/=]{16,}+(?:(?:\s|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])+-----END)))*+)",
+    # A password in a URL, unless it is a placeholder such as ${PASSWORD} or ****.
+    r"://[^\s:/@\"'<>]{0,200}:(?![$<{*]|%s|%\(|\[secret)([^\s/\"'<>]{1,200})@(?=[\w\[])",
+    r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
+    r"AccountKey=([A-Za-z0-9+/]{86}==)",
+    r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)[\"' ]*[=:][\"' ]*([A-Za-z0-9+/]{40})(?![\w+/])",
+    r"uthorization[\"']?[:=] ?[\"']?(?:[Bb]earer|Basic|[Tt]oken) ((?=[\w.~+/-]{0,40}[\d=])[\w.~+/=-]{16,})",
+]
+# Tokens that their issuers give a fixed prefix, with what follows it.
+_TOKENS = {
+    "AKIA": r"[A-Z0-9]{16}\b",
+    "ASIA": r"(?=[A-Z]{0,15}\d)[A-Z0-9]{16}\b",
+    "AIza": r"[\w-]{35}",
+    "GOCSPX-": r"[\w-]{28}",
+    "SG.": r"[\w-]{22}\.[\w-]{43}",
+    "dop_v1_": r"[0-9a-f]{64}",
+    "eyJ": r"[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
+    "gh": r"[pousr]_[A-Za-z0-9]{36,}",
+    "github_pat_": r"\w{50,}",
+    "glpat-": r"[\w-]{20,}",
+    "gsk_": r"[A-Za-z0-9]{48,}",
+    "hf_": r"[A-Za-z0-9]{34,}",
+    "npm_": r"[A-Za-z0-9]{36,}",
+    "pypi-": r"AgE[\w-]{50,}",
+    "rk_": r"(?:live|test)_[A-Za-z0-9]{20,}",
+    "shpat_": r"[0-9a-f]{32}",
+    "sk-": r"(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "sk_": r"(?:live|test)_[A-Za-z0-9]{20,}",
+    "whsec_": r"[A-Za-z0-9+/]{32,}",
+    "xox": r"[abeprs]-\d[A-Za-z0-9-]{15,}",
+    "ya29.": r"[\w.-]{40,}",
+}
+_BASE64_RUN = re.compile(r"([A-Za-z0-9+/]{40,}={0,2})")
+_MASK = re.compile(r"\[secret:[0-9a-f]{6}\]")
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    # A token does not start inside a word, though it may follow an escape such as \n or %20.
+    tokens = [
+        rf"({prefix}(?:(?<![A-Za-z0-9]{prefix})|(?<=\\[nrt]{prefix})|(?<=%\w\w{prefix})){rest})"
+        for prefix, rest in zip(map(re.escape, _TOKENS), _TOKENS.values(), strict=True)
+    ]
+    return [re.compile(pattern, re.ASCII) for pattern in _CREDENTIALS + tokens]
+
+
+class Masker:
+    """Replaces each credential with `[secret]`.
+
+    With a `salt`, a mask also has a tag, so that equal secrets can be told from different ones and put back.
+    A line from the middle of a private key has no mark of its own: `private_keys` gives the text to look
+    it up in, and is called only once such a line may have been met.
+    """
+
+    def __init__(self, salt: str = "", private_keys: Callable[[], str] = str) -> None:
+        self._salt = salt
+        self._private_keys = cache(private_keys)
+        self._masks: dict[str, str] = {}
+
+    @property
+    def count(self) -> int:
+        """How many different secrets have been masked."""
+        return len(self._masks)
+
+    def mask(self, text: str) -> str:
+        for pattern in _patterns():
+            text = pattern.sub(self._masked, text)
+        return _BASE64_RUN.sub(lambda run: self._masked(run) if self._is_in_key(run[0]) else run[0], text)
+
+    def unmask(self, text: str) -> str:
+        """The text with the secrets that this masker tagged put back."""
+        if not _MASK.search(text):
+            return text
+        secrets = {mask: secret for secret, mask in self._masks.copy().items()}
+        return _MASK.sub(lambda mask: secrets.get(mask[0], mask[0]), text)
+
+    def _is_in_key(self, run: str) -> bool:
+        return run != run.lower() and run != run.upper() and run in self._private_keys()
+
+    def _masked(self, found: re.Match[str]) -> str:
+        tag = hashlib.sha256(f"{self._salt}{found[1]}".encode(errors="replace")).hexdigest()[:6]
+        mask = self._masks[found[1]] = f"[secret:{tag}]" if self._salt else "[secret]"
+        return found.string[found.start() : found.start(1)] + mask + found.string[found.end(1) : found.end()]
