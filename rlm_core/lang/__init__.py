@@ -6,11 +6,11 @@ The overlap package starts its model calls early.
 
 from rlm_core.lang.errors import Fault, LimitFault
 from rlm_core.lang.library import STANDARD
-from rlm_core.lang.runtime.declare import Builtin, Effect, Library
+from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Shown
 from rlm_core.lang.runtime.display import display
 from rlm_core.lang.runtime.meter import Cancellation, bytes_left, seconds_left
 from rlm_core.lang.runtime.values import Stream, Value
-from rlm_core.lang.sandbox import Outcome, Sandbox
+from rlm_core.lang.sandbox import Outcome, Sandbox, names_used
 from rlm_core.lang.syntax.parse import check_syntax
 
 __all__ = [
@@ -23,10 +23,12 @@ __all__ = [
     "LimitFault",
     "Outcome",
     "Sandbox",
+    "Shown",
     "Stream",
     "Value",
     "bytes_left",
     "check_syntax",
     "display",
+    "names_used",
     "seconds_left",
 ]

@@ -16,7 +16,7 @@ from rlm_core.lang.overlap.calls import Calls, Invocation, reply_of
 from rlm_core.lang.runtime.declare import Builtin, Effect, Overloads, convert
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.meter import Meter
-from rlm_core.lang.runtime.values import Closure, Value, plain
+from rlm_core.lang.runtime.values import Closure, Stream, Value, plain
 
 
 class Run:
@@ -27,6 +27,7 @@ class Run:
         self.meter = meter
         self.calls = Calls(meter.waker)
         self.traces: list[list[Traced]] = []  # the closures of each built-in that is in progress
+        self.varies = False  # whether it has called a built-in that is declared so
         self._source = source
         self._notebook = notebook
         self._host = host
@@ -55,7 +56,8 @@ class Run:
         if overloads.effect is Effect.PURE:
             return self._trace(overloads, given)
         builtin, arguments = self.prepare(overloads, given)
-        if builtin.effect is Effect.CALL:
+        self.varies |= builtin.varies
+        if builtin.effect in (Effect.CALL, Effect.JOB):
             return self._call(builtin, arguments)
         if self.calls.reads and (request := Invocation.of(builtin, arguments)) in self.calls.reads:
             result = self.calls.reads.pop(request)
@@ -63,12 +65,16 @@ class Run:
                 raise result
             return result
         result = self.perform(builtin, arguments)
-        return None if builtin.effect is Effect.WRITE else result
+        return None if builtin.effect is Effect.WRITE and not builtin.gives else result
 
     def prepare(self, overloads: Overloads, given: Sequence[Value]) -> tuple[Builtin, list[Value]]:
         builtin, conversions = overloads.select(given)
         arguments = convert(given, conversions)
-        return builtin, arguments if builtin.library is STANDARD else [plain(each) for each in arguments]
+        if builtin.library is STANDARD:
+            return builtin, arguments
+        return builtin, [
+            each if builtin.streams and type(each) is Stream else plain(each) for each in arguments
+        ]
 
     def bind(self, builtin: Builtin, arguments: Sequence[Value]) -> partial[Value]:
         return partial(
@@ -84,9 +90,13 @@ class Run:
         self.meter.answer_alarm()
         return result
 
-    def _call(self, builtin: Builtin, arguments: Sequence[Value]) -> str:
-        future = self.calls.take(Invocation.of(builtin, arguments), self.bind(builtin, arguments))
-        if not future.done():
+    def _call(self, builtin: Builtin, arguments: Sequence[Value]) -> Value:
+        # A stream is not read just to tell one call from another.
+        request = Invocation.of(builtin, [None if type(each) is Stream else each for each in arguments])
+        future = self.calls.take(request, self.bind(builtin, arguments))
+        if not future.done() and builtin.effect is Effect.JOB:
+            self.meter.wait_until(future.done)
+        elif not future.done():
             self._lookahead.wait(future)
         return reply_of(future)
 

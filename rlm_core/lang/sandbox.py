@@ -1,6 +1,6 @@
 """Runs a script from source to outcome, under the limits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -35,6 +35,8 @@ class Outcome:
     error: str | None  # message, line, column, source line and fix
     seconds: float  # the script's own computing time
     note: str | None = None  # a line for the script's author, on a change that had no effect
+    names: frozenset[str] = frozenset()  # as `names_used` gives them
+    varies: bool = False  # it called a built-in whose result may differ when the run is resumed
 
 
 class Sandbox:
@@ -65,12 +67,13 @@ class Sandbox:
         meter = Meter(self._turns, self._code_timeout, cancel or Cancellation())
         notebook = Notebook(self._max_output_chars, {} if memory is None else memory)
         value = error = note = run = None
-        literal = False
+        literal, names = False, frozenset[str]()
         with meter.present():
             try:
                 meter.take_turn()
                 with _shallow_enough():
                     facts = Facts(lower(parse(source), [*libraries, STANDARD], constants))
+                    names = facts.program.names
                     note = note_on_lost_writes(facts.program, source)
                     run = Run(source, facts, meter, notebook, host, lookahead)
                 value = notebook.fit_value(run.execute())
@@ -79,7 +82,7 @@ class Sandbox:
             except (ScriptFailure, RecursionError, MemoryError, OverflowError) as failure:
                 at = run.offset_of(failure) if run else getattr(failure, "at", None)
                 error = report(notebook.fit_error(_message(failure)), source, at)
-            seconds = meter.seconds
+            seconds, varies = meter.seconds, bool(run and run.varies)
             # Free the script's values before its turn ends, so that the next script does not pay for them.
             run = None
             meter.names.clear()
@@ -96,7 +99,20 @@ class Sandbox:
             error,
             seconds,
             note,
+            names,
+            varies,
         )
+
+
+def names_used(
+    source: str, libraries: Sequence[Library] = (), constants: Iterable[str] = ()
+) -> frozenset[str]:
+    """The built-ins and constants that a script's names resolve to; none if it does not compile."""
+    try:
+        with _shallow_enough():
+            return lower(parse(source), [*libraries, STANDARD], dict.fromkeys(constants)).names
+    except ScriptFailure:
+        return frozenset()
 
 
 @contextmanager

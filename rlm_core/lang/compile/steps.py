@@ -170,6 +170,7 @@ class Program(NamedTuple):
     functions: list[Function]  # all of them: `main`, the named ones and the closures
     closures: list[Function]
     constants: dict[Variable, Value]  # the host's
+    names: frozenset[str]  # of the built-ins and the host's constants that it uses
 
 
 def every_step(block: Sequence[Step]) -> Iterator[Step]:

@@ -7,6 +7,7 @@ from itertools import islice, tee
 
 from rlm_core.lang.errors import Fault, did_you_mean, shorten
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import display, preview
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.values import NUMBERS, Callback, Closure, Value, type_name
@@ -52,6 +53,7 @@ def _label_batches(keys: Items) -> Iterator[list[str]]:
     "count_by(items: array, key?: fn|string) -> map",
     "A map from each item, or |item| key, to its count.",
     streams=True,
+    shown=Shown.EXPLAINED,
 )
 def count_by(items: Items, key: Key = None) -> dict[str, int]:
     counts: Counter[str] = Counter()
@@ -60,7 +62,12 @@ def count_by(items: Items, key: Key = None) -> dict[str, int]:
     return dict(counts)
 
 
-@builtin("group_by(items: array, key: fn|string) -> map", "A map from |item| key to its items.", streams=True)
+@builtin(
+    "group_by(items: array, key: fn|string) -> map",
+    "A map from |item| key to its items.",
+    streams=True,
+    shown=Shown.EXPLAINED,
+)
 def group_by(items: Items, key: Key) -> dict[str, list[Value]]:
     groups: dict[str, list[Value]] = {}
     members, keyed = tee(items)
@@ -70,7 +77,12 @@ def group_by(items: Items, key: Key) -> dict[str, list[Value]]:
     return groups
 
 
-@builtin("top(counts: map|array, n?: int) -> array", "[#{key, count}], most first.", streams=True)
+@builtin(
+    "top(counts: map|array, n?: int) -> array",
+    "[#{key, count}], most first.",
+    streams=True,
+    shown=Shown.EXPLAINED,
+)
 def top(counts: dict[str, Value] | Items, n: int | None = None) -> list[Value]:
     if not isinstance(counts, dict):
         counts = count_by(counts)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import preview
 
 builtin = Section("Dates")
@@ -43,6 +44,7 @@ _KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpuUVwWyYzZ%])")
 @builtin(
     "parse_date(text: string, format?: string) -> number",
     'Seconds since 1970. 01/02/2024 needs a format such as "%d/%m/%Y".',
+    shown=Shown.EXPLAINED,
 )
 def parse_date(text: str, format: str | None = None) -> float:
     try:
@@ -60,6 +62,7 @@ def parse_date(text: str, format: str | None = None) -> float:
 @builtin(
     "format_date(date: number|string, format?: string) -> string",
     'The date in UTC, by a strftime format; "%Y-%m-%d %H:%M:%S" if none is given.',
+    shown=Shown.NAMED,
 )
 def format_date(date: float | str, format: str = "%F %T") -> str:
     try:
@@ -72,6 +75,7 @@ def format_date(date: float | str, format: str = "%F %T") -> str:
 @builtin(
     "date_diff(start: number|string, end: number|string, unit?: string) -> number",
     'End minus start, in "seconds" (the default), "minutes", "hours", "days", "weeks" or "milliseconds".',
+    shown=Shown.NAMED,
 )
 def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> float:
     size = _UNIT_SECONDS.get(_UNIT_LETTERS.get(unit, unit.removesuffix("s")))

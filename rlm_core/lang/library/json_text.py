@@ -8,6 +8,7 @@ from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.arrays import join
 from rlm_core.lang.library.fences import unfenced
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import join_text, preview
 from rlm_core.lang.runtime.meter import reserve, tick
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Value, plain, text_bytes
@@ -33,6 +34,7 @@ _DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
 @builtin(
     "parse_json(text: string|array) -> any",
     "The value of JSON, or of a reply's fenced JSON; null is (). JSON Lines give an array.",
+    shown=Shown.NAMED,
 )
 def parse_json(text: str | list[Value]) -> Value:
     values = _read(text)
@@ -105,7 +107,11 @@ def _without_extra(token: re.Match[str]) -> str:
     return " " + "\n" * token[1].count("\n") if token[1] else token[0]
 
 
-@builtin("to_json(value: any, indent?: int) -> string", "The value as JSON: compact, or indented by spaces.")
+@builtin(
+    "to_json(value: any, indent?: int) -> string",
+    "The value as JSON: compact, or indented by spaces.",
+    shown=Shown.NAMED,
+)
 def to_json(value: Value, indent: int | None = None) -> str:
     if indent is not None and not 0 <= indent <= 16:
         raise Fault("the indent must be from 0 to 16")

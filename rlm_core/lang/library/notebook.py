@@ -2,7 +2,7 @@
 
 from rlm_core.lang.errors import Fault, LimitFault, shorten
 from rlm_core.lang.library import STANDARD
-from rlm_core.lang.runtime.declare import Effect
+from rlm_core.lang.runtime.declare import Effect, Shown
 from rlm_core.lang.runtime.display import debug, display, join_text, preview
 from rlm_core.lang.runtime.values import Value, plain
 
@@ -48,14 +48,26 @@ class Notebook:
         return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _LAST_WORD_CHARS))
 
 
-@STANDARD.function("print_cell(values...: any)", "Show a value.", effect=Effect.WRITE, section=_SECTION)
-@STANDARD.function("print(values...: any)", "The same as print_cell.", effect=Effect.WRITE, section=_SECTION)
+@STANDARD.function(
+    "print_cell(values...: any)", "Show a value.", effect=Effect.WRITE, section=_SECTION, shown=Shown.HIDDEN
+)
+@STANDARD.function(
+    "print(values...: any)",
+    "The same as print_cell.",
+    effect=Effect.WRITE,
+    section=_SECTION,
+    shown=Shown.HIDDEN,
+)
 def print_(notebook: Notebook, *values: Value) -> None:
     notebook.write(join_text([display(value) for value in values], " "))
 
 
 @STANDARD.function(
-    "debug(value: any)", "Show a value, quoting strings.", effect=Effect.WRITE, section=_SECTION
+    "debug(value: any)",
+    "Show a value, quoting strings.",
+    effect=Effect.WRITE,
+    section=_SECTION,
+    shown=Shown.HIDDEN,
 )
 def debug_(notebook: Notebook, value: Value) -> None:
     notebook.write(debug(value))

@@ -5,6 +5,7 @@ import re
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.values import Char, checked
 
@@ -24,7 +25,11 @@ _WRITTEN = {
 }
 
 
-@builtin("parse_int(text: string, radix?: int) -> int", "The integer that the text spells; an error if none.")
+@builtin(
+    "parse_int(text: string, radix?: int) -> int",
+    "The integer that the text spells; an error if none.",
+    shown=Shown.NAMED,
+)
 def parse_int(text: str, radix: int = 10) -> int:
     if not 2 <= radix <= 36:
         raise Fault("the radix must be from 2 to 36")
@@ -35,7 +40,11 @@ def parse_int(text: str, radix: int = 10) -> int:
         raise _not_a("an integer", text) from None
 
 
-@builtin("parse_float(text: string) -> float", "The number that the text spells; an error if none.")
+@builtin(
+    "parse_float(text: string) -> float",
+    "The number that the text spells; an error if none.",
+    shown=Shown.NAMED,
+)
 def parse_float(text: str) -> float:
     if text.isascii() and text.replace(".", "", 1).isdigit():  # the usual case, and far quicker
         return float(text)

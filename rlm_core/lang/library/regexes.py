@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rlm_core.lang.errors import Fault, LimitFault, shorten
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import join_text
 from rlm_core.lang.runtime.meter import allowances, reserve, tick
 from rlm_core.lang.runtime.pattern import PatternError, compile_pattern
@@ -78,12 +79,20 @@ def _between(pattern: str, text: str, insert: Callable[[Match[str]], str] | None
     return [*pieces, text[end:]]
 
 
-@builtin("regex_match(pattern: string, text: string) -> bool", "Whether it matches anywhere in the text.")
+@builtin(
+    "regex_match(pattern: string, text: string) -> bool",
+    "Whether it matches anywhere in the text.",
+    shown=Shown.NAMED,
+)
 def regex_match(pattern: str, text: str) -> bool:
     return _first_match(pattern, text) is not None
 
 
-@builtin("regex_captures(pattern: string, text: string) -> array", "[whole match, group 1, ...], or ().")
+@builtin(
+    "regex_captures(pattern: string, text: string) -> array",
+    "[whole match, group 1, ...], or ().",
+    shown=Shown.EXPLAINED,
+)
 def regex_captures(pattern: str, text: str) -> list[Value] | None:
     match = _first_match(pattern, text)
     return _groups(match) if match else None
@@ -103,6 +112,7 @@ def regex_find(pattern: str, text: str) -> Value:
 @builtin(
     "regex_find_all(pattern: string, text: string) -> array",
     "Every match; or its group, if the pattern has one; or an array of its groups, if several.",
+    shown=Shown.NAMED,
 )
 def regex_find_all(pattern: str, text: str) -> list[Value]:
     return list(map(_extracted, _matches(pattern, text)))
@@ -123,6 +133,7 @@ def regex_split(pattern: str, text: str) -> list[str]:
 @builtin(
     "regex_replace(pattern: string, text: string, replacement: string) -> string",
     "Replace every match. `$1` or `${name}` is a group, and `$$` a dollar sign.",
+    shown=Shown.NAMED,
 )
 def regex_replace(pattern: str, text: str, replacement: str) -> str:
     if len(replacement) > _MAX_REPLACEMENT:

@@ -1,6 +1,8 @@
 """Totals, averages and spread. Text that spells a number, such as a CSV cell, counts as that number."""
 
+import heapq
 import math
+import random
 from collections.abc import Iterable
 
 from rlm_common.wording import plural
@@ -8,6 +10,7 @@ from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.counting import Key, keys_of
 from rlm_core.lang.library.number_text import number_in
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.meter import paced, reserve, tick
 from rlm_core.lang.runtime.operators import multiply
 from rlm_core.lang.runtime.values import (
@@ -61,13 +64,15 @@ def product(numbers: Items) -> Value:
     return Callback(2, multiply).fold(1, paced(_numbers(numbers)))
 
 
-@builtin("mean(numbers: array) -> float", "The average.")
+@builtin("mean(numbers: array) -> float", "The average.", shown=Shown.NAMED)
 def mean(numbers: Items) -> float:
     found = _numbers(numbers, at_least=1)
     return float(_total(found) / len(found))
 
 
-@builtin("median(numbers: array) -> number", "The middle number, or the mean of the middle two.")
+@builtin(
+    "median(numbers: array) -> number", "The middle number, or the mean of the middle two.", shown=Shown.NAMED
+)
 def median(numbers: Items) -> Value:
     return percentile(numbers, 50)
 
@@ -75,6 +80,7 @@ def median(numbers: Items) -> Value:
 @builtin(
     "percentile(numbers: array, percent: number) -> number",
     "The value at 0 to 100 percent, interpolated between its neighbours.",
+    shown=Shown.NAMED,
 )
 def percentile(numbers: Items, percent: float) -> Value:
     if 0 < percent < 1:
@@ -117,7 +123,7 @@ def pvariance(population: Items) -> float:
     return _spread(population, 0)
 
 
-@builtin("stdev(sample: array) -> float", "The standard deviation of a sample.")
+@builtin("stdev(sample: array) -> float", "The standard deviation of a sample.", shown=Shown.NAMED)
 def stdev(sample: Items) -> float:
     return math.sqrt(variance(sample))
 
@@ -137,3 +143,18 @@ def correlation(xs: Items, ys: Items) -> float:
         raise Fault("there is no correlation with numbers that are all the same; test `stdev` first")
     x_mean, y_mean = mean(xs), mean(ys)
     return mean([(x - x_mean) * (y - y_mean) for x, y in paced(zip(xs, ys, strict=True))]) / spread
+
+
+@builtin(
+    "sample(items: array, n: int) -> array",
+    "That many items drawn at random, in their order; the same ones in every run.",
+    streams=True,
+    shown=Shown.NAMED,
+)
+def sample(items: Items, n: int) -> list[Value]:
+    if n < 0:
+        raise Fault("the size of a sample cannot be negative")
+    # Reservoir sampling: each item draws a lot, and the lowest win.
+    lots = iter(random.Random(0).random, None)
+    drawn = heapq.nsmallest(n, zip(lots, enumerate(paced(items)), strict=False))
+    return [item for _, item in sorted(numbered for _, numbered in drawn)]

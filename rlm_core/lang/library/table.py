@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from rlm_core.lang.library.aliases import ALIASES
-from rlm_core.lang.runtime.declare import Changes, Effect, Library
+from rlm_core.lang.runtime.declare import Changes, Effect, Library, Shown
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,8 +18,20 @@ class Section:
         self.title = title
 
     def __call__(
-        self, signature: str, help: str, changes: Changes = Changes.NEVER, *, streams: bool = False
+        self,
+        signature: str,
+        help: str,
+        changes: Changes = Changes.NEVER,
+        *,
+        streams: bool = False,
+        shown: Shown = Shown.HIDDEN,
     ) -> Callable[[F], F]:
         return STANDARD.function(
-            signature, help, effect=Effect.PURE, changes=changes, streams=streams, section=self.title
+            signature,
+            help,
+            effect=Effect.PURE,
+            changes=changes,
+            streams=streams,
+            section=self.title,
+            shown=shown,
         )

@@ -42,12 +42,14 @@ class Effects:
             raise Finished if is_end and not self._scopes.innermost("try") else Stop
         if overloads.effect is Effect.CALL:
             return self._call(overloads, given)
+        if overloads.effect is Effect.JOB:
+            return self._unknown(UNKNOWN)
         if overloads.effect is Effect.WRITE:
             if overloads.name == "remember":
                 self._remembered.append(given[0])
             if overloads.name not in ("print", "print_cell", "debug"):
                 self._scopes.note_risk()
-            return None
+            return UNKNOWN if any(overloads.gives) else None
         if any_unknown(given) or self._scopes.doubted:
             return self._unknown(UNKNOWN)
         if overloads.name != "recall":
@@ -56,8 +58,11 @@ class Effects:
             return UNKNOWN
         return self._run.perform(*self._run.prepare(overloads, given))
 
-    def reply(self, future: Future[str]) -> Value:
-        return reply_of(future) if future.done() else self._unknown(REPLY)
+    def reply(self, overloads: Overloads, future: Future[Value]) -> Value:
+        return reply_of(future) if future.done() else self._unknown_reply(overloads)
+
+    def _unknown_reply(self, overloads: Overloads) -> Value:
+        return self._unknown(REPLY if overloads.gives == {"string"} else UNKNOWN)
 
     def _unknown(self, value: Value) -> Value:
         self._scopes.note_risk()
@@ -79,12 +84,12 @@ class Effects:
     def _call(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         if any_unknown(given):
             self._vague.append((overloads.name, given))
-            return self._unknown(REPLY)
+            return self._unknown_reply(overloads)
         builtin, arguments = self._run.prepare(overloads, given)
         request, calls = Invocation.of(builtin, arguments), self._run.calls
         if self._scopes.doubted:
             self._possible.add(request)
-            return self._unknown(REPLY)
+            return self._unknown_reply(overloads)
         occurrence = calls.made[request] + self._passed[request]
         self._passed[request] += 1
         future = calls.find(request, occurrence)
@@ -93,7 +98,7 @@ class Effects:
         # If an equal call may have been skipped, the real run is still sure to make this occurrence, but
         # perhaps at that earlier place. The reply that belongs here is then another one.
         if not future.done() or request in self._possible or self._resembles_vague(builtin.name, given):
-            return self._unknown(REPLY)
+            return self._unknown_reply(overloads)
         return reply_of(future)
 
     def _resembles_vague(self, name: str, given: Sequence[Value]) -> bool:

@@ -266,12 +266,12 @@ class Scout:
 
     def resume_call(self, step: Step) -> Value:
         """The result of a call that the real run is in the middle of."""
-        if not self.paused:
-            return self.effects.reply(self.awaited)
         if not isinstance(step, steps.Call):
             raise Stop
         if not isinstance(step.callee, Overloads):
             return self.resume_function()
+        if not self.paused:
+            return self.effects.reply(step.callee, self.awaited)
         traces = self.traces.popleft()
         if len(traces) > 1 or not traces[0].rows:
             self.resume_function()

@@ -16,9 +16,18 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Effect(Enum):
     PURE = auto()  # depends on its arguments alone, and is not given the host
     READ = auto()  # has no side effect, so the scout may call it
-    WRITE = auto()  # only the real run calls it; it gives ()
+    WRITE = auto()  # only the real run calls it; it gives () unless its signature has a result
     BARRIER = auto()  # only the real run calls it, and the scout stops there
     CALL = auto()  # gives a Future at once, and may be started early
+    JOB = auto()  # gives a Future, like CALL, but only the real run starts it
+
+
+class Shown(Enum):
+    """How the system prompt presents a built-in."""
+
+    EXPLAINED = auto()  # its call and its help
+    NAMED = auto()  # its call alone
+    HIDDEN = auto()  # not at all: a model knows it, or guesses it
 
 
 class Changes(Enum):
@@ -46,7 +55,7 @@ _TYPES: dict[str, dict[type, Conversion]] = {
     "fn": {Closure: None},
 }
 _TYPES["any"] = {kind: None for fitting in _TYPES.values() for kind in fitting}
-_SIGNATURE = re.compile(r"(\w+)\((.*?)\)(?: -> .+)?")
+_SIGNATURE = re.compile(r"(\w+)\((.*?)\)(?: -> (.+))?")
 _PARAMETER = re.compile(r"(\w+)(\?|\.\.\.)?: (.+)")
 
 
@@ -68,6 +77,13 @@ class Builtin:
     streams: bool
     section: str
     aliases: list[str]
+    shown: Shown
+    varies: bool
+
+    @cached_property
+    def gives(self) -> str | None:
+        """The type of the result, as the signature spells it."""
+        return _matched(_SIGNATURE, self.signature)[3]
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -115,14 +131,31 @@ class Library:
         changes: Changes = Changes.NEVER,
         streams: bool = False,
         section: str = "",
+        shown: Shown = Shown.EXPLAINED,
+        varies: bool = False,
     ) -> Callable[[F], F]:
-        """Declare the decorated function. With `streams`, it is given ranges and streams as they are."""
+        """Declare the decorated function.
+
+        With `streams`, it is given streams as they are. With `varies`, its result may differ when a run is
+        resumed.
+        """
         name = _matched(_SIGNATURE, signature)[1]
         aliases = [alias for alias, meant in self.aliases.items() if meant == name]
 
         def declare(function: F) -> F:
             builtin = Builtin(
-                self, name, signature, help, function, effect, changes, streams, section, aliases
+                self,
+                name,
+                signature,
+                help,
+                function,
+                effect,
+                changes,
+                streams,
+                section,
+                aliases,
+                shown,
+                varies,
             )
             self._declared.setdefault(name, []).append(builtin)
             return function
@@ -142,6 +175,7 @@ class Overloads:
     def __init__(self, builtins: Sequence[Builtin], count: int) -> None:
         self.builtins = builtins
         self.name, self.effect, self.changes = builtins[0].name, builtins[0].effect, builtins[0].changes
+        self.gives = {builtin.gives for builtin in builtins}
         self.callback_positions = {
             index
             for builtin in builtins

@@ -169,7 +169,7 @@ def equal(left: Value, right: Value) -> bool:
 
 
 def plain(value: Value, depth: int = 0) -> Value:
-    """A copy of `value` in Python's own types, for a host to keep."""
+    """A copy of `value` in Python's own types, for a host to keep. A map's keys stay in the order given."""
     kind = type(value)
     if kind is Closure:
         raise Fault("a closure cannot leave its script; pass what it computes")
@@ -178,5 +178,5 @@ def plain(value: Value, depth: int = 0) -> Value:
     if depth >= MAX_PLAIN_DEPTH:
         raise Fault(f"the value is nested over {MAX_PLAIN_DEPTH} deep; flatten it")
     if kind is dict:
-        return {key: plain(value[key], depth + 1) for key in paced(sorted_keys(value))}
+        return {key: plain(value[key], depth + 1) for key in paced(value)}
     return [plain(item, depth + 1) for item in paced(as_list(value))]

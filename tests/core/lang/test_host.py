@@ -1,8 +1,22 @@
 """What passes between a script and its host."""
 
+import threading
+from concurrent.futures import Future
+
 import pytest
 
-from rlm_core.lang import Fault, Library, LimitFault, Sandbox, Stream, bytes_left, seconds_left
+from rlm_core.lang import (
+    Cancellation,
+    Effect,
+    Fault,
+    Library,
+    LimitFault,
+    Sandbox,
+    Stream,
+    bytes_left,
+    names_used,
+    seconds_left,
+)
 
 LIBRARY = Library()
 
@@ -15,6 +29,22 @@ def give(host):
 @LIBRARY.function("keep(text: string, more?: int|array)", "Adds its arguments to the host.")
 def keep(host, *arguments):
     host.append(arguments)
+
+
+@LIBRARY.function("job(items: array) -> any", "Hands its items to the host.", effect=Effect.JOB, streams=True)
+def job(host, items, *, occurrence):
+    return host(items, occurrence)
+
+
+@LIBRARY.function("clock() -> int", "Differs on a resume.", effect=Effect.BARRIER, varies=True)
+def clock(host):
+    return 1
+
+
+def later(value, seconds=0.0):
+    future = Future()
+    threading.Timer(seconds, future.set_result, [value]).start()
+    return future
 
 
 def run(source, host=None, **options):
@@ -143,3 +173,56 @@ def test_the_output_shares_its_limit_with_the_last_value_or_the_error(line, endi
     last = outcome.value or outcome.error
     assert "y" * 900 in last
     assert 8000 < len("\n".join([*outcome.output, last])) < 9100
+
+
+@pytest.mark.parametrize(
+    ("script", "names"),
+    [
+        ("print(documents.length())", {"print", "len", "documents"}),
+        ("fn f() { documents } 1", {"documents"}),
+        ('// documents, clock()\nkeep("clock() documents")', {"keep"}),
+        ("let documents = 1; fn clock() { 2 } documents + clock()", set()),
+        ("clock(); documents +", set()),
+    ],
+)
+def test_the_names_that_a_script_uses_come_from_the_resolver(script, names):
+    assert names_used(script, [LIBRARY], ["documents"]) == names
+    assert run(script, [], constants={"documents": []}).names == names
+
+
+def test_a_run_varies_only_if_it_calls_a_built_in_that_does():
+    assert run("clock()").varies
+    assert not run('if false { clock(); } "clock()"').varies
+
+
+def test_a_job_gives_any_value_and_its_wait_is_not_computing_time():
+    outcome = Sandbox(code_timeout=0.15).run(
+        "[job([1]), job([1]).n]", libraries=[LIBRARY], host=lambda items, n: later({"n": n}, 0.1)
+    )
+    assert outcome.value == '[#{"n": 0}, 1]'
+
+
+def test_a_job_is_given_a_stream_unread():
+    stream, given = Stream(lambda: 1 / 0), []
+    outcome = run("job(s)", lambda items, _: later(given.append(items)), constants={"s": stream})
+    assert (outcome.error, given) == (None, [stream])
+
+
+def test_a_script_that_waits_for_a_job_can_be_cancelled():
+    cancel = Cancellation()
+    threading.Timer(0.05, cancel.cancel).start()
+    assert "cancelled" in run("job([])", lambda *_: Future(), cancel=cancel).error
+
+
+def test_keys_reach_the_host_in_the_order_in_which_they_were_named():
+    outcome = run("let m = give(); m.b = 1; final_answer([m, #{y: 1, x: 2} + #{a: 3}])", {"z": 0, "c": 0})
+    assert [list(row) for row in outcome.answer_value] == [["z", "c", "b"], ["y", "x", "a"]]
+
+
+def test_a_sample_is_the_same_for_a_stream_and_an_array():
+    stream = Stream(lambda: [list(range(500)), list(range(500, 1000))])
+    script = "final_answer([s.sample(100), (0..1000).collect().sample(100), sample([3, 1], 5)])"
+    streamed, held, whole = run(script, constants={"s": stream}).answer_value
+    assert streamed == held == sorted(set(held))
+    assert (len(held), whole) == (100, [3, 1])
+    assert 35 < sum(n < 500 for n in held) < 65

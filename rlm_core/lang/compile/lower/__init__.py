@@ -20,4 +20,4 @@ def lower(script: Block, libraries: Sequence[Library], constants: Mapping[str, V
         given[variable] = value
     main = out.names.new_function("the script")
     out.define(main, [], script, closure=False)
-    return Program(main, out.functions, out.closures, given)
+    return Program(main, out.functions, out.closures, given, frozenset(out.names.used))

@@ -83,6 +83,7 @@ def _split(node: s.Call, of_text: Overloads, of_array: Overloads, out: Emitter) 
 
 def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: bool) -> Atom:
     at, arguments = node.at, list(node.arguments)
+    out.names.used.add(builtin.name)
     if builtin.name == "to_fixed":
         arguments[0] = intents.with_exact_division(arguments[0])
     for position in builtin.callback_positions:

@@ -34,6 +34,7 @@ class Names:
     def __init__(self, libraries: Sequence[Library]) -> None:
         self.functions: dict[str, dict[int, Function]] = {}
         self.nesting: list[Function] = []  # the function being lowered, after those that enclose it
+        self.used: set[str] = set()  # the built-ins and the host's constants that names have resolved to
         self._libraries = libraries
         self._scopes: list[dict[str, Variable]] = [{}]
         self._serial = count()
@@ -82,6 +83,8 @@ class Names:
             if name in _WELL_KNOWN:
                 return Constant(_WELL_KNOWN[name])
             raise self._unknown_variable(name, at)
+        if variable is self._scopes[0].get(name):
+            self.used.add(name)
         if variable.owner:
             for closure in self.nesting[self.nesting.index(variable.owner) + 1 :]:
                 variable.captured = True
