@@ -37,6 +37,8 @@ class Outcome:
     note: str | None = None  # a line for the script's author, on a change that had no effect
     names: frozenset[str] = frozenset()  # as `names_used` gives them
     varies: bool = False  # it called a built-in whose result may differ when the run is resumed
+    compiled: bool = True  # false if the error was found before anything ran
+    met_limit: bool = False  # the error is one that `try` cannot catch: time, memory, size or a cancel
 
 
 class Sandbox:
@@ -67,7 +69,7 @@ class Sandbox:
         meter = Meter(self._turns, self._code_timeout, cancel or Cancellation())
         notebook = Notebook(self._max_output_chars, {} if memory is None else memory)
         value = error = note = run = None
-        literal, names = False, frozenset[str]()
+        literal, met_limit, names = False, False, frozenset[str]()
         with meter.present():
             try:
                 meter.take_turn()
@@ -82,7 +84,8 @@ class Sandbox:
             except (ScriptFailure, RecursionError, MemoryError, OverflowError) as failure:
                 at = run.offset_of(failure) if run else getattr(failure, "at", None)
                 error = report(notebook.fit_error(_message(failure)), source, at)
-            seconds, varies = meter.seconds, bool(run and run.varies)
+                met_limit = not isinstance(failure, Fault)
+            seconds, compiled, varies = meter.seconds, bool(run), bool(run and run.varies)
             # Free the script's values before its turn ends, so that the next script does not pay for them.
             run = None
             meter.names.clear()
@@ -101,6 +104,8 @@ class Sandbox:
             note,
             names,
             varies,
+            compiled,
+            met_limit,
         )
 
 

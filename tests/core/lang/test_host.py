@@ -226,3 +226,12 @@ def test_a_sample_is_the_same_for_a_stream_and_an_array():
     assert streamed == held == sorted(set(held))
     assert (len(held), whole) == (100, [3, 1])
     assert 35 < sum(n < 500 for n in held) < 65
+
+
+@pytest.mark.parametrize(
+    ("script", "compiled", "met_limit"),
+    [("1", True, False), ("nope", False, False), ("1 / 0", True, False), ("fn f() { f() } f()", True, True)],
+)
+def test_an_outcome_tells_what_kind_of_failure_it_was(script, compiled, met_limit):
+    outcome = run(script)
+    assert (outcome.compiled, outcome.met_limit) == (compiled, met_limit)
