@@ -3,7 +3,7 @@
 from rlm_common.errors import RlmError
 from rlm_providers.anthropic import AnthropicProvider
 from rlm_providers.base import Message, Provider, Reply, Request, Tokens, Turn
-from rlm_providers.choose import choose_provider
+from rlm_providers.choose import choose_provider, choose_providers, sub_provider_of
 from rlm_providers.command import CommandProvider
 from rlm_providers.errors import (
     CallFailed,
@@ -19,6 +19,7 @@ from rlm_providers.replay import BadTrace, RecordedStop, ReplayProvider
 from rlm_providers.retries import with_retries
 from rlm_providers.scripted import ScriptedProvider
 from rlm_providers.tokens import estimate_tokens, most_tokens
+from rlm_providers.traits import identity_of, window_of
 
 __all__ = [
     "AnthropicProvider",
@@ -44,8 +45,12 @@ __all__ = [
     "Turn",
     "Unreachable",
     "choose_provider",
+    "choose_providers",
     "estimate_tokens",
+    "identity_of",
     "most_tokens",
     "price_of",
+    "sub_provider_of",
+    "window_of",
     "with_retries",
 ]

@@ -1,7 +1,8 @@
 """What the engine asks of a model, whoever serves it."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
 ROOT_REPLY_TOKENS = 16_000
 
@@ -40,19 +41,38 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One call. `turn` is None for a script's `llm(prompt)`, whose prefix is not worth caching."""
+    """One call. `turn` is None for a call that a script makes, such as `llm(prompt)`.
+
+    A server with structured output holds the reply to `schema`, and any other ignores it, so the prompt
+    must ask for the JSON too and the caller must check it. Every server takes a schema that is an object
+    of required fields, enums and arrays, with `additionalProperties` false and no bounds.
+    """
 
     messages: tuple[Message, ...]
     max_output_tokens: int = ROOT_REPLY_TOKENS
     turn: Turn | None = None
     key: str = ""  # Names the call in a trace, the same from run to run.
+    schema: Mapping[str, Any] | None = field(default=None, hash=False)
+    cache_system: bool = False  # Other requests have the same system message, so it is worth caching.
+
+    @property
+    def is_root_turn(self) -> bool:
+        return self.turn is not None and self.turn.depth == 0
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What the model said. The text of a refusal is the reason, where the server gives one."""
+
     text: str
     tokens: Tokens = Tokens()
     finish: Literal["stop", "length", "refusal"] = "stop"
+    reasoned: bool = field(default=False, compare=False)  # Some of the output tokens were reasoning.
+
+    @property
+    def used_up_by_reasoning(self) -> bool:
+        """Whether reasoning took the room that the reply needed, so that more room is worth a try."""
+        return self.finish == "length" and (self.reasoned or not self.text.strip())
 
 
 class Provider(Protocol):

@@ -1,5 +1,8 @@
 """From the user's model options to a provider."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from rlm_providers.anthropic import AnthropicProvider
 from rlm_providers.base import Provider
 from rlm_providers.command import CommandProvider
@@ -15,6 +18,30 @@ _WAYS = """Choose a model in one of these ways:
   --replay FILE                             a recorded run, with no model"""
 # A server with one model ignores the name. One with many refuses this, rather than bill for our guess.
 _UNNAMED_MODEL = "default"
+
+
+def choose_providers(
+    *,
+    provider: str | None = None,
+    model: str | None = None,
+    sub_model: str | None = None,
+    base_url: str | None = None,
+    command: str | None = None,
+    effort: str | None = None,
+    sub_effort: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> tuple[Provider, Provider | None]:
+    """The root's provider, and the one for calls below the root if that is another."""
+    root = choose_provider(provider=provider, model=model, base_url=base_url, command=command)
+    if not sub_model:
+        return root, None
+    return root, choose_provider(provider=provider, model=sub_model, base_url=base_url, command=command)
+
+
+def sub_provider_of(root: Provider, given: Provider | None) -> Provider | None:
+    """The provider for calls below the root, or None if `root` takes those too."""
+    return given
 
 
 def choose_provider(

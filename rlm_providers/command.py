@@ -64,7 +64,8 @@ class CommandProvider:
             said = f" (it said: {quotable(process.complaint)})" if process.complaint else ""
             raise CallFailed(
                 f"the model command timed out after {self._timeout:g} s; "
-                f"check that it reads the prompt from stdin and then exits{said}"
+                f"check that it reads the prompt from stdin and then exits{said}",
+                billed=True,
             ) from None
         finally:
             await process.stop()

@@ -1,17 +1,34 @@
 """The ways in which a model call fails."""
 
 from rlm_common.errors import InputError, RlmError
+from rlm_providers.base import Tokens
 
 
 class ProviderError(RlmError):
-    """The model could not be used. Only a `TransientError` is worth another attempt."""
+    """The model could not be used. Only a `TransientError` is worth another attempt.
+
+    `billed` says that the attempt may have been charged for, and `tokens` is the server's count of it.
+    """
+
+    def __init__(self, message: str, *, billed: bool = False, tokens: Tokens | None = None) -> None:
+        super().__init__(message)
+        self.billed = billed or tokens is not None
+        self.tokens = tokens
 
 
 class TransientError(ProviderError):
-    """An outage, a timeout, a dropped connection or a rate limit."""
+    """An outage, a timeout, a lost connection or a rate limit. `rate_limited` asks for fewer calls at once."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None, rate_limited: bool = False) -> None:
-        super().__init__(message)
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        rate_limited: bool = False,
+        billed: bool = False,
+        tokens: Tokens | None = None,
+    ) -> None:
+        super().__init__(message, billed=billed, tokens=tokens)
         self.retry_after = retry_after
         self.rate_limited = rate_limited
 
@@ -25,7 +42,11 @@ class CallFailed(ProviderError):
 
 
 class PromptTooLong(CallFailed):
-    """This one prompt does not fit the model; a smaller one would."""
+    """This one prompt does not fit the model; a smaller one would. `window` is in tokens, where known."""
+
+    def __init__(self, message: str, *, window: int | None = None, tokens: Tokens | None = None) -> None:
+        super().__init__(message, tokens=tokens)
+        self.window = window
 
 
 class Unreachable(TransientError):

@@ -42,6 +42,9 @@ class OpenAIProvider(SdkProvider):
         }
         if self._pays_for_cache_writes and request.turn is None:
             body["prompt_cache_options"] = {"mode": "explicit"}  # With no breakpoint, nothing is cached.
+        if request.schema:
+            named = {"name": "reply", "schema": request.schema, "strict": True}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
         return body
 
     def _adapt(self, failure: Failure, body: dict[str, Any]) -> bool:
@@ -61,7 +64,11 @@ class OpenAIProvider(SdkProvider):
         details = usage.get("prompt_tokens_details")
         tokens = Tokens(
             input=count(usage, "prompt_tokens"),
-            output=count(usage, "completion_tokens"),
+            # Gemini counts its reasoning in the total alone.
+            output=max(
+                count(usage, "completion_tokens"),
+                count(usage, "total_tokens") - count(usage, "prompt_tokens"),
+            ),
             cache_read=count(details, "cached_tokens"),
             cache_write=count(details, "cache_write_tokens"),
         )

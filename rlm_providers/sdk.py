@@ -68,7 +68,8 @@ class SdkProvider(ABC):
             raise PromptTooLong(
                 f"{self.endpoint} cut the prompt: it read {reply.tokens.input:,} of about "
                 f"{estimate_input(request.messages):,} tokens; raise the server's context length "
-                "(for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces"
+                "(for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces",
+                tokens=reply.tokens,
             )
         return finished(replace(reply, text=without_keys(reply.text, self.endpoint.secrets)), request)
 
@@ -94,13 +95,16 @@ class SdkProvider(ABC):
         limit = self._output_limit.for_request(request)
         while True:
             body = self._body(request, limit)
-            outcome = self._read(await self._post(body))
+            response = await self._post(body)
+            outcome = self._read(response)
             if isinstance(outcome, Reply):
                 return outcome
             if lower := self._output_limit.after(outcome, request, limit):
                 limit = lower
             elif not self._adapt(outcome, body):
-                raise outcome.error(self.endpoint, self.model)
+                error = outcome.error(self.endpoint, self.model)
+                error.billed = response.is_success
+                raise error
 
     def _read(self, response: "httpx2.Response") -> Reply | Failure:
         if response.is_success:
@@ -136,8 +140,10 @@ class SdkProvider(ABC):
             advice = "that the server is running" if self.endpoint.is_local else "the network"
             return Unreachable(f"cannot connect to {self.endpoint}; check the URL and {advice} ({detail})")
         if isinstance(cause, httpx2.TimeoutException):
-            return TransientError(f"{self.endpoint} timed out: no reply within {self._timeout:g} s")
-        return TransientError(f"the connection to {self.endpoint} was lost ({detail})")
+            return TransientError(
+                f"{self.endpoint} timed out: no reply within {self._timeout:g} s", billed=True
+            )
+        return TransientError(f"the connection to {self.endpoint} was lost ({detail})", billed=True)
 
     def _new_client(self) -> Any:
         import httpx2
