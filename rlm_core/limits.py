@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, fields
 
+from rlm_common.errors import InputError
+
 DEFAULT_MAX_COST = 2.0
 _MAY_BE_ZERO = ("max_depth", "max_subcalls")
 
@@ -17,6 +19,7 @@ class Limits:
     max_depth: int = 5
     max_output_chars: int = 15_000
     code_timeout: float = 60
+    tool_timeout: float = 60
     max_subcalls: int = 500
     max_tokens: int = 2_000_000
     # Every call in flight reserves a whole reply, so a larger value lets fewer overlap.
@@ -33,9 +36,9 @@ class Limits:
                 continue
             whole = field.type in (int, int | None)
             if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
-                raise ValueError(f"{field.name} must be a {'whole ' * whole}number, not {value!r}")
+                raise InputError(f"{field.name} must be a {'whole ' * whole}number, not {value!r}")
             if field.name in _MAY_BE_ZERO and value == 0:
                 continue
             if not 0 < value < math.inf:
                 least = "0 or more" if field.name in _MAY_BE_ZERO else "above 0"
-                raise ValueError(f"{field.name} must be {least}, not {value!r}")
+                raise InputError(f"{field.name} must be {least}, not {value!r}")

@@ -85,7 +85,10 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Result:
-    """`value` is the answer as data: what `final_answer` was given, or the JSON that fits the schema."""
+    """`value` is the answer as data: what `final_answer` was given, or the JSON that fits the schema.
+
+    `resume_command` would take a traced run that was cut short to its end.
+    """
 
     answer: str
     status: Status
@@ -95,9 +98,15 @@ class Result:
     run_id: str
     value: Any = None
     caveats: list[Caveat] = field(default_factory=list)
+    resume_command: str | None = None
     report: str = field(default="", repr=False)
     last_cell: Cell | None = field(default=None, repr=False)
     earlier: Earlier = field(default_factory=Earlier, repr=False)
+
+    @classmethod
+    def of_nothing(cls, status: Status, stop_reason: str, error: str | None = None) -> "Result":
+        """For a run that ended before it began."""
+        return cls("", status, stop_reason, [], Usage(), "", last_cell=Cell([], error=error))
 
     def __str__(self) -> str:
         return self.answer

@@ -39,33 +39,42 @@ async def outcome_of(shared: asyncio.Future[T]) -> T:
     return shared.result()
 
 
+def spawn(coroutine: Coroutine[Any, Any, T], on_end: Callable[[asyncio.Task[T]], object]) -> asyncio.Task[T]:
+    """A task on this thread's running loop or, where there is none, on a thread and a loop of its own."""
+    running = running_loop()
+    task = (running or asyncio.new_event_loop()).create_task(coroutine)
+    task.add_done_callback(on_end)
+    if not running:
+        start_thread(lambda: _drive(task))
+    return task
+
+
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run`, also where this thread already runs a loop, as a notebook's does."""
-    if not _loop_is_running():
+    if not running_loop():
         return asyncio.run(coroutine)
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
-
-    def drive() -> T:
-        try:
-            return loop.run_until_complete(task)
-        finally:
-            loop.run_until_complete(loop.shutdown_asyncgens())
-            loop.close()
-
-    finished = start_thread(drive)
+    task = asyncio.new_event_loop().create_task(coroutine)
+    finished = start_thread(lambda: _drive(task))
     try:
         return finished.result()
     except KeyboardInterrupt:
         if not finished.done():
-            loop.call_soon_threadsafe(task.cancel)
+            task.get_loop().call_soon_threadsafe(task.cancel)
             finished.exception()
         raise
 
 
-def _loop_is_running() -> bool:
+def running_loop() -> asyncio.AbstractEventLoop | None:
     try:
-        asyncio.get_running_loop()
+        return asyncio.get_running_loop()
     except RuntimeError:
-        return False
-    return True
+        return None
+
+
+def _drive(task: asyncio.Task[T]) -> T:
+    loop = task.get_loop()
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        loop.run_until_complete(loop.shutdown_asyncgens())
+        loop.close()

@@ -50,6 +50,8 @@ class Workspace:
     notice: str = ""
     # The arguments of `open` as JSON, with which a resumed run opens the same inputs.
     recipe: dict[str, Any] = field(default_factory=dict)
+    # For a child, the workspace of the run's root.
+    root: "Workspace | None" = field(default=None, repr=False)
     _owned: ExitStack = field(default_factory=ExitStack, repr=False)
     _derived: dict[object, Any] = field(default_factory=dict, repr=False)
     _deriving: threading.RLock = field(default_factory=threading.RLock, repr=False)
@@ -121,7 +123,7 @@ class Workspace:
     def child(self, text: str) -> "Workspace":
         """A child's workspace. A large text goes to disk, so a fan-out does not hold every slice at once."""
         context = Context.from_text(text)
-        workspace = Workspace(context, self.store, self.doc_id, self.documents)
+        workspace = Workspace(context, self.store, self.doc_id, self.documents, root=self.root or self)
         workspace._owned.callback(context.close)
         return workspace
 

@@ -1,0 +1,73 @@
+"""Turns a program's mapping of names to text, rows or data frames into the files of a context."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from rlm_common.errors import InputError
+
+_FORMS = "text, a list of dicts or a DataFrame"
+
+
+def as_files(context: Mapping[str, Any]) -> dict[str, str]:
+    """Each file's name and text. Rows become JSON Lines, which keeps their types and is a table to `sql`."""
+    files: dict[str, str] = {}
+    for name, value in context.items():
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"{name!r} cannot name a file of the context; use one line of text")
+        path = name if isinstance(value, str) else f"{name.removesuffix('.jsonl')}.jsonl"
+        if path in files:
+            raise InputError(f"two parts of the context would both be named {path}; rename one")
+        files[path] = value if isinstance(value, str) else _json_lines(name, _rows(name, value))
+    if not files:
+        raise InputError(f"the context is an empty mapping; give each name {_FORMS}")
+    return files
+
+
+def is_data_frame(value: object) -> bool:
+    """Those of pandas, Polars and Arrow, without importing any of them."""
+    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__dataframe__")
+
+
+def _rows(name: str, value: Any) -> Iterable[Any]:
+    if hasattr(value, "to_pylist"):
+        return list(value.to_pylist())
+    if hasattr(value, "to_dicts"):
+        return list(value.to_dicts())
+    if hasattr(value, "itertuples"):
+        return _pandas_rows(name, value)
+    if not isinstance(value, Iterable) or isinstance(value, Mapping | bytes | bytearray):
+        raise InputError(f"{name!r} in the context is of the type {type(value).__name__}; give {_FORMS}")
+    return value
+
+
+def _pandas_rows(name: str, frame: Any) -> Iterable[Any]:
+    # An index of unnamed whole numbers only counts the rows. Any other is data.
+    if any(frame.index.names) or frame.index.dtype.kind != "i":
+        frame = frame.reset_index(allow_duplicates=True)
+    if not frame.columns.is_unique:
+        raise InputError(f"{name!r} in the context has two columns of one name; rename one")
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+
+
+def _json_lines(name: str, rows: Iterable[Any]) -> str:
+    from pydantic_core import PydanticSerializationError, to_json
+
+    lines = []
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, Mapping):
+            row = {key: float(cell) if isinstance(cell, Decimal) else cell for key, cell in row.items()}
+        try:
+            line = to_json(row, inf_nan_mode="null", fallback=_from_numpy)
+        except (PydanticSerializationError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"row {number} of {name!r} holds a value that is not plain data: {error}"
+            ) from None
+        if not line.startswith(b"{"):
+            raise InputError(f"row {number} of {name!r} is of the type {type(row).__name__}; give dicts")
+        lines.append(line + b"\n")
+    return b"".join(lines).decode()
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()
