@@ -4,42 +4,32 @@ import io
 import logging
 import threading
 import zipfile
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from rlm_store.sources.document import Document, Heading, title_of
-from rlm_store.sources.errors import Unreadable
+from rlm_store.sources.omissions import Unreadable
 from rlm_store.sources.text import clean_text
 
 if TYPE_CHECKING:
     from docling.document_converter import DocumentConverter
 
-INSTALL = 'pip install "pyrslm[documents]"'
 MAX_UNPACKED_BYTES = 1 << 30
 
 _one_at_a_time = threading.Lock()
 
 
-def convert(data: bytes, suffix: str, name: str) -> Document:
-    """Read the content of a file called `name`, whose format `suffix` gives."""
-    try:
-        converted = _run_docling(data, suffix)
-    except ImportError:
-        raise Unreadable(
-            f"reading {name} needs docling; run `{INSTALL}`",
-            f"needing `{INSTALL}`",
-        ) from None
-    except Exception as error:  # each format's parser has errors of its own
-        cause = " ".join(str(error).split())[:200]
-        raise Unreadable(
-            f"cannot read {name} as {suffix.upper()}: it is damaged or locked with a password; "
-            f"save an unlocked copy and try that ({cause})",
-            "damaged or locked",
-        ) from None
+def _convert(suffix: str, data: bytes, name: str) -> Document:
+    converted = _run_docling(data, suffix)
     document = _Writer(converted).document(name.rpartition("/")[2])
     if not document.text.strip():
         raise Unreadable(f"{name} has no text; if it is a scan, run OCR on it first", "with no text")
     return document
+
+
+read_pdf, read_docx, read_pptx, read_xlsx, read_html = (
+    partial(_convert, suffix) for suffix in ("pdf", "docx", "pptx", "xlsx", "html")
+)
 
 
 def _run_docling(data: bytes, suffix: str) -> Any:

@@ -26,6 +26,8 @@ class Document:
     """The offset, level and text of each heading."""
     structure: dict[str, Any] | None = None
     """A converted document's `tables`, `pictures` and `headings`, as plain JSON values."""
+    unread: tuple[str, ...] = ()
+    """What its reader could not read, such as "pages 3-4 have no text"."""
 
 
 def markdown_headings(text: bytes) -> Iterator[Heading]:

@@ -4,8 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable
 
-from rlm_common.errors import InputError
-from rlm_store.sources.errors import Unreadable
+from rlm_store.sources.omissions import Unreadable
 
 SAMPLE_BYTES = 200_000
 HEAD_BYTES = 8192
@@ -15,13 +14,6 @@ TRUSTED = 0.08
 _PLAINLY_WESTERN = re.compile(rb"\xe9|\x80(?![a-z]{2})|(?<![A-Za-z])\xa3(?![A-Za-z]{3})")
 # As the only one in a file, any other byte is likelier to be damage than a character.
 _EVERYDAY = "£¥©®°±µ²³½×–—‘’“”…•\xa0ßàáãäåæçèêëìíîïñòóôõöøùúüÄÅÉÖØÜ".encode("cp1252")
-
-
-def check_encoding(name: str) -> None:
-    try:
-        b"\0\0\0\0".decode(name, "replace")
-    except (LookupError, ValueError):
-        raise InputError(f"unknown --encoding {name!r}; try utf-8, cp1252, utf-16 or shift_jis") from None
 
 
 def wide_encoding(head: bytes) -> str | None:

@@ -6,35 +6,19 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
-from rlm_store.sources.databases import in_use, is_store_index
+from rlm_store.sources.credentials import has_secret_name
+from rlm_store.sources.databases import in_use, is_store, is_store_index
+from rlm_store.sources.formats import by_suffix, suffix_of
 from rlm_store.sources.ignoring import IgnoreFile, inherited_files, is_ignored
-
-_KEY_NAMES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk")
-_BY_SUFFIX = {
-    "env": ".env files",
-    **dict.fromkeys(("pem", "key", "ppk", "p8", "p12", "pfx", "jks", "keystore"), "private keys"),
-    # Others are known by their content; these are common enough to save opening them.
-    **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "ico", "woff", "woff2", "ttf"), "binary"),
-    **dict.fromkeys(("pyc", "so", "o", "class", "jar", "zip", "db-wal", "db-shm"), "binary"),
-}
+from rlm_store.sources.options import ReadOptions
 
 
-def suffix_of(name: str) -> str:
-    """The extension that tells a file's format, in lower case: "md" for "README.MD.gz"."""
-    stem, _, suffix = name.lower().removesuffix(".gz").rpartition(".")
-    return suffix if stem else ""
-
-
-def reason_by_name(name: str, suffix: str) -> str:
-    """Why a file of this name is left out, or ""."""
-    return "private keys" if name in _KEY_NAMES else _BY_SUFFIX.get(suffix, "")
-
-
-def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+def walk(root: str, options: ReadOptions) -> Iterator[tuple[str, str, str]]:
     """Each entry's path relative to `root`, its suffix, and why it is left out, or "" for a file to read.
 
     A folder that is left out is one entry. Files come in order of name, before the folders beside them.
     """
+    include, exclude = options.include, options.exclude
     included, excluded = _matcher(include), _matcher(exclude)
     skip = len(os.path.join(root, ""))
     folders = [(root, inherited_files(root))]
@@ -60,32 +44,29 @@ def walk(root: str, include: Sequence[str], exclude: Sequence[str]) -> Iterator[
             if name[0] == ".":
                 reason = "hidden"
             elif fitting and is_ignored(fitting, path, name):
-                reason = "ignored by .gitignore"
-            elif is_folder and is_store_index(entry.path, databases):
-                reason = "store indexes"
+                reason = "ignored"
+            elif is_folder and is_store_index(entry.path):
+                reason = "store"
+            elif is_folder and exclude and (excluded(relative) or excluded(relative[:-1])):
+                reason = "excluded"
             elif is_folder:
                 below.append((entry.path, rules))
                 continue
             elif include and not (included(relative) or included(name)):
-                reason = "not matching --include"
+                reason = "not included"
             elif exclude and (excluded(relative) or excluded(name)):
-                reason = "matching --exclude"
+                reason = "excluded"
             elif name in databases:
-                reason = "binary"
+                reason = "binary" if name.endswith(("-wal", "-shm")) else "store" if is_store(path) else ""
             elif not entry.is_file(follow_symlinks=False):
-                reason = _kind_of_special(entry, root)
+                reason = "link" if entry.is_symlink() else "special"
+            elif not options.allow_secrets and has_secret_name(relative):
+                reason = "secret"
             else:
-                reason = reason_by_name(name, suffix)
+                role = by_suffix(suffix).role
+                reason = role if role in ("picture", "binary") else ""
             yield relative, suffix, reason
         folders.extend(reversed(below))
-
-
-def _kind_of_special(entry: os.DirEntry[str], root: str) -> str:
-    """No link is followed: a target inside is read, or left out, under its own name."""
-    if not entry.is_symlink():
-        return "pipes, sockets or devices"
-    inside = os.path.commonpath([root, os.path.realpath(entry.path)]) == root
-    return "links within the folder" if inside else "links that lead outside"
 
 
 def _matcher(patterns: Sequence[str]) -> Callable[[str], object]:

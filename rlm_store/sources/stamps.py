@@ -1,11 +1,12 @@
 """Tells, without reading them, whether files have changed."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlm_store.sources.folders import walk
+from rlm_store.sources.options import ReadOptions
 
 
 class Stamp(NamedTuple):
@@ -16,15 +17,14 @@ class Stamp(NamedTuple):
     changed: float = 0
 
 
-def stamps_of(
-    inputs: Iterable[str | Path], include: Sequence[str], exclude: Sequence[str]
-) -> Iterator[Stamp]:
+def stamps_of(inputs: Iterable[str | Path], options: Any, exclude: Any = ()) -> Iterator[Stamp]:
     """One for each file that reading `inputs` would come across. Pipes and URLs have none."""
+    options = options if isinstance(options, ReadOptions) else ReadOptions(None, options, exclude)
     for path in map(str, inputs):
         if os.path.isfile(path):
             yield _stamp(path)
         elif os.path.isdir(path):
-            for relative, _, left_out in walk(os.path.realpath(path), include, exclude):
+            for relative, _, left_out in walk(os.path.realpath(path), options):
                 yield Stamp(relative, left_out) if left_out else _stamp(f"{path}/{relative}")
 
 

@@ -1,38 +1,28 @@
 """Private copies of inputs that can be read only once: pipes and URLs."""
 
-import os
 import time
-import weakref
 from collections.abc import Iterable
 from functools import partial
 from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from rlm_common.errors import InputError
-from rlm_store.sources.folders import suffix_of
-from rlm_store.sources.source import BLOCK_BYTES, HTML, Source
+from rlm_store.sources.copies import Copies, Copy
+from rlm_store.sources.formats import by_media_type, by_suffix, suffix_of
+from rlm_store.sources.options import ReadOptions
+from rlm_store.sources.source import BLOCK_BYTES, Source
 
 MAX_PIPE_BYTES = 32 << 30
 MAX_URL_BYTES = 1 << 30
 URL_SECONDS = 300
 URL_SILENCE_SECONDS = 30
 
-_OFFICE = "application/vnd.openxmlformats-officedocument."
-_SUFFIXES = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "text/markdown": "md",
-    _OFFICE + "wordprocessingml.document": "docx",
-    _OFFICE + "presentationml.presentation": "pptx",
-    _OFFICE + "spreadsheetml.sheet": "xlsx",
-}
 
-
-def copy_pipe(pipe: IO[bytes], name: str) -> IO[bytes]:
+def copy_pipe(pipe: IO[bytes], name: str) -> Copy:
     return _copy(iter(partial(pipe.read, BLOCK_BYTES), b""), name, MAX_PIPE_BYTES)
 
 
-def download(url: str, encoding: str | None) -> Source:
+def download(url: str, options: ReadOptions) -> Source:
     import httpx
 
     try:
@@ -64,26 +54,21 @@ def download(url: str, encoding: str | None) -> Source:
         raise InputError(f"cannot fetch {shown}: {error}; check the URL and the network") from None
     name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    suffix = _SUFFIXES.get(media_type) or suffix_of(name)
-    if media_type == "text/plain" and suffix in HTML:
-        suffix = ""
-    return Source(name, parts.geturl(), True, file, suffix, encoding)
+    format, suffix = by_media_type(media_type), suffix_of(name)
+    if format or (media_type == "text/plain" and by_suffix(suffix).is_markup):
+        suffix = format.suffixes[0] if format else ""
+    return Source(name, parts.geturl(), True, file, suffix, options)
 
 
-def _copy(chunks: Iterable[bytes], name: str, limit: int) -> IO[bytes]:
-    import tempfile
+def _copy(chunks: Iterable[bytes], name: str, limit: int) -> Copy:
+    def limited() -> Iterable[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            _check_size(size, name, limit)
+            yield chunk
 
-    try:
-        with tempfile.TemporaryFile() as file:
-            for chunk in chunks:
-                _check_size(file.tell() + len(chunk), name, limit)
-                file.write(chunk)
-            descriptor = os.dup(file.fileno())
-    except OSError as error:
-        raise InputError(f"cannot copy {name}: {error}; set TMPDIR to a folder with room") from None
-    copy = open(descriptor, "rb", closefd=False)  # noqa: SIM115 - it lives as long as its Source
-    weakref.finalize(copy, os.close, descriptor)
-    return copy
+    return Copies().add(limited())
 
 
 def _check_size(size: int, name: str, limit: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from rlm_store.sources.encoding import choose_encoding, wide_encoding
-from rlm_store.sources.errors import Unreadable
+from rlm_store.sources.omissions import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
 

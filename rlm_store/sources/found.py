@@ -1,0 +1,84 @@
+"""The sources that inputs gave, and an account of everything else."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rlm_common.errors import InputError
+from rlm_store.sources.omissions import LeftOut, Skipped, Unread, Unreadable
+from rlm_store.sources.source import Source
+
+_NAMES_SHOWN = 3
+
+
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    """Left out by rule."""
+    unread: list[Unread] = field(default_factory=list)
+    """Should have been read. A file that was read in part is among `sources` too."""
+    repaired: list[Unread] = field(default_factory=list)
+    """Read to the end, past stray bytes or zero padding."""
+
+    def omit(self, entry: Skipped | Unread) -> None:
+        if isinstance(entry, Skipped):
+            self.skipped.append(entry)
+        else:
+            self.unread.append(entry)
+
+    def fail(self, source: Source, error: Unreadable) -> None:
+        """Account for a source that gave no text."""
+        if isinstance(error, LeftOut):
+            self.skipped.append(Skipped(source.name, error.reason))
+        else:
+            self.unread.append(Unread(source.name, error.reason, str(error)))
+
+    def sift(self, use: Callable[[Source], object]) -> None:
+        """Call `use` on each source, and note what it could not read. A named source must give text."""
+        kept = []
+        for source in self.sources:
+            try:
+                use(source)
+            except Unreadable as error:
+                if source.named:
+                    raise
+                self.fail(source, error)
+            else:
+                kept.append(source)
+                self.unread += source.unread
+                self.repaired += source.repaired
+        self.sources = kept
+        self.unread, self.repaired = list(dict.fromkeys(self.unread)), list(dict.fromkeys(self.repaired))
+        if not kept:
+            raise self.nothing_in("the inputs")
+
+    def summary(self) -> str:
+        """One line that counts what was not read, by reason, or "" if everything was."""
+        rules = Counter(entry.reason for entry in self.skipped)
+        parts = {
+            f"left out {len(self.skipped):,}": [f"{count:,} {rule}" for rule, count in rules.items()],
+            f"could not read {len(self.unread):,}": _by_reason(self.unread),
+            f"repaired {len(self.repaired):,}": _by_reason(self.repaired),
+        }
+        return "; ".join(f"{title}: {', '.join(counts)}" for title, counts in parts.items() if counts)
+
+    def nothing_in(self, place: str) -> InputError:
+        if not (self.skipped or self.unread):
+            return InputError(f"there are no files in {place}; check the path")
+        remedy = (
+            self.unread[0].message
+            if self.unread
+            else "check --include and --exclude, or name a file outright"
+        )
+        return InputError(f"nothing to read in {place}: {self.summary()}; {remedy}")
+
+
+def _by_reason(entries: list[Unread]) -> list[str]:
+    names = defaultdict(list)
+    for entry in entries:
+        names[entry.reason].append(entry.name)
+    return [
+        f"{len(group):,} {reason} ({', '.join(group[:_NAMES_SHOWN] + ['…'] * (len(group) > _NAMES_SHOWN))})"
+        for reason, group in names.items()
+    ]
