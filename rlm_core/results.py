@@ -44,6 +44,10 @@ class Usage:
     context_bytes: int = 0
     # All that scripts and manifests put before a model, so at least the context that it saw.
     bytes_sent: int = 0
+    # The part of the totals that is a worst case, for attempts that gave no reply but may have been billed.
+    uncertain_calls: int = 0
+    uncertain_tokens: int = 0
+    uncertain_cost: float | None = None
 
     @property
     def share_sent(self) -> float:

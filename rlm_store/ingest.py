@@ -14,9 +14,18 @@ from rlm_store.documents import Draft
 from rlm_store.errors import StoreError
 from rlm_store.records import Ingested, Progress
 from rlm_store.rslm import read_rslm
-from rlm_store.sources import Document, InputError, ReadOptions, Skipped, Source, Unreadable, find_sources
+from rlm_store.sources import (
+    Document,
+    Found,
+    InputError,
+    ReadOptions,
+    Skipped,
+    Source,
+    Unreadable,
+    list_sources,
+)
 from rlm_store.sources.databases import is_database
-from rlm_store.sources.source import HTML, MARKDOWN, OFFICE
+from rlm_store.sources.formats import TEXT
 
 STREAMED_BYTES = 2 << 20  # a larger file is never held whole, unless it has pages or headings to find
 BATCH_SECONDS = 0.05
@@ -43,11 +52,9 @@ class Ingestion:
         if any(os.path.exists(name) and store.samefile(name) for name in inputs):
             raise StoreError(f"{store} is the store itself. Name another store with --store.")
         databases = [name for name in inputs if is_database(name)]
-        sources: Sequence[Source] = []
-        if others := [name for name in inputs if name not in databases]:
-            found = find_sources(others, options)
-            sources = found.sources
-            self.result.skipped += found.skipped
+        others = [name for name in inputs if name not in databases]
+        found = list_sources(others, options) if others else Found()
+        sources = found.sources
         if self.doc_id is not None and (databases or len(sources) > 1):
             raise StoreError(
                 "--doc-id names one document, so it needs one file. Leave it out to use the paths."
@@ -57,8 +64,13 @@ class Ingestion:
                 self._add(draft)
         for done, source in enumerate(sources):
             self.progress("reading", done, len(sources))
-            self._read_source(source)
+            self._read_source(source, found)
         self._flush()
+        self.result.skipped, self.result.unread = found.skipped, found.unread
+        self.result.repaired = found.repaired
+        self.result.errors = [entry.message for entry in found.unread]
+        if not (self.result.doc_ids or self.failures or databases):
+            raise found.nothing_in("the inputs")
         self.result.doc_ids = list(dict.fromkeys(self.result.doc_ids))
         self.result.missing = self._missing_from(name for name in others if os.path.isdir(name))
 
@@ -66,20 +78,23 @@ class Ingestion:
         if self.failures:
             rest = ["The other inputs were ingested."] if self.result.doc_ids else []
             raise InputError("\n".join([*self.failures, *rest]))
-        if self.result.errors and not self.result.doc_ids:
-            raise InputError("\n".join(["No file could be read.", *self.result.errors[:10]]))
 
-    def _read_source(self, source: Source) -> None:
+    def _read_source(self, source: Source, found: Found) -> None:
         try:
+            if source.format.is_data and not source.named:
+                found.omit(Skipped(source.name, "binary"))  # it has no text to search
+                return
             self._add(self._draft(source))
         except Unreadable as error:
-            self.result.skipped.append(Skipped(source.name, error.reason))
-            self.result.errors.append(str(error))
+            found.fail(source, error)
             if source.named:
                 self.failures.append(str(error))
+        else:
+            found.unread += source.unread
+            found.repaired += source.repaired
 
     def _draft(self, source: Source) -> Draft:
-        if source.suffix not in OFFICE | HTML | MARKDOWN and _may_be_large(source):
+        if source.format is TEXT and (source.size() > STREAMED_BYTES or source.is_compressed()):
             title = source.name.rpartition("/")[2]
             draft = Draft(source.uri, Document("", title), source.uri, blocks=source.blocks)
         else:
@@ -123,12 +138,5 @@ class Ingestion:
                 missing.update(
                     path for (path,) in db.execute(query, (prefix, prefix)) if not os.path.exists(path)
                 )
-        return sorted(missing)
-
-
-def _may_be_large(source: Source) -> bool:
-    descriptor = source.open()
-    try:
-        return os.fstat(descriptor).st_size > STREAMED_BYTES or source.uri.endswith(".gz")
-    finally:
-        os.close(descriptor)
+        # The id of an archive's member, or of a file whose name is not UTF-8, is no path on disk.
+        return sorted(missing.difference(self.result.doc_ids))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from rlm_store.sources import Skipped
+from rlm_store.sources import Skipped, Unread
 
 Ranking: TypeAlias = list[tuple[int, float]]
 """The numbers of chunks or vectors with their scores, best first."""
@@ -59,7 +59,9 @@ class Ingested:
     chunks: int = 0
     embedded: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    repaired: list[Unread] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    """For each skipped file that failed to be read, the cause and the remedy."""
+    """For each entry of `unread`, the cause and the remedy."""
     missing: list[str] = field(default_factory=list)
     """Documents that are kept although their file has gone from an ingested folder."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlm_core import InputError
 from rlm_store.sources import find_sources
-from rlm_store.sources.folders import suffix_of
+from rlm_store.sources.formats import suffix_of
 
 _LARGEST_FILE = 256 << 20
 

@@ -48,7 +48,7 @@ class OpenFiles:
     @asynccontextmanager
     async def workspace(self, paths: list[Path], reading: ReadOptions) -> AsyncIterator[Workspace]:
         inputs, settled_before = (tuple(paths), reading), time.time() - _TICK_SECONDS
-        stamps = await in_thread(lambda: list(stamps_of(paths, reading.include, reading.exclude)))
+        stamps = await in_thread(lambda: list(stamps_of(paths, reading)))
         opened, _ = self._kept.get(inputs, (None, None))
         if not opened or opened.stamps != stamps or opened.has_failed:
             options: dict[str, Any] = asdict(reading)

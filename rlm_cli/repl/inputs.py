@@ -5,6 +5,7 @@ from pathlib import Path
 from rlm_common.wording import byte_size, plural
 from rlm_core import InputError, Workspace
 from rlm_core.workspace import InputOptions
+from rlm_store import ReadOptions
 from rlm_store.sources.stamps import Stamp, stamps_of
 
 # A text, or paths and URLs.
@@ -63,7 +64,8 @@ class Inputs:
                 raise InputError(f"the context must be read again, and {path} is a pipe; /load it afresh")
 
     def _file_stamps(self) -> list[Stamp]:
-        return list(stamps_of(self._paths, self.options.get("include", ()), self.options.get("exclude", ())))
+        reading = ReadOptions(include=self.options.get("include"), exclude=self.options.get("exclude"))
+        return list(stamps_of(self._paths, reading))
 
     def _store_stamp(self) -> object:
         return self.workspace.store and self.workspace.store.documents()

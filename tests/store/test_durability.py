@@ -131,7 +131,7 @@ def test_ingesting_the_stores_own_folder_keeps_its_locks(tmp_path):
         rlm("docs", "--store", store.path)
         store.add("later", "pears", embed=False)
         assert "later" in rlm("docs", "--store", store.path).stdout
-    assert {entry.reason for entry in skipped} == {"binary", "store indexes"}
+    assert {entry.reason for entry in skipped} == {"binary", "store"}
 
 
 def test_threads_see_one_whole_edition_while_it_is_replaced(store, large):

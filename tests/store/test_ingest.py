@@ -106,8 +106,8 @@ def test_a_large_file_is_never_held_whole(store, tmp_path):
 def test_a_damaged_file_is_named_and_stops_nothing(store, notes):
     write_files(notes, {"0.log.gz": gzip.compress(b"line\n" * 900_000)[:-20], "0.pdf": b"%PDF-1.4 torn"})
     result = store.ingest([notes])
-    assert result.added == store.count() == 2
-    assert sorted(entry.name for entry in result.skipped) == ["0.log.gz", "0.pdf"]
+    assert result.added == store.count() == 3
+    assert sorted(entry.name for entry in result.unread) == ["0.log.gz", "0.pdf"]
     write_files(notes, {"c.txt": "cherry"})
     with pytest.raises(InputError, match=r"0\.pdf"):
         store.ingest([notes / "0.pdf", notes / "c.txt"])
