@@ -23,10 +23,18 @@ class Deadline:
 
 
 class Room:
+    """Counts the memory that a result takes."""
+
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = self._left = max_bytes
 
+    def empty(self) -> None:
+        self._left = self._max_bytes
+
+    def check(self, size: int) -> None:
+        if size > self._left:
+            raise TooMuchText("that is more text than a script may hold")
+
     def take(self, size: int, items: int = 0) -> None:
-        self._left -= size + items * ITEM_BYTES
-        if self._left < 0:
-            raise TooMuchText(f"the result would take over {self._max_bytes:,} bytes")
+        self.check(size := size + items * ITEM_BYTES)
+        self._left -= size

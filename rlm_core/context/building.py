@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from rlm_core.context.layout import FileInfo, Layout, Pages
-from rlm_core.context.storage import Block, Load, Spool, UserFile, cut_at_lines
+from rlm_core.context.storage import Block, Content, Load, Spool, UserFile, content_of, cut_at_lines
 from rlm_store.sources import Source, count_newlines
 
 BLOCK_BYTES = 1 << 20
@@ -17,7 +17,8 @@ class _Stored(NamedTuple):
     load: Load
     size: int
     lines: int
-    is_ascii: bool
+    content: Content
+    crlf: bool = False
 
 
 class Builder:
@@ -56,7 +57,8 @@ class Builder:
                     file = file or self._hold(descriptor, source.name)
                     if file:
                         load = file.refer_to(piece, before, crc)
-                        parts.append(_Stored(load, len(piece.text), piece.newlines, piece.text.isascii()))
+                        size, crlf = len(piece.text), len(piece.raw) > len(piece.text)
+                        parts.append(_Stored(load, size, piece.newlines, content_of(piece.text), crlf))
                         continue
                 parts += self._spooled(piece.text)
         finally:
@@ -85,7 +87,7 @@ class Builder:
         """Large parts go to the spool at once, unless the last line has no end yet."""
         for part in cut_at_lines(text, BLOCK_BYTES):
             if len(part) * 2 > BLOCK_BYTES and part.endswith(b"\n"):
-                yield _Stored(self._spool.keep(part), len(part), count_newlines(part), part.isascii())
+                yield _Stored(self._spool.keep(part), len(part), count_newlines(part), content_of(part))
             else:
                 yield part
 
@@ -115,10 +117,10 @@ class Builder:
         if text := b"".join(self._waiting):
             self._waiting.clear()
             lines = self._lines - self._placed_lines
-            self._place(_Stored(self._spool.keep(text), len(text), lines, text.isascii()))
+            self._place(_Stored(self._spool.keep(text), len(text), lines, content_of(text)))
 
     def _place(self, part: _Stored) -> None:
-        load, size, lines, is_ascii = part
-        self._blocks.append(Block(load, self._placed_size, size, self._placed_lines, lines, is_ascii))
+        load, size, lines, content, crlf = part
+        self._blocks.append(Block(load, self._placed_size, size, self._placed_lines, lines, content, crlf))
         self._placed_size += size
         self._placed_lines += lines

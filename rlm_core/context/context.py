@@ -1,17 +1,19 @@
 """A context: clean text of any size, from any number of files, that is never in memory whole."""
 
-from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from rlm_core.context import manifest, quotes
 from rlm_core.context.allowance import Deadline, Room
-from rlm_core.context.building import BLOCK_BYTES, Builder
+from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
 from rlm_core.context.layout import FileInfo, Layout
-from rlm_core.context.searching import LineMatch, Search
+from rlm_core.context.paths import FileIndex, Paths
+from rlm_core.context.spans import merged, overlap
+from rlm_core.context.searching import Search
 from rlm_core.context.storage import lines_of, reuse_block_memory
 from rlm_store.sources import Document, Found, ReadOptions, Source, clean_bytes, list_sources
 
@@ -26,14 +28,14 @@ class Context:
     def __init__(
         self, layout: Layout, found: Found | None = None, tables: Mapping[str, list[Any]] = {}
     ) -> None:
-        self._sources = {source.name: source for source in found.sources} if found else {}
+        self.found = found or Found()
+        """The inputs, with those that were left out or could not be read."""
         self._tables = tables
         self._layout = layout
         self.size = layout.size
         self.files: Sequence[FileInfo] = layout.files
         self.shown_whole = layout.size <= manifest.WHOLE_BYTES
-        self._left_out = Found([], found.skipped if found else [])
-        self.skipped = self._left_out.skipped
+        self.skipped = self.found.skipped
 
     @classmethod
     def from_text(cls, text: str, name: str = "context") -> Self:
@@ -74,7 +76,7 @@ class Context:
 
     def summary(self) -> str:
         """One line that counts what was left out of folders, or ""."""
-        return self._left_out.summary()
+        return self.found.summary()
 
     def manifest(self) -> str:
         """The files, their sizes and a short preview, or the whole text if `shown_whole`."""
@@ -84,25 +86,46 @@ class Context:
         """For each file, a value that changes with its text and with nothing else."""
         return {file.path: f"{file.bytes}:{file.crc:08x}" for file in self.files}
 
-    def grep(self, pattern: str, *, seconds: float, max_bytes: int) -> str:
-        """The matching lines, with `path:line:` in front if there are several files."""
-        return Search(self._layout, pattern, seconds).grep(Room(max_bytes))
+    def file(self, path: str) -> FileInfo:
+        return self._index.get(path)
 
-    def count(self, pattern: str, *, seconds: float) -> int:
-        return Search(self._layout, pattern, seconds).count()
+    def has(self, path: str) -> bool:
+        return self._index.find(path) is not None
 
-    def extract(self, pattern: str, *, seconds: float, max_bytes: int) -> list[Any]:
-        """For every match: itself, its one group, or a list of its groups. An unused group gives ""."""
-        return Search(self._layout, pattern, seconds).extract(Room(max_bytes))
+    def select(self, path: Paths) -> Sequence[FileInfo]:
+        """The files that a path or a glob stands for. It is an error if there are none."""
+        return self.files if path is None else self._index.select(path)
 
-    def find(self, pattern: str, limit: int, *, seconds: float, max_bytes: int) -> list[LineMatch]:
-        if limit < 0:
-            raise ContextError(f"the limit is {limit}, but cannot be negative")
-        return Search(self._layout, pattern, seconds).find(limit, Room(max_bytes))
+    def search(self, pattern: str, path: Paths = None, *, seconds: float) -> Search:
+        return Search(self._layout, pattern, None if path is None else self.select(path), seconds)
 
-    def locate(self, quote: str, *, seconds: float) -> quotes.Location | None:
-        """Where `quote` stands, white space aside."""
-        return quotes.locate(self._layout, quote, Deadline(seconds))
+    def grep(self, pattern: str, path: Paths = None, *, seconds: float, max_bytes: int) -> str:
+        """The matching lines, with `path:line:` in front if the context has several files."""
+        return self.search(pattern, path, seconds=seconds).grep(Room(max_bytes))
+
+    def count(self, pattern: str, path: Paths = None, *, seconds: float) -> int:
+        return self.search(pattern, path, seconds=seconds).count()
+
+    def locate(
+        self,
+        quote: str,
+        path: Paths = None,
+        *,
+        seconds: float,
+        within: Sequence[range] | None = None,
+        limit: int = 1000,
+    ) -> list[quotes.Location]:
+        """The lines on which `quote` starts, white space aside. `within` holds spans in order and apart."""
+        spans = [range(self.size)] if path is None else merged(file.span for file in self.select(path))
+        spans = spans if within is None else within if path is None else overlap(spans, within)
+        return quotes.locate(self._layout, quote, spans, limit, Deadline(seconds))
+
+    def span(self, path: str, first: int | None = None, last: int | None = None) -> range:
+        """The offsets of a file, or of some of its lines."""
+        file = self.file(path)
+        if first is None and last is None:
+            return file.span
+        return range(*map(self._layout.offset_of, _line_range(file, first, last)))
 
     def slice(self, start: int, end: int, *, max_bytes: int) -> str:
         """A range of bytes, clamped, with both ends moved forward to a character boundary."""
@@ -110,23 +133,26 @@ class Context:
         Room(max_bytes).take(end - start)
         return self._read(start, end)
 
-    def line_batches(self) -> Iterator[list[str]]:
-        for block in self._layout.blocks:
+    def line_batches(self, path: Paths = None) -> Iterator[list[str]]:
+        for block in self._layout.blocks if path is None else self._layout.blocks_of(self.select(path)):
             self._layout.bytes_read += block.size
             yield lines_of(block.text())
 
-    def lines(self, first: int, last: int, *, max_bytes: int) -> list[str]:
-        """Lines `first` to `last` inclusive, as far as they exist."""
-        return self._lines(0, self._layout.lines, first, last, Room(max_bytes))
+    def lines(self, path: str, first: int | None, last: int | None, room: Room) -> Iterator[list[str]]:
+        """A file's lines `first` to `last` inclusive, as far as they exist, in batches."""
+        for batch in self._layout.line_batches(*_line_range(self.file(path), first, last)):
+            size = sum(map(len, batch)) + len(batch)
+            room.take(size, len(batch))
+            self._layout.bytes_read += size
+            yield batch
 
     def read(self, path: str, first: int | None = None, last: int | None = None, *, max_bytes: int) -> str:
         """One file's text, or some of its lines joined by LF."""
-        file, room = self._file(path), Room(max_bytes)
+        file, room = self.file(path), Room(max_bytes)
         if first is None and last is None:
             room.take(file.bytes)
             return self._read(file.offset, file.offset + file.bytes)
-        first, last = 1 if first is None else first, file.lines if last is None else last
-        return "\n".join(self._lines(file.first_line, file.lines, first, last, room))
+        return "\n".join(chain.from_iterable(self.lines(path, first, last, room)))
 
     def documents(self) -> Iterator[tuple[str, str]]:
         for file in self.files:
@@ -134,15 +160,7 @@ class Context:
 
     def text_blocks(self, path: str) -> Iterator[bytes]:
         """One file's clean text, in blocks of whole lines."""
-        file = self._file(path)
-        start, end, rest = file.offset, file.offset + file.bytes, b""
-        while start < end:
-            text = rest + self._layout.read(start, min(end, start + BLOCK_BYTES))
-            start += BLOCK_BYTES
-            whole = text.rfind(b"\n") + 1 if start < end else len(text)
-            rest = text[whole:]
-            if whole:
-                yield text[:whole]
+        return (block.text() for block in self._layout.blocks_of([self.file(path)]))
 
     def source(self, path: str) -> Source | None:
         """Where a file's bytes are, or None for text that came from a program or a store."""
@@ -183,36 +201,18 @@ class Context:
         ahead = self._layout.read(offset, offset + 3)
         return offset + next((at for at, byte in enumerate(ahead) if byte & 0xC0 != 0x80), len(ahead))
 
-    def _lines(self, base: int, count: int, first: int, last: int, room: Room) -> list[str]:
-        if first < 0 or last < 0:
-            raise ContextError(f"lines {first} to {last} were asked for, but they run from 1 to {count}")
-        lines = []
-        for batch in self._layout.line_batches(base + max(first, 1) - 1, base + min(last, count)):
-            size = sum(map(len, batch)) + len(batch)
-            room.take(size, len(batch))
-            self._layout.bytes_read += size
-            lines += batch
-        return lines
+    @cached_property
+    def _index(self) -> FileIndex:
+        return FileIndex(self.files)
 
     @cached_property
-    def _by_path(self) -> dict[str, FileInfo]:
-        return {file.path: file for file in self.files}
-
-    def _file(self, path: str) -> FileInfo:
-        if file := self._by_path.get(path) or self._by_path.get(path.removeprefix("./")):
-            return file
-        nearest = _nearest(path[:200], list(self._by_path))
-        hint = f"did you mean `{nearest}`?" if nearest else "ctx_files() lists them"
-        raise ContextError(f"the context has no file `{path[:200]}`; {hint}")
+    def _sources(self) -> dict[str, Source]:
+        return {source.name: source for source in self.found.sources}
 
 
-def _nearest(path: str, paths: list[str]) -> str | None:
-    from difflib import get_close_matches
-
-    # Comparing with each of 50,000 paths is slow, so try those that start or end alike.
-    name = "/" + path.rpartition("/")[2].lower()
-    if namesakes := [other for other in paths if f"/{other.lower()}".endswith(name)]:
-        return get_close_matches(path, namesakes[:1000], 1, cutoff=0)[0]
-    paths.sort()
-    place = bisect(paths, path)
-    return next(iter(get_close_matches(path, paths[max(0, place - 500) : place + 500], 1)), None)
+def _line_range(file: FileInfo, first: int | None, last: int | None) -> tuple[int, int]:
+    """From lines of a file, inclusive and counted from 1, to a range of the context's, counted from 0."""
+    first, last = 1 if first is None else first, file.lines if last is None else last
+    if first < 0 or last < 0:
+        raise ContextError(f"lines {first} to {last} were asked for, but they run from 1 to {file.lines}")
+    return file.first_line + max(first, 1) - 1, file.first_line + min(last, file.lines)

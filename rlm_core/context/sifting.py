@@ -1,5 +1,6 @@
 """Finding the lines that may match a pattern, with hyperscan on both cores."""
 
+import io
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -7,8 +8,7 @@ from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from rlm_core.context.layout import Layout
-from rlm_core.context.storage import Block, without_returns
+from rlm_core.context.storage import Block, Content
 from rlm_core.context.translating import prefilter
 from rlm_store.sources import count_newlines
 
@@ -38,33 +38,32 @@ class Candidates(NamedTuple):
         raw, before = self.raw, self.raw.rfind
         if len(self.ends) < self.block.lines:
             raw = b"".join([raw[before(b"\n", 0, end - 1) + 1 : end] for end in self.ends])
-        return without_returns(raw)
+        return self.block.cleaned(raw)
 
     def places(self) -> Iterator[tuple[int, int]]:
         """Each line's number and offset in the context, counting from 0."""
         line, offset, position = self.block.first_line, self.block.offset, 0
         for end in self.ends:
             start = self.raw.rfind(b"\n", 0, end - 1) + 1
-            passed = without_returns(self.raw[position:start])
+            passed = self.block.cleaned(self.raw[position:start])
             line, offset, position = line + count_newlines(passed), offset + len(passed), start
             yield line, offset
 
 
-def sift(layout: Layout, pattern: str, unsifted_when_dense: bool = False) -> Iterator[Candidates]:
+def sift(blocks: Sequence[Block], pattern: str, unsifted_when_dense: bool = False) -> Iterator[Candidates]:
     """The candidates of every block, in order.
 
     A caller that needs only their text, and skips other lines quickly itself, does better to take whole
     blocks where many lines match.
     """
-    if layout.size < MIN_BYTES:
-        yield from (_every_line(block, _load(block)) for block in layout.blocks)
+    if sum(block.size for block in blocks) < MIN_BYTES:
+        yield from (_every_line(block, _load(block)) for block in blocks)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
     # Compiled here, as each thread would otherwise do it for itself.
-    sieves = {kind: _compile(pattern, kind) for kind in {block.is_ascii for block in layout.blocks}}
+    sieves = {kind: _compile(pattern, kind) for kind in {block.content for block in blocks}}
     sift_batch = partial(_sift, sieves=sieves, unsifted_when_dense=unsifted_when_dense)
-    blocks = layout.blocks
     batches = deque(blocks[start : start + BATCH_BLOCKS] for start in range(1, len(blocks), BATCH_BLOCKS))
     batches.appendleft(blocks[:1])
     ahead: deque[Future[list[Candidates]]] = deque()
@@ -87,10 +86,10 @@ class _Sieve(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _compile(pattern: str, for_ascii: bool) -> _Sieve | None:
+def _compile(pattern: str, content: Content) -> _Sieve | None:
     import hyperscan
 
-    if not (translated := prefilter(pattern, for_ascii=for_ascii)):
+    if content == "returns" or not (translated := prefilter(pattern, for_ascii=content == "ascii")):
         return None
     database = hyperscan.Database()
     try:
@@ -101,7 +100,7 @@ def _compile(pattern: str, for_ascii: bool) -> _Sieve | None:
 
 
 def _sift(
-    blocks: Sequence[Block], sieves: dict[bool, _Sieve | None], unsifted_when_dense: bool
+    blocks: Sequence[Block], sieves: dict[Content, _Sieve | None], unsifted_when_dense: bool
 ) -> Iterator[Candidates]:
     import hyperscan
 
@@ -109,12 +108,12 @@ def _sift(
     dense = False
     for block in blocks:
         raw = _load(block)
-        if dense and block.is_ascii:
+        if dense and block.content == "ascii":
             yield Candidates(block, raw, range(block.lines), False)
-        elif sieve := sieves[block.is_ascii]:
-            ends = _scan(sieve.database, scratches[block.is_ascii], raw)
+        elif sieve := sieves[block.content]:
+            ends = _scan(sieve.database, scratches[block.content], raw)
             yield Candidates(block, raw if ends else b"", ends, sieve.exact)
-            dense = unsifted_when_dense and block.is_ascii and len(ends) * DENSE_LINES > block.lines
+            dense = unsifted_when_dense and len(ends) * DENSE_LINES > block.lines
         else:
             yield _every_line(block, raw)
 
@@ -141,4 +140,4 @@ def _load(block: Block) -> bytes:
 
 
 def _every_line(block: Block, raw: bytes) -> Candidates:
-    return Candidates(block, raw, array("I", accumulate(map(len, raw.splitlines(keepends=True)))), False)
+    return Candidates(block, raw, array("I", accumulate(map(len, io.BytesIO(raw)))), False)

@@ -5,7 +5,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rlm_core.context.errors import ContextChanged, ContextError
 from rlm_store.sources import InputError, Piece
@@ -14,21 +14,31 @@ from rlm_store.sources import InputError, Piece
 MEMORY_BYTES = 1 << 20
 
 Load = Callable[[], bytes]
+Content = Literal["ascii", "unicode", "returns"]
+"""What decides how clean text is scanned. With "returns", some line has a carriage return inside it."""
 
 
 class Block(NamedTuple):
     """About a megabyte of whole lines. `offset` and `first_line` count from 0, in the clean text."""
 
     load: Load
-    """Gives the lines, which may still end in CRLF: scanning them as they are saves most of the time."""
     offset: int
     size: int
     first_line: int
     lines: int
-    is_ascii: bool
+    content: Content
+    crlf: bool = False
+    """Whether `load` gives lines that still end in CRLF: scanning them as they are saves most of the time."""
 
     def text(self) -> bytes:
-        return without_returns(self.load())
+        return self.cleaned(self.load())
+
+    def cleaned(self, loaded: bytes) -> bytes:
+        return without_returns(loaded) if self.crlf else loaded
+
+
+def content_of(text: bytes) -> Content:
+    return "returns" if b"\r" in text else "ascii" if text.isascii() else "unicode"
 
 
 def reuse_block_memory() -> None:

@@ -64,6 +64,17 @@ def captures_around(pattern: str) -> bool:
     )
 
 
+def wants_line_end(pattern: str) -> bool:
+    """Whether the pattern names a line feed as something to match, rather than to stop at."""
+    nodes = [parse_pattern(pattern)[0]]
+    while nodes:
+        if getattr(node := nodes.pop(), "positive", True):
+            if _kind(node) == "Character" and node.value == ord("\n"):
+                return True
+            nodes += subpatterns(node)
+    return False
+
+
 def starts_with_literal(pattern: str) -> bool:
     """Whether regex can leap from one possible start to the next."""
     node = parse_pattern(pattern)[0]

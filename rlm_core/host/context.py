@@ -1,16 +1,25 @@
-"""Reading and searching the context."""
+"""Reading, searching and citing the context."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
-from rlm_common.wording import clip
-from rlm_core.host.host import Host
-from rlm_core.lang import Effect, Fault, Library, Stream, bytes_left, seconds_left
+from rlm_common.wording import clip, plural
+from rlm_core.context import Context, LineMatch, Paths, Room, TooMuchText
+from rlm_core.context.numbering import numbered, with_neighbours
+from rlm_core.host.citing import LONGEST_QUOTE
+from rlm_core.host.host import Host, Step
+from rlm_core.host.reading import Read, ReadBytes, ReadHits, ReadLines
+from rlm_core.lang import Effect, Fault, Library, LimitFault, Shown, Stream, bytes_left, seconds_left
 
 CONTEXT = Library()
 
-_LONGEST_QUOTE = 2000
 _MOST_CITATIONS = 1000
+
+Options = dict[str, Any] | None
+Batches = Callable[[Room], Iterable[list[Any]]]
 
 
 @CONTEXT.function("ctx_len() -> int", "size in bytes")
@@ -20,93 +29,206 @@ def ctx_len(host: Host) -> int:
 
 @CONTEXT.function("ctx_slice(start: int, end: int) -> string", "a byte range")
 def ctx_slice(host: Host, start: int, end: int) -> str:
-    with host.reading("PEEK") as workspace:
-        return workspace.context.slice(start, end, max_bytes=bytes_left())
+    with _reading(host, "PEEK", ReadBytes(start, end), "walk it with ctx_split(bytes)") as context:
+        return context.slice(start, end, max_bytes=bytes_left())
 
 
-@CONTEXT.function("ctx_lines(from?: int, to?: int) -> array", "all lines, streamed; or from..to, 1-based")
-def ctx_lines(host: Host, first: int | None = None, last: int | None = None) -> Stream | list[str]:
-    with host.reading("PEEK") as workspace:
-        if first is None:
-            return _stream(host, workspace.context.line_batches)
-        if last is None:
-            raise Fault("ctx_lines takes no arguments, or two: ctx_lines(1, 20) gives the first 20 lines")
-        return workspace.context.lines(first, last, max_bytes=bytes_left())
+@CONTEXT.function("ctx_lines(path?: string|int, from?: int, to?: int) -> array", "streamed; from..to is 1-based")
+def ctx_lines(
+    host: Host, path: str | int | None = None, first: int | None = None, last: int | None = None
+) -> Stream | list[str]:
+    context = host.workspace.context
+    if path is None:
+        with _reading(host, "PEEK", ReadBytes(0, context.size)):
+            return _stream(host, lambda _: context.line_batches())
+    if isinstance(path, int):
+        if first is None or last is not None:
+            raise Fault("ctx_lines(1, 20) gives the first 20 lines, and ctx_lines(path, 1, 20) those of one file")
+        if len(context.files) != 1:
+            raise Fault(
+                f"the context has {plural(len(context.files), 'file')}, each with its own line numbers; name one "
+                f"with ctx_lines(path, {path}, {first}) or ctx_read(path, {path}, {first}). A hit's is hit.file"
+            )
+        path, first, last = context.files[0].path, path, first
+    name = path
+    with _reading(host, "PEEK", ReadLines(name, first, last)):
+        context.file(name)
+        collect = _stream if first is None else _array
+        return collect(host, lambda room: context.lines(name, first, last, room))
 
 
-@CONTEXT.function("ctx_split(bytes: int) -> array", "pieces of at most that size, ending at line ends")
+@CONTEXT.function("ctx_split(bytes: int) -> array", "pieces of whole lines, at most that size")
 def ctx_split(host: Host, size: int) -> Stream:
     if size < 1:
         raise Fault(f"ctx_split takes the size of a piece in bytes, and {size} is not one")
-    with host.reading("PEEK") as workspace:
-        return _stream(host, lambda: ([piece] for piece in workspace.context.split(size)))
+    with _reading(host, "PEEK", ReadBytes(0, host.workspace.context.size)) as context:
+        return _stream(host, lambda _: ([piece] for piece in context.split(size)))
 
 
 @CONTEXT.function(
-    "ctx_grep(regex: string) -> string",
-    'matching lines joined by "\\n", led by path:line: if there are several files',
+    "ctx_grep(regex: string, opts?: map) -> string",
+    'matching lines, led by path:line: if several files. opts: #{path: "src/*.py", around: 2}',
 )
-def ctx_grep(host: Host, pattern: str) -> str:
-    with host.reading("SEARCH") as workspace:
-        return workspace.context.grep(pattern, seconds=seconds_left(), max_bytes=bytes_left())
+def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:
+    path, around = _options("ctx_grep", options, "path", "around")
+    advice = "loop over ctx_find(regex), which streams, or count with ctx_count or sql"
+    with _reading(host, "SEARCH", ReadHits(pattern, path, around), advice) as context:
+        search, room = context.search(pattern, path, seconds=seconds_left()), Room(bytes_left())
+        if not around:
+            return search.grep(room)
+        return with_neighbours(context, chain.from_iterable(search.find(sys.maxsize, room)), around, room)
 
 
-@CONTEXT.function("ctx_count(regex: string) -> int", "how many lines match")
-def ctx_count(host: Host, pattern: str) -> int:
+@CONTEXT.function("ctx_count(regex: string, opts?: map) -> int", "how many lines match")
+def ctx_count(host: Host, pattern: str, options: Options = None) -> int:
+    path, _ = _options("ctx_count", options, "path")
     with host.reading("SEARCH") as workspace:
-        return workspace.context.count(pattern, seconds=seconds_left())
+        return workspace.context.count(pattern, path, seconds=seconds_left())
+
+
+@CONTEXT.function("ctx_extract(regex: string, opts?: map) -> array", "each match's group, or array of groups")
+def ctx_extract(host: Host, pattern: str, options: Options = None) -> Stream | list[Any]:
+    path, _ = _options("ctx_extract", options, "path")
+    with _reading(host, "SEARCH", ReadHits(pattern, path)) as context:
+        return _array(host, lambda room: context.search(pattern, path, seconds=seconds_left()).extract(room))
 
 
 @CONTEXT.function(
-    "ctx_extract(regex: string) -> array", "group 1 of every match; an array of groups if there are several"
+    "ctx_find(regex: string, limit?: int|map, opts?: map) -> array", "hits as #{file, line, page, text, around}"
 )
-def ctx_extract(host: Host, pattern: str) -> list[Any]:
-    with host.reading("SEARCH") as workspace:
-        return workspace.context.extract(pattern, seconds=seconds_left(), max_bytes=bytes_left())
+def ctx_find(
+    host: Host, pattern: str, limit: int | dict[str, Any] = sys.maxsize, options: Options = None
+) -> Stream | list[dict[str, Any]]:
+    if isinstance(limit, dict) and options is None:
+        limit, options = sys.maxsize, limit
+    if isinstance(limit, dict) or limit < 0:
+        raise Fault("ctx_find's limit is a number from 0 up, and its options come last")
+    most, (path, around) = limit, _options("ctx_find", options, "path", "around")
+
+    def hits(room: Room) -> Iterator[list[dict[str, Any]]]:
+        for batch in context.search(pattern, path, seconds=seconds_left()).find(most, room):
+            if around:
+                yield from ([_hit(hit) | {"around": _near(context, hit, around, room)}] for hit in batch)
+            else:
+                yield list(map(_hit, batch))
+
+    with _reading(host, "SEARCH", ReadHits(pattern, path, around, most)) as context:
+        return _array(host, hits)
 
 
-@CONTEXT.function(
-    "ctx_find(regex: string, limit?: int) -> array",
-    "all hits or the first few, as #{file, line, offset, text}",
-)
-def ctx_find(host: Host, pattern: str, limit: int = 2**63 - 1) -> list[dict[str, Any]]:
-    with host.reading("SEARCH") as workspace:
-        hits = workspace.context.find(pattern, limit, seconds=seconds_left(), max_bytes=bytes_left())
-        return [hit._asdict() for hit in hits]
-
-
-@CONTEXT.function("ctx_files() -> array", "every file as #{path, bytes, lines}")
-def ctx_files(host: Host) -> list[dict[str, Any]]:
+@CONTEXT.function("ctx_files(glob?: string) -> array", "as #{path, bytes, lines}")
+def ctx_files(host: Host, glob: str | None = None) -> list[dict[str, Any]]:
     with host.reading() as workspace:
-        return [{"path": f.path, "bytes": f.bytes, "lines": f.lines} for f in workspace.context.files]
+        return [
+            {"path": file.path, "bytes": file.bytes, "lines": file.lines}
+            | ({"pages": file.pages[-1][1]} if file.pages else {})
+            for file in workspace.context.select(glob)
+        ]
+
+
+@CONTEXT.function(
+    "ctx_left_out() -> array", "files left out or unread, as #{path, reason, unread}", shown=Shown.HIDDEN
+)
+def ctx_left_out(host: Host) -> list[dict[str, Any]]:
+    found = host.workspace.context.found
+    return [
+        {"path": file.name, "reason": file.reason, "unread": unread}
+        for files, unread in ((getattr(found, "unread", []), True), (found.skipped, False))
+        for file in files
+    ]
 
 
 @CONTEXT.function("ctx_read(path: string, from?: int, to?: int) -> string", "one file, or some of its lines")
 def ctx_read(host: Host, path: str, first: int | None = None, last: int | None = None) -> str:
-    with host.reading("PEEK") as workspace:
-        return workspace.context.read(path, first, last, max_bytes=bytes_left())
+    with _reading(host, "PEEK", ReadLines(path, first, last), "loop over ctx_lines(path)") as context:
+        return context.read(path, first, last, max_bytes=bytes_left())
+
+
+@CONTEXT.function("ctx_numbered(path: string, from?: int, to?: int) -> string", "the same, with line numbers")
+def ctx_numbered(host: Host, path: str, first: int | None = None, last: int | None = None) -> str:
+    advice = 'loop over ctx_find("", #{path: path}), whose hits have their line numbers'
+    with _reading(host, "PEEK", ReadLines(path, first, last), advice) as context:
+        return numbered(context, path, first, last, Room(bytes_left()))
 
 
 @CONTEXT.function(
-    "cite(quote: string)", "attach a quote as evidence; an error if the context lacks it", effect=Effect.WRITE
+    "cite(hit_or_quote: map|string, path?: string) -> map",
+    "attach checked evidence; gives #{file, line, page}",
+    effect=Effect.WRITE,
 )
-def cite(host: Host, quote: str) -> None:
-    if not quote.strip() or len(quote) > _LONGEST_QUOTE:
-        raise Fault(
-            f"cite takes a quote of 1 to {_LONGEST_QUOTE:,} characters; cite the sentence that matters"
-        )
-    if len(host.citations) >= _MOST_CITATIONS:
-        raise Fault(f"a script may cite {_MOST_CITATIONS:,} quotes at most; cite a few that matter")
+def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> dict[str, Any]:
     with host.reading():
-        citation = host.evidence.cite(quote, seconds_left())
-    if citation is None:
-        raise Fault(f"cite: {clip(quote, 200)!r} is not in the context; quote its words exactly")
-    host.citations.append(citation)
+        if isinstance(cited, dict):
+            file, line, text = cited.get("file"), cited.get("line"), cited.get("text", cited.get("content"))
+            if path is not None or type(file) is not str or type(line) is not int or not isinstance(text, str | None):
+                raise Fault("cite takes a hit, which has `file` and `line`; or a quote, and perhaps its path")
+            citation = host.evidence.cite_line(file, line, text, seconds_left())
+        elif cited.strip() and len(cited) <= LONGEST_QUOTE:
+            citation = host.evidence.cite_quote(cited, path, seconds_left())
+        else:
+            raise Fault(f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters")
+    if citation not in host.citations:
+        if len(host.citations) >= _MOST_CITATIONS:
+            raise Fault(f"a script may make {_MOST_CITATIONS:,} citations at most; keep to those that matter")
+        host.citations.append(citation)
+    return {"file": citation.file, "line": citation.line, "page": citation.page}
 
 
-def _stream(host: Host, batches: Callable[[], Iterable[list[Any]]]) -> Stream:
+def note(host: Host, read: Read) -> None:
+    host.evidence.reads.note(read)
+
+
+@contextmanager
+def _reading(host: Host, step: Step, read: Read, advice: str = "") -> Iterator[Context]:
+    """Make a read and note it. `advice` says what to do instead if it gives too much text."""
+    with host.reading(step) as workspace:
+        try:
+            yield workspace.context
+        except TooMuchText as error:
+            raise LimitFault(f"{error}; {advice}") from error
+    note(host, read)
+
+
+def _options(function: str, options: Options, *allowed: str) -> tuple[Paths, int]:
+    options = options or {}
+    if unknown := options.keys() - allowed:
+        raise Fault(f"{function} has no option `{clip(min(unknown), 50)}`; it takes {' and '.join(allowed)}")
+    path, around = options.get("path"), options.get("around", 0)
+    paths = path if isinstance(path, list) else [path]
+    if "path" in options and not all(isinstance(each, str) for each in paths):
+        raise Fault('`path` is a path, a glob such as "src/*.py", or an array of them')
+    if type(around) is not int or around < 0:
+        raise Fault("`around` is how many lines to give on each side of a hit, such as 3")
+    return None if path is None else tuple(paths), around
+
+
+def _hit(hit: LineMatch) -> dict[str, Any]:
+    file, line, offset, text, page = hit
+    if page is None:
+        return {"file": file, "line": line, "offset": offset, "text": text}
+    return {"file": file, "line": line, "page": page, "offset": offset, "text": text}
+
+
+def _near(context: Context, hit: LineMatch, around: int, room: Room) -> str:
+    batches = context.lines(hit.file, max(1, hit.line - around), hit.line + around, room)
+    return "\n".join(chain.from_iterable(batches))
+
+
+def _array(host: Host, batches: Batches) -> Stream | list[Any]:
+    """All the items at once if the script can hold them, and else a stream of them."""
+    with suppress(TooMuchText):
+        return list(chain.from_iterable(batches(Room(bytes_left()))))
+    return _stream(host, batches)
+
+
+def _stream(host: Host, batches: Batches) -> Stream:
     def read() -> Iterator[list[Any]]:
         with host.reading():
-            yield from batches()
+            try:
+                for batch in batches(room := Room(bytes_left())):
+                    yield batch
+                    room.empty()
+            except TooMuchText as error:
+                raise LimitFault(f"{error}, in a single step; walk it with ctx_split(bytes)") from error
 
     return Stream(read)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from rlm_core.context import Context
+from rlm_core.host.context import note
 from rlm_core.host.host import Host
+from rlm_core.host.reading import ReadLines
 from rlm_core.lang import Fault, Library
 from rlm_core.workspace import Workspace
 from rlm_store import Hit, Mode, Store
@@ -13,11 +16,12 @@ STORE = Library()
 
 @SEARCH.function(
     "search(query: string, limit?: int) -> array",
-    "passages ranked for plain words: #{content, document_id, score, ...}",
+    "passages ranked for plain words: #{file, line, page, content}",
 )
 def search(host: Host, query: str, limit: int = 10) -> list[dict[str, Any]]:
     with host.reading("SEARCH") as workspace:
-        return [_passage(hit) for hit in workspace.search(query, limit, "hybrid")]
+        hits = _noted(host, workspace.search(query, limit, "hybrid"))
+    return [_passage(hit, workspace.context) for hit in hits]
 
 
 @STORE.function("doc_id() -> string", 'the current document; "" if the context is not one document')
@@ -47,7 +51,9 @@ def ctx_chunks(host: Host, doc: str) -> int:
 @STORE.function("ctx_chunk(doc: string, i: int) -> string", "one chunk, counting from 0")
 def ctx_chunk(host: Host, doc: str, index: int) -> str:
     with host.reading("PEEK") as workspace:
-        return _store(workspace).chunk(_store(workspace).get(doc).id, index)
+        id = _store(workspace).get(doc).id
+        note(host, ReadLines(id))
+        return _store(workspace).chunk(id, index)
 
 
 @STORE.function(
@@ -65,7 +71,10 @@ def list_documents(host: Host, limit: int | None = None, offset: int = 0) -> lis
 def get_document(host: Host, ref: str) -> str | None:
     with host.reading("PEEK") as workspace:
         document = _store(workspace).find(ref)
-        return _store(workspace).read(document.id).text if document else None
+        if document is None:
+            return None
+        note(host, ReadLines(document.id))
+        return _store(workspace).read(document.id).text
 
 
 @STORE.function(
@@ -88,11 +97,23 @@ def _store(workspace: Workspace) -> Store:
 def _best_chunks(host: Host, doc: str, query: str, k: int, mode: Mode) -> str:
     with host.reading("SEARCH") as workspace:
         hits = workspace.search(query, k, mode, _store(workspace).get(doc).id if doc else None)
-    return "\n---\n".join(hit.text for hit in hits)
+    return "\n---\n".join(hit.text for hit in _noted(host, hits))
 
 
-def _passage(hit: Hit) -> dict[str, Any]:
+def _noted(host: Host, hits: list[Hit]) -> list[Hit]:
+    for hit in hits:
+        note(host, ReadLines(hit.doc_id, hit.first_line, hit.last_line))
+    return hits
+
+
+def _passage(hit: Hit, context: Context) -> dict[str, Any]:
+    pages = list(hit.pages)
+    if not pages and context.has(hit.doc_id) and (file := context.file(hit.doc_id)).pages:
+        first, last = (file.page_at(file.offset + offset) or 0 for offset in (hit.start, hit.end - 1))
+        pages = [page for _, page in file.pages if first <= page <= last]
     return {
+        "file": hit.doc_id,
+        "page": pages[0] if pages else None,
         "chunk_id": hit.chunk_id,
         "content": hit.text,
         "document_id": hit.doc_id,
@@ -100,6 +121,6 @@ def _passage(hit: Hit) -> dict[str, Any]:
         "document_uri": hit.uri,
         "score": hit.score,
         "line": hit.first_line,
-        "page_numbers": list(hit.pages),
+        "page_numbers": pages,
         "headings": list(hit.headings),
     }

@@ -1,0 +1,80 @@
+"""What an agent's scripts have read, which settles where a repeated quote comes from."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+from rlm_core.context import Context, Deadline, Paths, Room
+from rlm_core.context.spans import merged
+
+# A search with more hits than this counts as having read its files whole.
+_MOST_HITS = 100_000
+
+
+@dataclass(frozen=True)
+class ReadBytes:
+    start: int
+    end: int
+
+    def spans(self, context: Context, seconds: float) -> Iterable[range]:
+        return [range(max(self.start, 0), min(self.end, context.size))]
+
+
+@dataclass(frozen=True)
+class ReadLines:
+    path: str
+    first: int | None = None
+    last: int | None = None
+
+    def spans(self, context: Context, seconds: float) -> Iterable[range]:
+        return [context.span(self.path, self.first, self.last)]
+
+
+@dataclass(frozen=True)
+class ReadHits:
+    pattern: str
+    path: Paths = None
+    around: int = 0
+    limit: int = sys.maxsize
+
+    def spans(self, context: Context, seconds: float) -> Iterable[range]:
+        search = context.search(self.pattern, self.path, seconds=seconds)
+        hits = chain.from_iterable(search.find(min(self.limit, _MOST_HITS + 1), Room(sys.maxsize)))
+        spans = [
+            context.span(hit.file, max(1, hit.line - self.around), hit.line + self.around)
+            if self.around
+            else range(hit.offset, hit.offset + len(hit.text.encode()))
+            for hit in hits
+        ]
+        return spans if len(spans) <= _MOST_HITS else [file.span for file in context.select(self.path)]
+
+
+Read = ReadBytes | ReadLines | ReadHits
+
+
+class ReadLog:
+    """Noting a read costs next to nothing: the offsets are worked out only if a quote is to be placed."""
+
+    def __init__(self, context: Context) -> None:
+        self.stored: dict[str, set[ReadLines]] = defaultdict(set)
+        """The reads of each stored document that is not in the context."""
+        self._context = context
+        self._noted: set[Read] = set()
+        self._waiting: list[Read] = []
+        self._spans: list[range] = []
+
+    def note(self, read: Read) -> None:
+        if isinstance(read, ReadLines) and not self._context.has(read.path):
+            self.stored[read.path].add(read)
+        elif read not in self._noted:
+            self._noted.add(read)
+            self._waiting.append(read)
+
+    def spans(self, deadline: Deadline) -> list[range]:
+        """The offsets of the context that have been read."""
+        if self._waiting:
+            new = [span for read in self._waiting for span in read.spans(self._context, deadline.left())]
+            self._spans, self._waiting = merged([*self._spans, *new]), []
+        return self._spans
