@@ -3,11 +3,11 @@
 import os
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rlm_core.context.layout import FileInfo, Layout, Pages
 from rlm_core.context.storage import Block, Content, Load, Spool, UserFile, content_of, cut_at_lines
-from rlm_store.sources import Source, count_newlines
+from rlm_store.sources import Document, Piece, Source, clean_bytes, count_newlines
 
 BLOCK_BYTES = 1 << 20
 MAX_OPEN_FILES = 100
@@ -23,6 +23,7 @@ class _Stored(NamedTuple):
 
 class Builder:
     def __init__(self) -> None:
+        self.tables: dict[str, list[dict[str, Any]]] = {}
         self._files: list[FileInfo] = []
         self._blocks: list[Block] = []
         self._spool = Spool()
@@ -40,17 +41,20 @@ class Builder:
         if failure:
             self.close()
 
-    def add_source(self, source: Source) -> None:
-        """Add all of a file or, if reading it fails, none."""
+    def add_source(self, source: Source, most_bytes: int | None = None) -> None:
+        """Add all of a file or, if reading it fails, none. Of plain text, add `most_bytes` at most."""
         if (text := source.plain_text()) is not None:
+            text = text[:most_bytes]
             self._add(source.name, (text,), zlib.crc32(text))
+            return
+        if source.converts:
+            self.add_document(source.name, source.read())
             return
         descriptor = source.open()
         try:
-            pages: list[tuple[int, int]] = []
             parts: list[bytes | _Stored] = []
             file, crc = None, 0
-            for piece in source.pieces(descriptor, pages):
+            for piece in _first_bytes(source.pieces(descriptor), most_bytes):
                 before, crc = crc, zlib.crc32(piece.text, crc)
                 worth_a_descriptor = source.named or len(piece.text) * 2 > BLOCK_BYTES
                 if worth_a_descriptor and piece.raw and piece.text.endswith(b"\n"):
@@ -63,10 +67,13 @@ class Builder:
                 parts += self._spooled(piece.text)
         finally:
             os.close(descriptor)
-        self._add(source.name, parts, crc, tuple(pages))
+        self._add(source.name, parts, crc)
 
-    def add_text(self, name: str, text: bytes, pages: Pages = ()) -> None:
-        self._add(name, self._spooled(text), zlib.crc32(text), pages)
+    def add_document(self, name: str, document: Document) -> None:
+        if document.structure:
+            self.tables[name] = document.structure["tables"]
+        text = clean_bytes(document.text)
+        self._add(name, self._spooled(text), zlib.crc32(text), document.pages)
 
     def finish(self) -> Layout:
         self._place_waiting()
@@ -124,3 +131,11 @@ class Builder:
         self._blocks.append(Block(load, self._placed_size, size, self._placed_lines, lines, content, crlf))
         self._placed_size += size
         self._placed_lines += lines
+
+
+def _first_bytes(pieces: Iterable[Piece], size: int | None) -> Iterator[Piece]:
+    for piece in pieces:
+        if size is not None and (size := size - len(piece.text)) < 0:
+            yield Piece(text := piece.text[:size], count_newlines(text))
+            return
+        yield piece

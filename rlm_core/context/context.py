@@ -15,7 +15,10 @@ from rlm_core.context.paths import FileIndex, Paths
 from rlm_core.context.spans import merged, overlap
 from rlm_core.context.searching import Search
 from rlm_core.context.storage import lines_of, reuse_block_memory
-from rlm_store.sources import Document, Found, ReadOptions, Source, clean_bytes, list_sources
+from rlm_store.sources import Document, Found, ReadOptions, Source, list_sources
+
+WHOLE_BYTES = 5 * 1024
+"""A context of at most this size is shown to the model whole."""
 
 
 class Context:
@@ -25,16 +28,14 @@ class Context:
     of computing, and TooMuchText rather than build a result of over `max_bytes`. Threads may share a context.
     """
 
-    def __init__(
-        self, layout: Layout, found: Found | None = None, tables: Mapping[str, list[Any]] = {}
-    ) -> None:
-        self.found = found or Found()
+    def __init__(self, layout: Layout, found: Found, tables: Mapping[str, list[dict[str, Any]]]) -> None:
+        self.found = found
         """The inputs, with those that were left out or could not be read."""
         self._tables = tables
         self._layout = layout
         self.size = layout.size
         self.files: Sequence[FileInfo] = layout.files
-        self.shown_whole = layout.size <= manifest.WHOLE_BYTES
+        self.shown_whole = layout.size <= WHOLE_BYTES
         self.skipped = self.found.skipped
 
     @classmethod
@@ -43,22 +44,33 @@ class Context:
 
     @classmethod
     def from_documents(cls, documents: Iterable[tuple[str, Document]]) -> Self:
-        tables = {}
         with Builder() as builder:
             for name, document in documents:
-                if document.structure:
-                    tables[name] = document.structure["tables"]
-                builder.add_text(name, clean_bytes(document.text), document.pages)
-            return cls(builder.finish(), tables=tables)
+                builder.add_document(name, document)
+            return cls(builder.finish(), Found(), builder.tables)
 
     @classmethod
-    def open(cls, inputs: Sequence[str | Path], options: ReadOptions | None = None) -> Self:
-        """Read files and folders; a str may also be "-" or a URL."""
+    def open(
+        cls,
+        inputs: Sequence[str | Path],
+        options: ReadOptions | None = None,
+        as_of: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Read files and folders; a str may also be "-" or a URL.
+
+        With `as_of`, the `fingerprints` of an earlier context, each file is cut to the length that it had then.
+        One that has only grown therefore has the same fingerprint again.
+        """
         reuse_block_memory()
         found = list_sources(inputs, options or ReadOptions())
+        sizes = {
+            name: int(size)
+            for name, fingerprint in (as_of or {}).items()
+            if (size := fingerprint.partition(":")[0]).isdecimal()
+        }
         with Builder() as builder:
-            found.sift(builder.add_source)
-            return cls(builder.finish(), found)
+            found.sift(lambda source: builder.add_source(source, sizes.get(source.name)))
+            return cls(builder.finish(), found, builder.tables)
 
     def close(self) -> None:
         self._layout.close()
@@ -161,6 +173,11 @@ class Context:
     def text_blocks(self, path: str) -> Iterator[bytes]:
         """One file's clean text, in blocks of whole lines."""
         return (block.text() for block in self._layout.blocks_of([self.file(path)]))
+
+    def peek(self, path: str, start: int, length: int) -> bytes:
+        """Bytes of one file's clean text, which may cut a character in two. They do not count as read."""
+        span = self.file(path).span[max(start, 0) : max(start + length, 0)]
+        return self._layout.read(span.start, span.stop)
 
     def source(self, path: str) -> Source | None:
         """Where a file's bytes are, or None for text that came from a program or a store."""

@@ -133,7 +133,7 @@ def ctx_left_out(host: Host) -> list[dict[str, Any]]:
     found = host.workspace.context.found
     return [
         {"path": file.name, "reason": file.reason, "unread": unread}
-        for files, unread in ((getattr(found, "unread", []), True), (found.skipped, False))
+        for files, unread in ((found.unread, True), (found.skipped, False))
         for file in files
     ]
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rlm_core.context import Context, ContextChanged, ContextError, storage
+from tests.core.context.results import lines_in
 
 LINE = b"Failed password for root\r\n"
 
@@ -64,7 +65,7 @@ def test_threads_share_a_context(log, lines):
     with Context.open([log]) as context, ThreadPoolExecutor(8) as pool:
 
         def read(number):
-            return context.count("(?i)ROOT$", seconds=60), context.lines(number, number, max_bytes=1000)
+            return context.count("(?i)ROOT$", seconds=60), lines_in(context, "auth.log", number, number)
 
         results = list(pool.map(read, [1, lines, lines // 2] * 4))
     assert results == [(lines, ["Failed password for root"])] * 12

@@ -9,6 +9,7 @@ import regex
 
 from rlm_core.context import Context, building, searching, sifting
 from rlm_store.sources import source
+from tests.core.context.results import extract, find
 
 ROUNDS = int(os.environ.get("PROPERTY_ROUNDS", "1"))
 AMPLE = {"seconds": 30, "max_bytes": 1 << 28}
@@ -17,7 +18,7 @@ ASCII = [*"aabbcABkKsSiI019_ ,.-\t\x0b\x1c\x7f", "ab", "abc", "  ", "sk", "a1"]
 UNICODE = [*"éÉßẞİıſ\u212aσςΣ٣कि中😀\u00a0\u2028\u0085\u0301"]
 ATOMS = [
     *"aabbcABksSiI01_ ,-éßİıſσ中😀", "ab", "abc", ".", ".", r"\.", r"\d", r"\D", r"\w", r"\W", r"\s", r"\S",
-    r"\n", r"\r", r"\t", r"\h", r"\X", r"\R", r"\p{L}", r"\p{Lu}", r"\P{Ll}", r"\p{Han}", r"\x41", r"\u212a",
+    r"[^\n]", r"\r", r"\t", r"\h", r"\X", r"\p{L}", r"\p{Lu}", r"\P{Ll}", r"\p{Han}", r"\x41", r"\u212a",
     "[ab]", "[^a]", "[^,]", "[a-c]", "[A-Z]", "[^a-z]", r"[\w-]", r"[^\W\d]", r"[^\s,]", r"[\s\S]",
     "[[:alpha:]]", "[[:upper:]]", "[[:punct:]]", "[à-ÿ]", "[é中]", "[^é]", "[k-\u0131]",
 ]  # fmt: skip
@@ -93,7 +94,7 @@ def reference(texts, pattern, timeout=None):
     for name, text in texts.items():
         for number, line in enumerate(reference_lines(text), 1):
             if pattern.search(line, timeout=timeout):
-                hits.append((name, number, offset, line))
+                hits.append((name, number, offset, line, None))
             for match in pattern.finditer(line, timeout=timeout):
                 groups = list(match.groups(""))
                 values.append(groups if len(groups) > 1 else groups[0] if groups else match[0])
@@ -103,11 +104,11 @@ def reference(texts, pattern, timeout=None):
 
 def assert_finds(context, pattern, hits, values):
     several = len(context.files) > 1
-    shown = [f"{name}:{number}:{line}" if several else line for name, number, _, line in hits]
+    shown = [f"{name}:{number}:{line}" if several else line for name, number, _, line, _ in hits]
     assert context.count(pattern, seconds=30) == len(hits), pattern
     assert context.grep(pattern, **AMPLE) == "\n".join(shown), pattern
-    assert context.extract(pattern, **AMPLE) == values, pattern
-    assert context.find(pattern, 7, **AMPLE) == hits[:7], pattern
+    assert extract(context, pattern) == values, pattern
+    assert find(context, pattern, 7) == hits[:7], pattern
 
 
 @pytest.mark.parametrize("seed", range(40 * ROUNDS))
@@ -163,5 +164,5 @@ def test_dense_matches_are_all_extracted_in_order(tmp_path):
     ]
     (tmp_path / "auth.log").write_bytes("\r\n".join(lines).encode())
     with Context.open([tmp_path]) as context:
-        found = context.extract(r"Failed password\s+from (\S+)", **AMPLE)
+        found = extract(context, r"Failed password\s+from (\S+)")
     assert found == [f"10.0.{n}" for n in range(150_000) if n % 3]

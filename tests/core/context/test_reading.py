@@ -8,6 +8,7 @@ import pytest
 
 from rlm_core.context import Context, ContextError, TooMuchText, building, storage
 from rlm_store.sources import Document, InputError, source
+from tests.core.context.results import extract, find, lines_in
 
 ROOM = {"max_bytes": 1 << 28}
 
@@ -50,8 +51,13 @@ def test_every_way_of_reading_agrees_with_the_clean_text(seed, tmp_path, small_b
             low, high = (next((at for at in boundaries if at >= edge), len(data)) for edge in (start, end))
             assert context.slice(start, end, **ROOM) == data[low:high].decode()
             first, final = rng.randint(1, len(lines) + 2), rng.randint(1, len(lines) + 2)
-            assert context.lines(first, final, **ROOM) == lines[first - 1 : final]
             name = rng.choice(list(texts))
+            wanted = texts[name].splitlines(keepends=True)[first - 1 : final]
+            assert lines_in(context, name, first, final) == "".join(wanted).splitlines()
+            span = context.span(name, first, final)
+            assert data[span.start : span.stop].decode().splitlines() == "".join(wanted).splitlines()
+            assert b"".join(context.text_blocks(name)) == texts[name].encode()
+            assert context.peek(name, start, 9) == texts[name].encode()[max(start, 0) : max(start + 9, 0)]
             assert context.read(name, **ROOM) == texts[name]
             assert context.read(name, 2, final, **ROOM) == "\n".join(texts[name].splitlines()[1:final])
         for size in (1, 5, 40, 10_000):
@@ -69,7 +75,7 @@ def test_text_is_cleaned():
 def test_an_empty_context():
     context = Context.from_text("")
     assert (context.size, context.count("", seconds=1), list(context.split(5))) == (0, 0, [])
-    assert context.lines(1, 5, **ROOM) == []
+    assert lines_in(context, "context", 1, 5) == []
     assert "empty" in context.manifest()
 
 
@@ -80,8 +86,8 @@ def test_mistakes_are_explained():
             context.read(path, **ROOM)
     with pytest.raises(ContextError, match="ctx_files"):
         context.read("/etc/hosts", **ROOM)
-    with pytest.raises(ContextError, match="from 1 to 2"):
-        context.lines(-3, -1, **ROOM)
+    with pytest.raises(ContextError, match="from 1 to 1"):
+        lines_in(context, "src/lexer.py", -3, -1)
     with pytest.raises(ContextError, match="at least 1"):
         context.split(0)
 
@@ -91,12 +97,12 @@ def test_mistakes_are_explained():
     [
         lambda context, **room: context.slice(0, 10**9, **room),
         lambda context, **room: context.read("context", **room),
-        lambda context, **room: context.lines(1, 2000, **room),
+        lambda context, **room: lines_in(context, "context", 1, 2000, **room),
         lambda context, **room: context.grep("a", seconds=30, **room),
-        lambda context, **room: context.find("a", 10**9, seconds=30, **room),
-        lambda context, **room: context.extract("", seconds=30, **room),
-        lambda context, **room: context.extract("()" * 2000, seconds=30, **room),
-        lambda context, **room: context.extract("(?=(.*))", seconds=30, **room),
+        lambda context, **room: find(context, "a", 10**9, **room),
+        lambda context, **room: extract(context, "", seconds=30, **room),
+        lambda context, **room: extract(context, "()" * 2000, seconds=30, **room),
+        lambda context, **room: extract(context, "(?=(.*))", seconds=30, **room),
     ],
 )
 def test_results_are_bounded(call):
@@ -110,7 +116,7 @@ def test_a_catastrophic_pattern_times_out(padding):
     with pytest.raises(TimeoutError):
         context.count(r"^(a|aa)+\1$", seconds=0.1)
     with pytest.raises(TimeoutError):
-        context.extract(r"(a|aa)+(?!a|!)", seconds=0.1, **ROOM)
+        extract(context, r"(a|aa)+(?!a|!)", seconds=0.1, **ROOM)
     assert context.count("!", seconds=30) == 100
 
 
@@ -126,19 +132,19 @@ def test_only_reading_counts_as_read():
 def test_a_quote_is_found_whatever_its_white_space(small_blocks):
     text = "one\n" * 20 + "It was a\n   dreary\u00a0night of\n\nNovember, 中文\n字. a b\nab\n"
     context = of(first="nothing here", second=text)
-    found = context.locate("a dreary night\tof November,", seconds=30)
+    (found,) = context.locate("a dreary night\tof November,", seconds=30)
     assert (found.file, found.line, found.page) == ("second", 21, None)
     assert context.slice(found.offset, found.offset + 4, **ROOM) == "a\n  "
-    assert context.locate("中文字", seconds=30).line == 24
-    assert context.locate("ab", seconds=30).line == 26
+    assert context.locate("中文字", seconds=30)[0].line == 24
+    assert context.locate("ab", seconds=30)[0].line == 26
     for absent in ("a dreary day", "it was a", "here one", " \n"):
-        assert context.locate(absent, seconds=30) is None
+        assert context.locate(absent, seconds=30) == []
 
 
 def test_a_quote_has_its_page():
     report = Document("é first\nsecond\n", "report", pages=((0, 1), (9, 3)))
     context = Context.from_documents([("notes", Document("notes", "notes")), ("report.pdf", report)])
-    assert [context.locate(quote, seconds=30).page for quote in ("first", "second")] == [1, 3]
+    assert [context.locate(quote, seconds=30)[0].page for quote in ("first", "second")] == [1, 3]
 
 
 def test_a_small_context_is_shown_whole():
@@ -168,14 +174,15 @@ def test_the_manifest_of_many_files_stays_short():
 
 def test_a_folder_outlives_its_bad_files(tmp_path, small_blocks):
     (tmp_path / "a.txt").write_bytes(b"first")
-    (tmp_path / "b.txt").write_bytes(b"fine so far\n" * 20 + b"caf\xc3\xa9\n" + b"\x81 a\n\x8d b\n\x90 c\n")
+    (tmp_path / "b.txt.gz").write_bytes(b"\x1f\x8b\x08")
     (tmp_path / "c.bin").write_bytes(b"\x7fELF\0\0\0\1\xff\xfe" * 9)
     (tmp_path / "d.html").write_bytes(b"<p>{{ last }}</p>\n")
     with Context.open([tmp_path]) as context:
         assert context.slice(0, 99, **ROOM) == "first\n<p>{{ last }}</p>\n"
-        assert context.summary() == "left out 2: 1 in an unknown encoding (b.txt), 1 binary"
-    with pytest.raises(InputError, match="--encoding"):
-        Context.open([tmp_path / "b.txt"])
+        assert [file.name for file in context.found.unread] == ["b.txt.gz"]
+        assert [file.name for file in context.found.skipped] == ["c.bin"]
+    with pytest.raises(InputError, match=r"b\.txt\.gz"):
+        Context.open([tmp_path / "b.txt.gz"])
 
 
 def test_a_small_context_loads_no_heavy_library():
