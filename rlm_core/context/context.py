@@ -12,8 +12,8 @@ from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
 from rlm_core.context.layout import FileInfo, Layout
 from rlm_core.context.paths import FileIndex, Paths
-from rlm_core.context.spans import merged, overlap
 from rlm_core.context.searching import Search
+from rlm_core.context.spans import merged, overlap
 from rlm_core.context.storage import lines_of, reuse_block_memory
 from rlm_store.sources import Document, Found, ReadOptions, Source, list_sources
 
@@ -58,8 +58,8 @@ class Context:
     ) -> Self:
         """Read files and folders; a str may also be "-" or a URL.
 
-        With `as_of`, the `fingerprints` of an earlier context, each file is cut to the length that it had then.
-        One that has only grown therefore has the same fingerprint again.
+        With `as_of`, the `fingerprints` of an earlier context, each file is cut to its length then,
+        so one that has only grown has the same fingerprint again.
         """
         reuse_block_memory()
         found = list_sources(inputs, options or ReadOptions())

@@ -91,7 +91,9 @@ class Layout:
                 end = min(block.offset + block.size, last.span.stop)
                 lines = min(block.first_line + block.lines, last.first_line + last.lines) - line
                 if end - start < block.size:
-                    block = Block(partial(self.read, start, end), start, end - start, line, lines, block.content)
+                    block = Block(
+                        partial(self.read, start, end), start, end - start, line, lines, block.content
+                    )
                 yield block
                 start, line = end, line + lines
 

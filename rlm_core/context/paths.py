@@ -31,12 +31,12 @@ class FileIndex:
         chosen = {
             file.path: file
             for path in ([paths] if isinstance(paths, str) else paths)
-            for file in ([exact] if (exact := self.find(path)) else self._matching(path))
+            for file in ([self.get(path)] if self.find(path) else self._matching(path))
         }
         return sorted(chosen.values(), key=lambda file: file.first_line)
 
     def _match(self, glob: str) -> list[FileInfo]:
-        """Globs are those of .gitignore and ripgrep: `*` stops at a slash, and a bare name is at any depth."""
+        """As in .gitignore and ripgrep, `*` stops at a slash, and a bare name is at any depth."""
         from pathspec import PathSpec
 
         if len(glob) > 1000 or glob.count("*") > 8:

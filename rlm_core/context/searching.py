@@ -50,7 +50,9 @@ def _bounded_backtracking() -> Iterator[None]:
 class Search:
     """One call's search for one pattern, in some files or, with None, in all."""
 
-    def __init__(self, layout: Layout, pattern: str, files: Sequence[FileInfo] | None, seconds: float) -> None:
+    def __init__(
+        self, layout: Layout, pattern: str, files: Sequence[FileInfo] | None, seconds: float
+    ) -> None:
         self._layout = layout
         self._blocks = layout.blocks if files is None else list(layout.blocks_of(files))
         self._deadline = Deadline(seconds)
@@ -106,7 +108,9 @@ class Search:
                         room.take(size)
                         yield values
                     continue
-                for batch in self._apply(pattern, "findall", texts, 1 if pattern is bulk else LINES_PER_CHECK):
+                for batch in self._apply(
+                    pattern, "findall", texts, 1 if pattern is bulk else LINES_PER_CHECK
+                ):
                     values = list(chain.from_iterable(batch))
                     strings = chain.from_iterable(values) if groups > 1 else values
                     room.take(sum(map(len, strings)), len(values) * (groups + 1 if groups > 1 else 1))
@@ -164,7 +168,9 @@ def _one_by_one(text: str, room: Room, pattern: "Pattern[str]", seconds: float) 
     """What `findall` gives and the memory that it takes, which is checked after each match."""
     wanted, found, size = range(1, pattern.groups + 1) or [0], [], 0
     for match in pattern.finditer(text, timeout=seconds):
-        size += sum(match.end(group) - match.start(group) for group in wanted) + (len(wanted) + 1) * ITEM_BYTES
+        size += (
+            sum(match.end(group) - match.start(group) for group in wanted) + (len(wanted) + 1) * ITEM_BYTES
+        )
         room.check(size)
         values = [match[group] or "" for group in wanted]
         found.append(values if pattern.groups > 1 else values[0])

@@ -23,5 +23,7 @@ def overlap(some: Sequence[range], others: Sequence[range]) -> list[range]:
     return [
         range(max(span.start, other.start), min(span.stop, other.stop))
         for span in some
-        for other in others[bisect_right(others, span.start, key=STOP) : bisect_left(others, span.stop, key=START)]
+        for other in others[
+            bisect_right(others, span.start, key=STOP) : bisect_left(others, span.stop, key=START)
+        ]
     ]

@@ -37,7 +37,11 @@ def _surroundings(context: Context, path: str, line: int) -> tuple[str, tuple[in
         return tuple(map(hash, filter(None, map(str.strip, lines))))
 
     whole_line = context.read(path, line, line, max_bytes=sys.maxsize).strip()[:_LONGEST_LINE]
-    return whole_line, hashes(line - _COMPARED_LINES, line - 1)[::-1], hashes(line + 1, line + _COMPARED_LINES)
+    return (
+        whole_line,
+        hashes(line - _COMPARED_LINES, line - 1)[::-1],
+        hashes(line + 1, line + _COMPARED_LINES),
+    )
 
 
 def _shared(ours: tuple[int, ...], theirs: tuple[int, ...]) -> int:

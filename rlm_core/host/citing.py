@@ -2,14 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain
 
 from rlm_common.masking import Masker
 from rlm_common.wording import clip, plural
-from rlm_core.context import Context, ContextError, Deadline, Location, Room
+from rlm_core.context import Context, ContextError, Deadline, Location
 from rlm_core.context.spans import merged
 from rlm_core.host.child_citations import ChildCitation
 from rlm_core.host.reading import ReadLog
@@ -54,12 +53,12 @@ class Evidence:
             return self._cite_line(document, id, line, quote, seconds)
 
     def for_parent(self, citations: Iterable[Citation]) -> list[Citation]:
-        """A child's citations, ready for its parent to `adopt`. Call it before the child's context is closed."""
+        """A child's citations, ready for its parent to `adopt`. The child's context must still be open."""
         context = self._context
         return [ChildCitation.of(each, context) if context.has(each.file) else each for each in citations]
 
     def adopt(self, citations: Iterable[Citation], seconds: float) -> list[Citation]:
-        """Children's citations, placed in this context. One with no place here, or no sure one, is dropped."""
+        """Children's citations, placed in this context. One that has no sure place here is dropped."""
         placed = set()
         for citation in set(citations):
             if not isinstance(citation, ChildCitation):
@@ -88,13 +87,17 @@ class Evidence:
         """Where the run read the quote or, if it did not, all the places where it stands."""
         context, store = self._context, self._store
 
-        def find(context: Context, path: str | None = None, within: list[range] | None = None) -> list[Location]:
+        def find(
+            context: Context, path: str | None = None, within: list[range] | None = None
+        ) -> list[Location]:
             return context.locate(quote, path, within=within, limit=limit, seconds=deadline.left())
 
         def find_read(id: str) -> list[Location]:
             with self._stored([id]) as document:
                 reads = self.reads.stored.get(id, ())
-                return find(document, None, merged(document.span(id, each.first, each.last) for each in reads))
+                return find(
+                    document, None, merged(document.span(id, each.first, each.last) for each in reads)
+                )
 
         def find_stored(ids: Iterable[str]) -> list[Location]:
             with self._stored(ids) as documents:
@@ -119,12 +122,15 @@ class Evidence:
         for number in _LINE_NUMBER.finditer(quote):
             file = quote[: number.start()] if number[1] else only_file
             text = quote[number.end(2) + 1 :]
-            if file and context.has(file) and (path is None or context.file(file) in context.select(path)):
-                if place := _on_line(context, file, int(number[2]), text, deadline.left()):
-                    return text, place
+            if not file or not context.has(file) or (path and context.file(file) not in context.select(path)):
+                continue
+            if place := _on_line(context, file, int(number[2]), text, deadline.left()):
+                return text, place
         return None
 
-    def _cite_line(self, context: Context, path: str, line: int, quote: str | None, seconds: float) -> Citation:
+    def _cite_line(
+        self, context: Context, path: str, line: int, quote: str | None, seconds: float
+    ) -> Citation:
         file = context.file(path)
         if not 1 <= line <= file.lines:
             raise ContextError(f"cite: {file.path} has {plural(file.lines, 'line')}, and no line {line}")
@@ -170,5 +176,3 @@ def _several(quote: str, places: list[Location]) -> str:
         f"cite: {clip(quote, 200)!r} stands at {listed}{more}. Say which you mean with {by_path}"
         "cite(hit) for a hit of ctx_find or #{file, line}"
     )
-
-

@@ -33,7 +33,9 @@ def ctx_slice(host: Host, start: int, end: int) -> str:
         return context.slice(start, end, max_bytes=bytes_left())
 
 
-@CONTEXT.function("ctx_lines(path?: string|int, from?: int, to?: int) -> array", "streamed; from..to is 1-based")
+@CONTEXT.function(
+    "ctx_lines(path?: string|int, from?: int, to?: int) -> array", "streamed; from..to is 1-based"
+)
 def ctx_lines(
     host: Host, path: str | int | None = None, first: int | None = None, last: int | None = None
 ) -> Stream | list[str]:
@@ -43,11 +45,14 @@ def ctx_lines(
             return _stream(host, lambda _: context.line_batches())
     if isinstance(path, int):
         if first is None or last is not None:
-            raise Fault("ctx_lines(1, 20) gives the first 20 lines, and ctx_lines(path, 1, 20) those of one file")
+            raise Fault(
+                "ctx_lines(1, 20) gives the first 20 lines, and ctx_lines(path, 1, 20) those of one file"
+            )
         if len(context.files) != 1:
             raise Fault(
-                f"the context has {plural(len(context.files), 'file')}, each with its own line numbers; name one "
-                f"with ctx_lines(path, {path}, {first}) or ctx_read(path, {path}, {first}). A hit's is hit.file"
+                f"the context has {plural(len(context.files), 'file')}, each with its own line numbers; "
+                f"name one with ctx_lines(path, {path}, {first}) or ctx_read(path, {path}, {first}). "
+                "A hit's path is hit.file"
             )
         path, first, last = context.files[0].path, path, first
     name = path
@@ -94,7 +99,8 @@ def ctx_extract(host: Host, pattern: str, options: Options = None) -> Stream | l
 
 
 @CONTEXT.function(
-    "ctx_find(regex: string, limit?: int|map, opts?: map) -> array", "hits as #{file, line, page, text, around}"
+    "ctx_find(regex: string, limit?: int|map, opts?: map) -> array",
+    "hits as #{file, line, page, text, around}",
 )
 def ctx_find(
     host: Host, pattern: str, limit: int | dict[str, Any] = sys.maxsize, options: Options = None
@@ -160,13 +166,20 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
     with host.reading():
         if isinstance(cited, dict):
             file, line, text = cited.get("file"), cited.get("line"), cited.get("text", cited.get("content"))
-            if path is not None or type(file) is not str or type(line) is not int or not isinstance(text, str | None):
+            if (
+                path is not None
+                or type(file) is not str
+                or type(line) is not int
+                or not isinstance(text, str | None)
+            ):
                 raise Fault("cite takes a hit, which has `file` and `line`; or a quote, and perhaps its path")
             citation = host.evidence.cite_line(file, line, text, seconds_left())
         elif cited.strip() and len(cited) <= LONGEST_QUOTE:
             citation = host.evidence.cite_quote(cited, path, seconds_left())
         else:
-            raise Fault(f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters")
+            raise Fault(
+                f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters"
+            )
     if citation not in host.citations:
         if len(host.citations) >= _MOST_CITATIONS:
             raise Fault(f"a script may make {_MOST_CITATIONS:,} citations at most; keep to those that matter")

@@ -14,11 +14,12 @@ _MOST_REPORTED = 10
 _URL = re.compile(r"://\S+")
 # No time or version follows, as in `app.log:12:00:01` or `lib.py:3.11`, though a column may.
 _PLACE = re.compile(
-    r"(?<![\w.@+~/\\-])(?P<name>[\w.@+~/\\-]{1,300}+):(?P<line>0|[1-9]\d{0,11}+)(?:[-–](?P<last>[1-9]\d{0,11}+))?+"
+    r"(?<![\w.@+~/\\-])(?P<name>[\w.@+~/\\-]{1,300}+):"
+    r"(?P<line>0|[1-9]\d{0,11}+)(?:[-–](?P<last>[1-9]\d{0,11}+))?+"
     r"(?!\w|\.\d|:\d\d:\d\d|-\d)"
 )
 # With one of these, or with that of a file of the context, a name is taken for a file's and not a host's.
-_EXTENSIONS = frozenset("log txt csv tsv json jsonl md pdf docx xlsx html xml yaml yml toml ini conf py".split())
+_EXTENSIONS = {"log", "txt", "csv", "json", "jsonl", "md", "pdf", "docx", "xlsx", "yaml", "yml", "conf", "py"}
 
 
 def missing_places(answer: str, workspace: Workspace, seconds: float) -> list[str]:
@@ -51,9 +52,12 @@ def _missing(answer: str, workspace: Workspace, deadline: Deadline) -> Iterator[
             # A stack trace may tell of another version of the file, as `app.py:90` or `"app.py", line 90`.
             if not exists and not is_mentioned(rf"{re.escape(ending)}\W{{1,3}}(?:line )?{first}\b"):
                 yield f"{match[0]} ({files[0].path} has {plural(lines, 'line')})"
-        elif _extension(ending) in extensions and not (store and store.find(name)):
-            if not is_mentioned(re.escape(name)):
-                yield f"{match[0]} (the context has no such file)"
+        elif (
+            _extension(ending) in extensions
+            and not (store and store.find(name))
+            and not is_mentioned(re.escape(name))
+        ):
+            yield f"{match[0]} (the context has no such file)"
 
 
 def _files_meant(before: str, name: str, namesakes: list[FileInfo]) -> list[FileInfo]:

@@ -53,7 +53,7 @@ def test_a_pdf_as_a_context_cites_pages(tmp_path):
     (tmp_path / "download").write_bytes(pdf("Revenue rose", "", "Costs fell"))
     with Context.open([tmp_path / "download"]) as context:
         assert context.grep("rose|fell", seconds=30, max_bytes=1000) == "Revenue rose\nCosts fell"
-        assert context.locate("Costs fell", seconds=30).page == 3
+        assert context.locate("Costs fell", seconds=30)[0].page == 3
 
 
 @needs_docling
