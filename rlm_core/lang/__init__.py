@@ -8,7 +8,14 @@ from rlm_core.lang.errors import Fault, LimitFault
 from rlm_core.lang.library import STANDARD
 from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Shown
 from rlm_core.lang.runtime.display import display
-from rlm_core.lang.runtime.meter import Cancellation, bytes_left, seconds_left
+from rlm_core.lang.runtime.meter import (
+    Cancellation,
+    bytes_left,
+    seconds_left,
+    tell_author,
+    waiting,
+    when_used,
+)
 from rlm_core.lang.runtime.values import Stream, Value
 from rlm_core.lang.sandbox import Outcome, Sandbox, names_used
 from rlm_core.lang.syntax.parse import check_syntax
@@ -31,4 +38,7 @@ __all__ = [
     "display",
     "names_used",
     "seconds_left",
+    "tell_author",
+    "waiting",
+    "when_used",
 ]

@@ -60,7 +60,9 @@ class Run:
         if builtin.effect in (Effect.CALL, Effect.JOB):
             return self._call(builtin, arguments)
         if self.calls.reads and (request := Invocation.of(builtin, arguments)) in self.calls.reads:
-            result = self.calls.reads.pop(request)
+            result, actions = self.calls.reads.pop(request)
+            for action in actions:
+                action()
             if isinstance(result, ScriptFailure):
                 raise result
             return result

@@ -9,10 +9,17 @@ from rlm_core.lang.compile.lost_writes import note_on_lost_writes
 from rlm_core.lang.compile.lower import lower
 from rlm_core.lang.errors import Fault, ScriptFailure, report
 from rlm_core.lang.library import STANDARD
-from rlm_core.lang.library.notebook import Answered, Notebook
+from rlm_core.lang.library.notebook import Answered, Export, Notebook
 from rlm_core.lang.run import Run
 from rlm_core.lang.runtime.declare import Library
-from rlm_core.lang.runtime.meter import MEMORY_LIMIT, Cancellation, Meter, Turns, out_of_memory
+from rlm_core.lang.runtime.meter import (
+    MEMORY_LIMIT,
+    Cancellation,
+    Meter,
+    Scheduler,
+    out_of_memory,
+    stopped_clock,
+)
 from rlm_core.lang.runtime.values import Value
 from rlm_core.lang.syntax.parse import TOO_DEEP, grammar, parse
 
@@ -34,11 +41,12 @@ class Outcome:
     answer_is_literal: bool  # the script spells its answer out, and gives it unconditionally
     error: str | None  # message, line, column, source line and fix
     seconds: float  # the script's own computing time
-    note: str | None = None  # a line for the script's author, on a change that had no effect
+    note: str | None = None  # lines for the script's author: from `tell_author`, or on a lost write
     names: frozenset[str] = frozenset()  # as `names_used` gives them
     varies: bool = False  # it called a built-in whose result may differ when the run is resumed
     compiled: bool = True  # false if the error was found before anything ran
     met_limit: bool = False  # the error is one that `try` cannot catch: time, memory, size or a cancel
+    has_lost_write: bool = False  # the note says that a change was made only to a copy
 
 
 class Sandbox:
@@ -47,7 +55,7 @@ class Sandbox:
     def __init__(self, *, code_timeout: float = 60, max_output_chars: int = 15_000) -> None:
         self._code_timeout = code_timeout
         self._max_output_chars = max_output_chars
-        self._turns = Turns()
+        self._scheduler = Scheduler()
 
     def run(
         self,
@@ -59,20 +67,23 @@ class Sandbox:
         memory: dict[str, Value] | None = None,
         lookahead: int = 0,
         cancel: Cancellation | None = None,
+        export: Export | None = None,
     ) -> Outcome:
         """Run a script to its end. Its faults are returned, not raised.
 
         The functions of `libraries` are given `host`. `memory` backs `remember` and `recall`. `lookahead` is
-        the most model calls that may be started early and be unfinished.
+        the most model calls that may be started early and be unfinished. `export` is given the argument of
+        `final_answer`, off the clock and with an array as a Stream, and gives the text of the answer.
         """
         grammar()  # built once, and not at this script's expense
-        meter = Meter(self._turns, self._code_timeout, cancel or Cancellation())
-        notebook = Notebook(self._max_output_chars, {} if memory is None else memory)
+        meter = Meter(self._scheduler, self._code_timeout, cancel or Cancellation())
+        export = meter.timed_by(stopped_clock)(export) if export else None
+        notebook = Notebook(self._max_output_chars, {} if memory is None else memory, export)
         value = error = note = run = None
         literal, met_limit, names = False, False, frozenset[str]()
         with meter.present():
             try:
-                meter.take_turn()
+                meter.schedule()
                 with _shallow_enough():
                     facts = Facts(lower(parse(source), [*libraries, STANDARD], constants))
                     names = facts.program.names
@@ -86,10 +97,10 @@ class Sandbox:
                 error = report(notebook.fit_error(_message(failure)), source, at)
                 met_limit = not isinstance(failure, Fault)
             seconds, compiled, varies = meter.seconds, bool(run), bool(run and run.varies)
-            # Free the script's values before its turn ends, so that the next script does not pay for them.
+            # Free the script's values now, so that the next script to run does not pay for them.
             run = None
             meter.names.clear()
-            if error and meter.has_turn:
+            if error and meter.is_running:
                 meter.make_room(MEMORY_LIMIT // 2)
         output, answer = notebook.output, notebook.answer
         return Outcome(
@@ -101,11 +112,12 @@ class Sandbox:
             literal,
             error,
             seconds,
-            note,
+            "\n".join(filter(None, [note, *meter.state.get("notes", ())])) or None,
             names,
             varies,
             compiled,
             met_limit,
+            bool(note),
         )
 
 

@@ -6,20 +6,33 @@ from itertools import islice
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.spans import span_of
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime import operators
 from rlm_core.lang.runtime.declare import Changes
 from rlm_core.lang.runtime.display import display, join_text
 from rlm_core.lang.runtime.meter import paced, reserve
 from rlm_core.lang.runtime.operators import add, multiply, position
-from rlm_core.lang.runtime.values import ARRAYS, SLOT_BYTES, Callback, Value, as_list, equal, truth
+from rlm_core.lang.runtime.values import (
+    ARRAYS,
+    SLOT_BYTES,
+    Callback,
+    Stream,
+    Value,
+    as_list,
+    equal,
+    length,
+    truth,
+)
 
 builtin = Section("Arrays")
 Array = list[Value]
 Items = Iterable[Value]
 
 
-@builtin("get(items: array, index: int) -> any", "The item there, or ().")
-def get(items: Array, index: int) -> Value:
-    return items[index] if -len(items) <= index < len(items) else None
+@builtin("get(items: array, index: int) -> any", "The item there, or ().", streams=True)
+def get(items: Value, index: int) -> Value:
+    if type(items) is Stream and index >= 0:
+        return first(items.part(index, index + 1))
+    return operators.index(items, index) if -length(items) <= index < length(items) else None
 
 
 @builtin("first(items: array) -> any", "The first item, or ().", streams=True)
@@ -27,23 +40,26 @@ def first(items: Items) -> Value:
     return next(iter(items), None)
 
 
-@builtin("last(items: array) -> any", "The last item, or ().")
+@builtin("last(items: array) -> any", "The last item, or ().", streams=True)
 def last(items: Array) -> Value:
     return get(items, -1)
 
 
 @builtin("retain(items: array, start: int, length: int) -> array", "Keep a part.", Changes.AS_STATEMENT)
 @builtin("retain(items: array, span: range) -> array", "Keep a part.", Changes.AS_STATEMENT)
-@builtin("extract(items: array, start: int|range, length?: int) -> array", "A part, by start and length.")
-def extract(items: Array, start: int | range, length: int | None = None) -> Array:
-    span = span_of(len(items), start, length)
-    reserve(SLOT_BYTES * (span.stop - span.start))
-    return items[span]
+@builtin(
+    "extract(items: array, start: int|range, length?: int) -> array",
+    "A part, by start and length.",
+    streams=True,
+)
+def extract(items: Value, start: int | range, count: int | None = None) -> Array:
+    span = span_of(length(items), start, count)
+    return as_list(operators.index(items, range(span.start, span.stop)))
 
 
-@builtin("slice(items: array, start: int, end?: int) -> array", "A part, by start and end.")
-def slice_(items: Array, start: int, end: int | None = None) -> Array:
-    return extract(items, range(*slice(start, end).indices(len(items))))
+@builtin("slice(items: array, start: int, end?: int) -> array", "A part, by start and end.", streams=True)
+def slice_(items: Value, start: int, end: int | None = None) -> Array:
+    return extract(items, range(*slice(start, end).indices(length(items))))
 
 
 @builtin("take(items: array, count: int) -> array", "The first items.", streams=True)
@@ -63,8 +79,8 @@ def chop(items: Array, count: int) -> Array:
 
 
 @builtin("pad(items: array, length: int, fill: any) -> array", "Fill out to a length.", Changes.AS_STATEMENT)
-def pad(items: Array, length: int, fill: Value) -> Value:
-    return add(items, multiply([fill], length - len(items)))
+def pad(items: Array, size: int, fill: Value) -> Value:
+    return add(items, multiply([fill], size - len(items)))
 
 
 @builtin("repeat(items: array, times: int) -> array", "The items, so many times over.")
@@ -184,9 +200,9 @@ def set_(items: Array, index: int, item: Value) -> tuple[Array, None]:
 
 
 @builtin("splice(items: array, start: int, length: int, others: array)", "Replace a part.", Changes.ALWAYS)
-def splice(items: Array, start: int | range, length: int | None, others: Array) -> tuple[Array, None]:
+def splice(items: Array, start: int | range, count: int | None, others: Array) -> tuple[Array, None]:
     reserve(SLOT_BYTES * len(others))
-    items[span_of(len(items), start, length)] = others
+    items[span_of(len(items), start, count)] = others
     return items, None
 
 
@@ -197,9 +213,9 @@ def splice_range(items: Array, span: range, others: Array) -> tuple[Array, None]
 
 @builtin("drain(items: array, start: int, length: int) -> array", "Remove and give a part.", Changes.ALWAYS)
 @builtin("drain(items: array, span: range) -> array", "Remove and give a part.", Changes.ALWAYS)
-def drain(items: Array, start: int | range, length: int | None = None) -> tuple[Array, Array]:
-    drained = extract(items, start, length)
-    return splice(items, start, length, [])[0], drained
+def drain(items: Array, start: int | range, count: int | None = None) -> tuple[Array, Array]:
+    drained = extract(items, start, count)
+    return splice(items, start, count, [])[0], drained
 
 
 @builtin(

@@ -9,7 +9,7 @@ from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime import operators
 from rlm_core.lang.runtime.display import debug, display
 from rlm_core.lang.runtime.meter import paced
-from rlm_core.lang.runtime.values import Callback, Stream, Value, as_list, type_name
+from rlm_core.lang.runtime.values import Callback, Stream, Value, as_list, length, type_name
 
 builtin = Section("Any value")
 
@@ -34,7 +34,7 @@ builtin("new_map() -> map", "The same as `#{}`.")(dict)
 @builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)
 @builtin("len(value: string|array|map) -> int", "How many characters, items or keys.", streams=True)
 def len_(value: Value) -> int:
-    return sum(map(len, value.batches())) if type(value) is Stream else len(value)
+    return length(value)
 
 
 @builtin("is_empty(value: string|array|map) -> bool", "Whether its length is 0.", streams=True)

@@ -1,10 +1,12 @@
 """What a script leaves behind: its output, its answer and what it remembers."""
 
+from collections.abc import Callable
+
 from rlm_core.lang.errors import Fault, LimitFault, shorten
 from rlm_core.lang.library import STANDARD
 from rlm_core.lang.runtime.declare import Effect, Shown
 from rlm_core.lang.runtime.display import debug, display, join_text, preview
-from rlm_core.lang.runtime.values import Value, plain
+from rlm_core.lang.runtime.values import Stream, Value, plain
 
 MAX_PRINTED_CHARS = 50_000_000
 MAX_ANSWER_CHARS = 10_000_000
@@ -12,13 +14,16 @@ _MAX_ERROR_CHARS = 4000
 _LAST_WORD_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
 _SECTION = "Output and memory"
 
+Export = Callable[[Value], str]
+
 
 class Answered(Exception):
     """Ends the script at its first `final_answer`."""
 
 
 class Notebook:
-    def __init__(self, max_output_chars: int, memory: dict[str, Value]) -> None:
+    def __init__(self, max_output_chars: int, memory: dict[str, Value], export: Export | None) -> None:
+        self.export = export
         self.memory = memory
         self.output: list[str] = []
         self.omitted_chars = 0
@@ -77,6 +82,10 @@ def debug_(notebook: Notebook, value: Value) -> None:
     "final_answer(value: any)", "Give the answer and end the script.", effect=Effect.BARRIER, section=_SECTION
 )
 def final_answer(notebook: Notebook, value: Value) -> None:
+    if notebook.export:
+        items = Stream(lambda: ([plain(item)] for item in value)) if type(value) is list else value
+        notebook.answer = notebook.export(items if type(items) is Stream else plain(value))
+        raise Answered
     text = display(value)
     if len(text) > MAX_ANSWER_CHARS:
         raise Fault(f"the answer has over {MAX_ANSWER_CHARS:,} characters; give a shorter one")

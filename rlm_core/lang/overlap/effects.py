@@ -72,14 +72,19 @@ class Effects:
         builtin, arguments = self._run.prepare(overloads, given)
         request, reads = Invocation.of(builtin, arguments), self._run.calls.reads
         if request not in reads:
+            meter = self._run.meter
+            actions = meter.deferred = []
             try:
                 with self._lookahead.for_the_real_run():
-                    reads[request] = self._run.perform(builtin, arguments)
+                    reads[request] = self._run.perform(builtin, arguments), actions
             except ScriptFailure as failure:
-                reads[request] = failure.renewed()
-        if isinstance(reads[request], ScriptFailure):
-            raise reads[request].renewed()
-        return reads[request]
+                reads[request] = failure.renewed(), actions
+            finally:
+                meter.deferred = None
+        result, _ = reads[request]
+        if isinstance(result, ScriptFailure):
+            raise result.renewed()
+        return result
 
     def _call(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         if any_unknown(given):

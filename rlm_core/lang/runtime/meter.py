@@ -1,8 +1,8 @@
 """The limits on a script's time and memory.
 
-The scripts of one sandbox take turns to compute. Under the GIL that costs nothing, and it means that what
-the process grows by is known to be theirs, and that two cannot both be granted the last free bytes. A timer
-raises the `alarm` of the script whose turn it is, which sees it at its next loop or call and checks itself.
+The scripts of one sandbox compute one at a time, in time slices. Under the GIL that costs nothing, and it
+means that what the process grows by is known to be theirs, and that two cannot both be granted the last free
+bytes. A timer raises the `alarm` of the running script, which checks its limits at its next loop or call.
 """
 
 import gc
@@ -25,6 +25,7 @@ MAX_CALL_DEPTH = 200
 _TICK_SECONDS = 0.01
 _CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
 _TRIAL_SECONDS = 0.1
+_MAX_NOTES = 5
 _HOST_COPIES = 5  # a host builds text from bytes, and a character can take four
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Cancellation:
             self._wakers.discard(waker)
 
 
-class Turns:
+class Scheduler:
     """The queue of a sandbox's scripts that want to compute, and the memory that they hold together."""
 
     def __init__(self) -> None:
@@ -109,14 +110,16 @@ class Turns:
 class Meter:
     """One script's clock and its place in the queue. `names` are the globals of its generated code."""
 
-    def __init__(self, turns: Turns, timeout: float, cancel: Cancellation) -> None:
+    def __init__(self, scheduler: Scheduler, timeout: float, cancel: Cancellation) -> None:
         self.names: dict[str, Any] = {"alarm": False}
         self.waker = threading.Event()
         self.credit = _CREDIT
         self.depth = 0
-        self.peak_size = 0  # of the process, as the timer has seen it during this script's turns
-        self.on_poll: Callable[[], None] | None = None
-        self._turns = turns
+        self.peak_size = 0  # of the process, as the timer has seen it while this script ran
+        self.on_poll: Callable[[], None] | None = None  # set while the scout computes for itself
+        self.state: dict[str, Any] = {}
+        self.deferred: list[Callable[[], None]] | None = None  # set while the scout reads for the real run
+        self._scheduler = scheduler
         self.timeout = timeout
         self._cancel = cancel
         self._clock: Callable[[], float] = time.thread_time
@@ -132,18 +135,18 @@ class Meter:
 
     @contextmanager
     def present(self) -> Iterator[None]:
-        """Be this thread's meter, and give up any turn at the end."""
+        """Be this thread's meter, and leave the queue at the end."""
         token = _current.set(self)
         try:
             with self._cancel.waking(self.waker):
                 yield
         finally:
-            self._turns.leave(self)
+            self._scheduler.leave(self)
             _current.reset(token)
 
     @property
-    def has_turn(self) -> bool:
-        return self._turns.is_first(self)
+    def is_running(self) -> bool:
+        return self._scheduler.is_first(self)
 
     @contextmanager
     def timed_by(self, clock: Callable[[], float]) -> Iterator[None]:
@@ -156,10 +159,20 @@ class Meter:
 
     def wait_until(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
         """Let others compute until `ready()`, which is tried whenever `waker` is set, or for `seconds`."""
-        with self.timed_by(stopped_clock):
-            self._turns.leave(self)
+        with self.aside():
             self._sleep(ready, seconds)
-            self.take_turn()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Stop the clock, and let others compute."""
+        was_running = self.is_running
+        with self.timed_by(stopped_clock):
+            self._scheduler.leave(self)
+            try:
+                yield
+            finally:
+                if was_running:
+                    self.schedule()
 
     def answer_alarm(self) -> None:
         if self.names["alarm"]:
@@ -168,7 +181,7 @@ class Meter:
     def poll(self) -> None:
         self.names["alarm"] = False
         self.check()
-        if self._turns.is_contended():
+        if self._scheduler.is_contended():
             self.wait_until(lambda: True)
         if self.on_poll:
             self.on_poll()
@@ -185,7 +198,7 @@ class Meter:
         self.credit = _CREDIT
 
     def free_bytes(self) -> int:
-        return self._turns.free_bytes()
+        return self._scheduler.free_bytes()
 
     def make_room(self, size: int) -> bool:
         """Whether `size` bytes are free, once the process has given back what it no longer uses."""
@@ -212,9 +225,9 @@ class Meter:
             raise LimitFault(f"calls are nested over {MAX_CALL_DEPTH} deep; end the recursion, or use a loop")
         self.depth += 1
 
-    def take_turn(self) -> None:
-        self._turns.join(self)
-        self._sleep(lambda: self.has_turn)
+    def schedule(self) -> None:
+        self._scheduler.join(self)
+        self._sleep(lambda: self.is_running)
 
     def _sleep(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
         deadline = None if seconds is None else time.monotonic() + seconds
@@ -239,7 +252,7 @@ def stopped_clock() -> float:
 def out_of_memory() -> LimitFault:
     return LimitFault(
         f"the script needs more memory than it may hold ({MEMORY_LIMIT // 10**6} MB for a whole run); "
-        "loop over `ctx_lines()`, or use `ctx_count` or `ctx_extract`, rather than holding all the text"
+        "rather than holding everything, loop over `ctx_lines()`, or let `sql` or `ctx_count` add it up"
     )
 
 
@@ -252,7 +265,7 @@ def reserve(size: int) -> None:
 
 
 def tick() -> None:
-    """Call in each turn of a loop that may be long, so that the limits can end it."""
+    """Call in each iteration of a loop that may be long, so that the limits can end it."""
     meter = _current.get()
     if meter and meter.names["alarm"]:
         meter.poll()
@@ -267,6 +280,38 @@ def paced(items: Iterable[T]) -> Iterator[T]:
             yield batch
 
     return chain.from_iterable(batches(iter(items)))
+
+
+@contextmanager
+def waiting(*, counted: bool) -> Iterator[None]:
+    """Let other scripts compute while a built-in blocks. If `counted`, the wait is computing time."""
+    if meter := _current.get():
+        with meter.aside(), meter.timed_by(time.monotonic if counted else stopped_clock):
+            yield
+    else:
+        yield
+
+
+def script_state() -> dict[str, Any]:
+    """Where built-ins may keep what lasts for one script. What the scout puts there is thrown away."""
+    meter = _current.get()
+    return meter.state if meter and not meter.on_poll else {}
+
+
+def tell_author(message: str) -> None:
+    """Add a line to the outcome's note, unless it is there or there are many."""
+    told = script_state().setdefault("notes", [])
+    if message not in told and len(told) < _MAX_NOTES:
+        told.append(message)
+
+
+def when_used(action: Callable[[], None]) -> None:
+    """For a READ built-in: run `action` now or, if the scout is reading, when the real run gets there."""
+    meter = _current.get()
+    if meter and meter.deferred is not None:
+        meter.deferred.append(action)
+    else:
+        action()
 
 
 def seconds_left() -> float:

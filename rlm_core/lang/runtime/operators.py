@@ -262,16 +262,13 @@ def _expect_numbered(entries: dict[str, Value]) -> None:
 
 def _stream_index(stream: Stream, key: Value) -> Value:
     if type(key) is range and key.start >= 0 and key.stop >= 0:
-        return as_list(islice(stream, key.start, min(key.stop, MAX_INT)))
+        return stream.part(key.start, max(key.start, key.stop))
     if type(key) is not int:
         return index(as_list(stream), key)
-    skipped = 0
-    wanted = key if key >= 0 else key + sum(map(len, stream.batches()))
-    for batch in stream.batches():
-        if 0 <= wanted - skipped < len(batch):
-            return batch[wanted - skipped]
-        skipped += len(batch)
-    raise _out_of_bounds(key, skipped)
+    wanted = key if key >= 0 else key + stream.length()
+    if wanted < 0 or not (found := stream.part(wanted, wanted + 1)):
+        raise _out_of_bounds(key, stream.length())
+    return found[0]
 
 
 def not_indexable(base: Value) -> Fault:

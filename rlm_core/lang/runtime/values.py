@@ -7,7 +7,7 @@ A list or dict may be shared, so only places.py changes one.
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rlm_common.wording import plural
@@ -22,6 +22,7 @@ Value: TypeAlias = Any
 MIN_INT, MAX_INT = -(2**63), 2**63 - 1
 MAX_PLAIN_DEPTH = 100
 SLOT_BYTES = 8
+_MAX_MARGIN = 500_000
 
 
 class Char(str):
@@ -31,8 +32,25 @@ class Char(str):
 class Stream:
     """A lazy array that can be walked many times. `open` gives its items in batches."""
 
-    def __init__(self, open: Callable[[], Iterable[list[Value]]]) -> None:
+    def __init__(self, open: Callable[[], Iterable[list[Value]]], length: int | None = None) -> None:
         self.open = open
+        self._length = length
+        self._window: list[Value] = []  # the items that `part` last read
+        self._covered = range(0)
+        self._margin = 0
+
+    def length(self) -> int:
+        if self._length is None:
+            self._length = sum(map(len, self.batches()))
+        return self._length
+
+    def part(self, start: int, stop: int) -> list[Value]:
+        """Each miss keeps more items on either side, so that a loop over indexes reads only a few times."""
+        if start < self._covered.start or stop > self._covered.stop:
+            covered = range(max(start - self._margin, 0), min(stop + self._margin, MAX_INT))
+            self._window = as_list(islice(self, covered.start, covered.stop))
+            self._covered, self._margin = covered, min(4 * self._margin + 64, _MAX_MARGIN)
+        return self._window[start - self._covered.start : stop - self._covered.start]
 
     def __iter__(self) -> Iterator[Value]:
         return chain.from_iterable(self.batches())
@@ -180,3 +198,7 @@ def plain(value: Value, depth: int = 0) -> Value:
     if kind is dict:
         return {key: plain(value[key], depth + 1) for key in paced(value)}
     return [plain(item, depth + 1) for item in paced(as_list(value))]
+
+
+def length(value: Value) -> int:
+    return value.length() if type(value) is Stream else len(value)

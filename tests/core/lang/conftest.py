@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from rlm_core.lang import Effect, Library, Sandbox, Stream
+from rlm_core.lang import Effect, Library, Sandbox, Stream, when_used
 from rlm_core.lang.runtime.meter import Meter
 
 REPLIES = ["yes", "no", "3", "mammal", "Yes, 1950s"]
@@ -24,6 +24,7 @@ class Host:
         self.text = text
         self.random = None if seed is None else random.Random(seed)
         self.calls, self.open, self.reads, self.cited = [], [], [], []
+        self.used = []
         self.rounds = self.most_open = 0
 
     def run(self, source, lookahead=1000, **options):
@@ -85,6 +86,7 @@ def ctx_len(host):
 @LIBRARY.function("ctx_slice(start: int, end: int) -> string", "")
 def ctx_slice(host, start, end):
     host.reads.append((start, end))
+    when_used(lambda: host.used.append((end, len(host.cited))))
     return host.text.encode()[start:end].decode(errors="ignore")
 
 

@@ -1,6 +1,7 @@
 """What passes between a script and its host."""
 
 import threading
+import time
 from concurrent.futures import Future
 
 import pytest
@@ -16,6 +17,8 @@ from rlm_core.lang import (
     bytes_left,
     names_used,
     seconds_left,
+    tell_author,
+    waiting,
 )
 
 LIBRARY = Library()
@@ -111,7 +114,7 @@ def test_a_host_function_learns_what_is_left():
         ("s.take(2)", "[0, 1]", 1),
         ("s.find(|x| x > 2)", "3", 2),
         ("for (x, i) in s { if i == 2 { return x; } }", "2", 2),
-        ("[s.len(), s[-1], 7 in s]", "[6, 5, false]", 12),
+        ("[s.len(), s[-1], 7 in s]", "[6, 5, false]", 9),
         ("s.push(6); s[0] = 9; s", "[9, 1, 2, 3, 4, 5, 6]", 3),
         ("s + [6] == 0..7", "true", 3),
         ("[s]", "[[0, 1, 2, 3, 4, 5]]", 3),
@@ -235,3 +238,40 @@ def test_a_sample_is_the_same_for_a_stream_and_an_array():
 def test_an_outcome_tells_what_kind_of_failure_it_was(script, compiled, met_limit):
     outcome = run(script)
     assert (outcome.compiled, outcome.met_limit) == (compiled, met_limit)
+
+
+@pytest.mark.parametrize("item", ["s[i]", "s[-1 - i]", "s.get(i)", "s[i..i + 2][0]", "s.slice(i, i + 2)[0]"])
+def test_a_loop_over_a_streams_indexes_reads_it_only_a_few_times(item):
+    opened = []
+    stream = Stream(lambda: opened.append(1) or [list(range(n, n + 100)) for n in range(0, 5000, 100)])
+    script = f"let t = 0; let i = 0; while i < s.len() {{ t += {item}; i += 1; }} t"
+    assert run(script, constants={"s": stream}).value == str(sum(range(5000)))
+    assert len(opened) < 10
+
+
+def test_a_built_in_can_leave_a_note():
+    outcome = run("for i in 0..3 { give(); }", lambda: tell_author("line 1 is a title"))
+    assert (outcome.note, outcome.has_lost_write) == ("line 1 is a title", False)
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_a_built_in_that_waits_lets_other_scripts_compute(counted):
+    sandbox, others = Sandbox(), []
+
+    def block():
+        with waiting(counted=False), waiting(counted=counted):
+            other = threading.Thread(target=lambda: others.append(sandbox.run("1").value), daemon=True)
+            other.start()
+            other.join(20)
+            time.sleep(0.2)
+
+    outcome = sandbox.run("give()", libraries=[LIBRARY], host=block)
+    assert (others, outcome.seconds >= 0.2) == (["1"], counted)
+
+
+def test_an_exported_answer_is_streamed_and_has_no_limit_on_its_size():
+    def export(rows):
+        return f"{type(rows).__name__} of {sum(len(row['a']) for row in rows)}"
+
+    outcome = run('final_answer([#{a: "x".repeat(1000)}] * 20_000)', export=export)
+    assert (outcome.answer, outcome.answer_value) == ("Stream of 20000000", None)

@@ -148,6 +148,7 @@ def test_the_scout_has_no_effects_and_shares_its_reads(new_host):
         1,
     )
     assert host.reads == ["a", (0, 0), "b", (0, 1), "c", (0, 2)]
+    assert host.used == [(0, 0), (1, 1), (2, 2)]
 
 
 @pytest.mark.parametrize(("failure", "output"), [(Fault, ["0", "1", "busy", "3"]), (LimitFault, ["0", "1"])])

@@ -10,7 +10,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
-from rlm_core.lang import Cancellation, Effect, Library, Sandbox, generate, meter
+from rlm_core.lang import Cancellation, Effect, Library, Sandbox
+from rlm_core.lang.compile import generate
+from rlm_core.lang.runtime import meter
 
 LIBRARY = Library()
 TREE = "let a = [1]; for i in 0..80 { a = [a, a]; }"
@@ -67,7 +69,7 @@ def test_memory(script, monkeypatch):
     monkeypatch.setattr(meter, "MEMORY_LIMIT", 60_000_000)
     sandbox = Sandbox()
     error = sandbox.run(guarded(script)).error
-    assert all(name in error for name in ("ctx_lines", "ctx_count", "ctx_extract"))
+    assert all(name in error for name in ("ctx_lines", "ctx_count", "sql"))
     assert sandbox.run('"x".repeat(30_000_000).len()').value == "30000000"
 
 
@@ -108,7 +110,7 @@ print(json.dumps([errors, int(peak[1])]))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak size is read from /proc")
 def test_the_scripts_of_a_run_share_one_memory_limit():
-    code = f"from rlm_core.lang import meter; meter.MEMORY_LIMIT = 100_000_000\n{MANY_AT_ONCE}"
+    code = f"from rlm_core.lang.runtime import meter; meter.MEMORY_LIMIT = 100_000_000\n{MANY_AT_ONCE}"
     errors, peak_kilobytes = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert all("more memory" in error for error in errors)
     # Small allocations pass the limit until the next alarm. A limit for each script would allow 3.2 GB.
@@ -118,15 +120,15 @@ def test_the_scripts_of_a_run_share_one_memory_limit():
 def test_the_hosts_own_memory_is_not_counted(monkeypatch):
     monkeypatch.setattr(meter, "MEMORY_LIMIT", 60_000_000)
     ballast = [b"x" * 100_000_000]
-    reply, leave = Future(), meter.Turns.leave
+    reply, leave = Future(), meter.Scheduler.leave
 
-    def grow_once_the_script_waits(turns, script):
-        leave(turns, script)
+    def grow_once_the_script_waits(scheduler, script):
+        leave(scheduler, script)
         if not reply.done():
             ballast.append(b"y" * 100_000_000)
             reply.set_result("")
 
-    monkeypatch.setattr(meter.Turns, "leave", grow_once_the_script_waits)
+    monkeypatch.setattr(meter.Scheduler, "leave", grow_once_the_script_waits)
     outcome = Sandbox().run('wait(); "x".repeat(30_000_000).len()', libraries=[LIBRARY], host=lambda: reply)
     assert (outcome.error, len(ballast)) == (None, 2)
 
