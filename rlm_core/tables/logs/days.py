@@ -1,0 +1,109 @@
+"""The days that a context's logs mention, which are settled once every file has been read.
+
+Whether 01/02 is in January, and in which year Dec 31 falls, depends on other lines and other files. So a record
+holds the id of its day and the time since that day began, and the days are a small table of their own.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import groupby
+
+from rlm_core.tables.logs import stamps
+from rlm_core.tables.logs.layouts import Head, anywhere
+from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS
+
+_UNIX_EPOCH = date(1970, 1, 1)
+_DAY = 24 * HOUR
+# A file that changes day more often than this is not in order, and its days are not told apart by place.
+_MOST_RUNS = 20_000
+_SEARCHED_FOR_A_YEAR = 100
+_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
+
+
+@dataclass(slots=True)
+class Day:
+    """A record's time, in microseconds since 1970, is `start + clock % period`."""
+
+    id: int
+    written: str
+    suffix: stamps.Suffix
+    settled: date | None = None
+
+    @property
+    def readings(self) -> dict[str, stamps.Reading]:
+        if not self.written or stamps.epoch_seconds(self.written):
+            return {}
+        found = stamps.readings(self.written).items()
+        return {order: (year or self.suffix.year, month, day) for order, (year, month, day) in found}
+
+    @property
+    def lacks_year(self) -> bool:
+        return any(year is None for year, _, _ in self.readings.values())
+
+    @property
+    def start(self) -> int | None:
+        if seconds := stamps.epoch_seconds(self.written):
+            return seconds * MICROSECONDS
+        if self.settled is None:
+            return None
+        return ((self.settled - _UNIX_EPOCH).days * _DAY + self.suffix.shift) * MICROSECONDS
+
+    @property
+    def period(self) -> int:
+        return (_DAY // 2 if self.suffix.twelve_hours else 2 * _DAY) * MICROSECONDS
+
+
+@dataclass
+class FileDays:
+    """The days of one file, in order of appearance. A day with no year is a new one each time it returns."""
+
+    path: str
+    ids: Iterator[int]
+    days: list[Day] = field(default_factory=list)
+    quoted: date | None = None
+    """A full date that a message gives for the day of its own stamp."""
+    has_clock_alone: bool = False
+    _latest: dict[tuple[bytes, bytes], tuple[int, bool]] = field(default_factory=dict)
+    _previous: tuple[bytes, bytes] | None = None
+
+    def identify(self, written: Sequence[bytes], suffixes: Sequence[bytes]) -> list[int]:
+        ids = []
+        for key, run in groupby(zip(written, suffixes, strict=True)):
+            id, recurs = self._latest.get(key, (0, False))
+            if not id or (recurs and key != self._previous and len(self.days) < _MOST_RUNS):
+                day = Day(id := next(self.ids), key[0].decode(), stamps.read_suffix(key[1].decode()))
+                self.days.append(day)
+                self._latest[key] = id, day.lacks_year
+            self._previous = key
+            ids += [id] * len(list(run))
+        return ids
+
+    def look_for_year(self, heads: Sequence[Head]) -> None:
+        if self.quoted or not any(day.lacks_year for day in self.days[-1:]):
+            return
+        for _, day, _, _, _, message in heads[:_SEARCHED_FOR_A_YEAR]:
+            if day and (found := anywhere(stamps.DAY_AND_CLOCK).search(message, 0, 300)):
+                own = Day(0, day.decode(), stamps.read_suffix("")).readings.values()
+                for reading in Day(
+                    0, found[1].decode(), stamps.read_suffix(found[4].decode())
+                ).readings.values():
+                    if reading[0] and (None, *reading[1:]) in own:
+                        self.quoted = as_date(reading)
+                        return
+
+    @property
+    def named(self) -> date | None:
+        """The date in a name such as messages-20240107."""
+        found = _DATE_IN_NAME.findall(self.path)
+        return as_date((int(found[-1][0]), int(found[-1][1]), int(found[-1][2]))) if found else None
+
+
+def as_date(reading: stamps.Reading) -> date | None:
+    """None if there is no such day. A missing year is taken to be a leap year."""
+    year, month, day = reading
+    try:
+        return date(year or 2000, month, day)
+    except ValueError:
+        return None

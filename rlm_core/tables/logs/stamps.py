@@ -1,0 +1,173 @@
+"""The ways of writing a time stamp, and what the parts of one mean.
+
+Every expression here has the same four groups: day, clock, fraction and suffix (AM or PM, zone, and the year
+where it comes last). A log has few distinct values of each, so each value is interpreted once.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+MICROSECONDS = 1_000_000
+HOUR = 3600
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+# Minutes east of UTC.
+_ZONES = {
+    **dict.fromkeys(["Z", "UTC", "GMT", "WET"], 0),
+    "WEST": 60,
+    "BST": 60,
+    "CET": 60,
+    "CEST": 120,
+    "EET": 120,
+    "EEST": 180,
+    "MSK": 180,
+    "SAST": 120,
+    "EST": -300,
+    "EDT": -240,
+    "CDT": -300,
+    "MST": -420,
+    "MDT": -360,
+    "PST": -480,
+    "PDT": -420,
+    "AKST": -540,
+    "AKDT": -480,
+    "HST": -600,
+    "BRT": -180,
+    "HKT": 480,
+    "SGT": 480,
+    "JST": 540,
+    "KST": 540,
+    "AWST": 480,
+    "ACST": 570,
+    "ACDT": 630,
+    "AEST": 600,
+    "AEDT": 660,
+    "NZST": 720,
+    "NZDT": 780,
+}
+# Each of these names zones on different continents.
+_SHARED_ZONES = ("CST", "IST", "AST")
+
+_YEAR = r"(?:19|20)\d\d"
+_MM, _DD = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_MONTH = rf"(?i:(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?)\.?"
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? +)?"
+_YEAR_FIRST = rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?"
+_DAY = "|".join(
+    [
+        _YEAR_FIRST,
+        rf"{_MONTH}[-/ ] ?\d\d?(?:st|nd|rd|th)?(?:,?[-/ ]{_YEAR})?",
+        rf"(?:{_YEAR}|\d\d){_MM}{_DD}",
+        rf"\d\d?[-/.]\d\d?[-/.](?:{_YEAR}|\d\d)",
+        rf"\d\d?[-/ ]?{_MONTH}(?:[-/ ]?(?:{_YEAR}|\d\d))?",
+        rf"{_YEAR}[-/ ]{_MONTH}[-/ ]\d\d?",
+        rf"{_YEAR}年\d\d?月\d\d?日",
+        r"[0-3]\d[-/.][0-3]\d(?= +\d\d?:\d\d:)",
+        rf"(?<=[IWEF]){_MM}{_DD}(?= \d\d:)",
+    ]
+)
+_BETWEEN = r"(?:,? +(?:at |- |\| )?|[-T_:|,;/\t@]|\] ?\[|(?=\d{6}\b))"
+_HOURS = r"(?:[01]?\d|2[0-3])"
+_WITH_SECONDS = rf"{_HOURS}:[0-5]?\d:(?:[0-5]?\d|60)"
+_CLOCK = rf"{_WITH_SECONDS}|{_HOURS}:[0-5]\d(?!:\d)|(?:[01]\d|2[0-3])(?:[-.]?[0-5]\d){{2}}"
+# Three digits after a comma are a fraction; any other number is the next field.
+_FRACTION = r"(?!\d)(\.\d{1,9}(?!\d)|,(?:\d{3}){1,3}(?!\d)|:\d{1,3}(?!\d)|)"
+_OFFSET = r"[+-](?:0\d|1[0-4])"
+_ZONE = "|".join(
+    [
+        r"Z\b",
+        rf" ?{_OFFSET}:?(?:00|30|45)(?!\d)",
+        rf"\+(?:0\d|1[0-4])\b|{_OFFSET}(?=[] ]|$)| {_OFFSET}(?= \[)",
+        r" ?(?:UTC|GMT)[+-][01]?\d(?::?[0-5]\d)?\b",
+        rf" (?:{'|'.join([*_ZONES, *_SHARED_ZONES])})\b",
+    ]
+)
+_SUFFIX = rf"((?: ?[AaPp][Mm]\b)?(?:{_ZONE})?(?: {_YEAR}(?=[]:]| [^\d ]|$))?)"
+
+DAY_AND_CLOCK = rf"{_WEEKDAY}({_DAY}){_BETWEEN}({_CLOCK}){_FRACTION}{_SUFFIX}"
+DAY_ALONE = rf"({_YEAR_FIRST})(?![\w.-])()()()"
+CLOCK_ALONE = rf"()({_WITH_SECONDS}){_FRACTION}{_SUFFIX}"
+# From 2001 to 2036, in seconds or a smaller unit. The "day" is the first five digits, and the "clock" the next.
+EPOCH = r"((?:1\d|20)\d{3})(\d{5})(\.\d{1,9}|(?:\d{3}){0,3})(?![\w.-])()"
+NO_STAMP = "()()()()"
+
+
+class Suffix(NamedTuple):
+    shift: int
+    """Seconds to add to reach UTC on a clock of 24 hours."""
+    twelve_hours: bool
+    year: int | None
+    unclear_zone: str
+
+
+def seconds_of(clock: bytes) -> int:
+    parts = re.split(rb"[-:.]", clock)
+    if len(parts) == 1:
+        if len(clock) <= 5:
+            return int(clock or 0)
+        parts = [clock[:2], clock[2:4], clock[4:]]
+    return sum(int(part) * unit for part, unit in zip(parts, (HOUR, 60, 1), strict=False))
+
+
+def microseconds_of(fraction: bytes) -> int:
+    # After a colon comes a count of milliseconds, which need not be padded.
+    if fraction[:1] == b":":
+        return int(fraction[1:]) * 1000
+    return int(fraction.lstrip(b".,")[:6].ljust(6, b"0"))
+
+
+def epoch_seconds(day: str) -> int | None:
+    """When the "day" of an epoch time begins, or None for a day of the calendar."""
+    return int(day) * 100_000 if len(day) == 5 and day.isdigit() else None
+
+
+@lru_cache(256)
+def read_suffix(suffix: str) -> Suffix:
+    year = re.search(rf" ({_YEAR})$", suffix)
+    names = re.findall("[A-Z]+", suffix.upper())
+    minutes = sum(_ZONES.get(name, 0) for name in names)
+    if offset := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", suffix):
+        minutes = int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0))
+    return Suffix(
+        shift=12 * HOUR * ("PM" in names) - 60 * minutes,
+        twelve_hours="AM" in names or "PM" in names,
+        year=int(year[1]) if year else None,
+        unclear_zone=next((name for name in names if name in _SHARED_ZONES), ""),
+    )
+
+
+Reading = tuple[int | None, int, int]
+"""Year, if there is one, month and day."""
+
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
+
+
+@lru_cache(4096)
+def readings(day: str) -> dict[str, Reading]:
+    """What a day may mean, by the order of its parts, with the conventional order first."""
+    numbers = re.findall(r"\d+", day)
+    if name := re.search("[A-Za-z]{3}", day):
+        if len(numbers[0]) == 4:
+            numbers.reverse()
+        year = _full_year(numbers[1]) if numbers[1:] else None
+        return {"": (year, _MONTHS.index(name[0].lower()) + 1, int(numbers[0]))}
+    if len(numbers) == 1:
+        return {"": (_full_year(day[:-4]) if day[:-4] else None, int(day[-4:-2]), int(day[-2:]))}
+    first, second = int(numbers[0]), int(numbers[1])
+    if len(numbers) == 2:
+        return {MONTH_FIRST: (None, first, second), DAY_FIRST: (None, second, first)}
+    year_first: Reading = (_full_year(numbers[0]), second, int(numbers[2]))
+    if len(numbers[0]) == 4:
+        return {"": year_first}
+    year = _full_year(numbers[2])
+    found: dict[str, Reading] = {DAY_FIRST: (year, second, first), MONTH_FIRST: (year, first, second)}
+    if len(numbers[2]) == 4 or len(numbers[0]) == 1 or "." in day:
+        return found
+    return {YEAR_FIRST: year_first} | found
+
+
+def _full_year(digits: str) -> int:
+    """Two digits mean 1969 to 2068, as in POSIX."""
+    year = int(digits)
+    return year if len(digits) == 4 else year + (1900 if year >= 69 else 2000)
