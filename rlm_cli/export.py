@@ -7,12 +7,14 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from rlm_cli.table_files import WRITERS, Row, as_json, text_file, without_formulas, write_jsonl
 from rlm_common.errors import InputError
+from rlm_common.wording import clip, plural
+from rlm_core.lang import Stream, Value, display
 
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".sqlite", ".db", ".gz", ".zip", ".pdf", ".docx")
+_SHOWN_CHARS = 10_000
 
 
 class Output:
@@ -20,6 +22,7 @@ class Output:
 
     def __init__(self, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
         self.path = Path(path).expanduser()
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._format = self.path.suffix.lower()
         self._target = Path(os.path.realpath(self.path))
         if self._format in _NOT_TEXT:
@@ -31,8 +34,9 @@ class Output:
         if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
             raise self._refusal("the file is read-only")
         self.protect(inputs)
-        with self._scratch() as folder:
-            (folder / self._target.name).touch()
+        with self._staging() as draft:
+            draft.with_name(self._target.name).touch()
+        self.discard()
 
     @property
     def wants_table(self) -> bool:
@@ -58,34 +62,63 @@ class Output:
 
     def write_rows(self, rows: Iterable[Row], columns: Sequence[str] = ()) -> int:
         """Write rows, which may be streamed, and say how many. `columns` come first, even with no rows."""
-        with self._replacing() as written:
-            return WRITERS.get(self._format, write_jsonl)(rows, columns, written)
+        with self._staging() as draft:
+            count = WRITERS.get(self._format, write_jsonl)(rows, columns, draft)
+        self.commit()
+        return count
 
-    def write_other(self, value: Any, text: str) -> None:
-        """Write an answer that is not rows as its `text`, or as JSON if it is data and the name says so."""
-        if self._format in (".json", ".jsonl") and isinstance(value, dict | list):
-            text = as_json(value)
-        elif self._format in (".csv", ".tsv"):
-            text = without_formulas(text)
-        with self._replacing() as written, text_file(written) as file:
-            file.write(text if text.endswith("\n") else text + "\n")
+    def stage(self, answer: Value) -> str:
+        """Write a script's answer beside the file, in place of any earlier one, and say what it holds.
 
-    @contextmanager
-    def _replacing(self) -> Iterator[Path]:
-        with self._scratch() as folder:
-            yield (written := folder / "output")
-            with written.open("rb") as file:
-                os.fsync(file.fileno())
-            with suppress(FileNotFoundError):
-                written.chmod(stat.S_IMODE(self._target.stat().st_mode))
-            written.replace(self._target)
+        It takes the file's place at `commit`, as an answer may yet be refused.
+        """
+        if self.wants_table and isinstance(answer, Stream | list):
+            with suppress(_NotARow), self._staging() as draft:
+                return plural(WRITERS[self._format](map(_row, answer), (), draft), "row")
+        answer = list(answer) if isinstance(answer, Stream) else answer
+        if self._format in (".json", ".jsonl") and isinstance(answer, dict | list):
+            text = as_json(answer)
+        else:
+            text = display(answer)
+        with self._staging() as draft, text_file(draft) as file:
+            file.write(without_formulas(text) if self._format in (".csv", ".tsv") else text)
+            file.write("" if text.endswith("\n") else "\n")
+        return clip(text, _SHOWN_CHARS)
 
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        """A private folder beside the target, as a rename is atomic only within one file system."""
+    def commit(self) -> None:
+        """Put what was staged in the file's place."""
+        assert self._folder
+        draft = Path(self._folder.name, "draft")
         try:
-            with tempfile.TemporaryDirectory(prefix=".rlm-", dir=self._target.parent) as folder:
-                yield Path(folder)
+            with self._explained(), draft.open("rb") as file:
+                os.fsync(file.fileno())
+                with suppress(FileNotFoundError):
+                    draft.chmod(stat.S_IMODE(self._target.stat().st_mode))
+                draft.replace(self._target)
+        finally:
+            self.discard()
+
+    def discard(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+        self._folder = None
+
+    @contextmanager
+    def _staging(self) -> Iterator[Path]:
+        self.discard()
+        try:
+            with self._explained():
+                # Beside the target, as a rename is atomic only within one file system.
+                self._folder = tempfile.TemporaryDirectory(prefix=".rlm-", dir=self._target.parent)
+                yield Path(self._folder.name, "draft")
+        except BaseException:
+            self.discard()
+            raise
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             has_folder = os.path.isdir(self._target.parent)
             reason = (error.strerror or str(error)) if has_folder else "its folder does not exist"
@@ -93,6 +126,16 @@ class Output:
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"cannot write --output {self.path}: {reason}")
+
+
+class _NotARow(Exception):
+    pass
+
+
+def _row(item: Value) -> Row:
+    if not isinstance(item, dict):
+        raise _NotARow
+    return item
 
 
 def _identity(file: int | str | Path) -> tuple[int, int] | None:

@@ -19,6 +19,13 @@ def cells(path):
         return list(csv.reader(file))
 
 
+def write(path, answer):
+    said = (output := Output(path)).stage(answer)
+    assert not path.exists()
+    output.commit()
+    return said
+
+
 def test_csv_has_every_column_in_the_order_named(tmp_path):
     assert Output(tmp_path / "t.csv").write_rows(iter(ROWS)) == 2
     assert cells(tmp_path / "t.csv") == [
@@ -41,10 +48,21 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path, text):
 
 
 def test_so_does_an_answer_that_is_no_table(tmp_path):
-    Output(tmp_path / "t.csv").write_other(None, '=1+1,-5\nx,"@a"')
+    write(tmp_path / "t.csv", '=1+1,-5\nx,"@a"')
     assert cells(tmp_path / "t.csv") == [["'=1+1", "-5"], ["x", "'@a"]]
-    Output(tmp_path / "t.txt").write_other(None, "=1+1")
+    write(tmp_path / "t.txt", "=1+1")
     assert (tmp_path / "t.txt").read_text() == "=1+1\n"
+
+
+def test_only_an_array_of_maps_is_a_table(tmp_path):
+    assert write(tmp_path / "a.jsonl", [{"a": 1}, {"a": 2}]) == "2 rows"
+    write(tmp_path / "b.csv", [{"a": 1}, 2])
+    write(tmp_path / "c.json", {"b": [1], "a": None})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "a.jsonl": '{"a": 1}\n{"a": 2}\n',
+        "b.csv": '[#{"a": 1}, 2]\n',
+        "c.json": '{"b": [1], "a": null}\n',
+    }
 
 
 def test_json_is_exact_and_valid(tmp_path):
