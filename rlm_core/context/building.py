@@ -1,16 +1,21 @@
 """The one pass that opens a context: it measures each file and gives its text a place in a block."""
 
 import os
-import zlib
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
+from zlib_ng.zlib_ng import crc32
+
 from rlm_core.context.layout import FileInfo, Layout, Pages
+from rlm_core.context.measuring import measure
 from rlm_core.context.storage import Block, Content, Load, Spool, UserFile, content_of, cut_at_lines
 from rlm_store.sources import Document, Piece, Source, clean_bytes, count_newlines
 
 BLOCK_BYTES = 1 << 20
 MAX_OPEN_FILES = 100
+LARGE_BYTES = 4 << 20
 
 
 class _Stored(NamedTuple):
@@ -41,39 +46,30 @@ class Builder:
         if failure:
             self.close()
 
-    def add_source(self, source: Source, most_bytes: int | None = None) -> None:
-        """Add all of a file or, if reading it fails, none. Of plain text, add `most_bytes` at most."""
+    def add_source(self, source: Source, as_of: str | None = None) -> None:
+        """Add all of a file or, if reading it fails, none. With a fingerprint, add only what it covered."""
+        clean_size, stored_size = _sizes(as_of) if as_of else (None, None)
         if (text := source.plain_text()) is not None:
-            text = text[:most_bytes]
-            self._add(source.name, (text,), zlib.crc32(text))
-            return
-        if source.converts:
+            text = text[:clean_size]
+            self._add(source.name, (text,), f"{crc32(text):08x}")
+        elif source.converts:
             self.add_document(source.name, source.read())
-            return
-        descriptor = source.open()
-        try:
-            parts: list[bytes | _Stored] = []
-            file, crc = None, 0
-            for piece in _first_bytes(source.pieces(descriptor), most_bytes):
-                before, crc = crc, zlib.crc32(piece.text, crc)
-                worth_a_descriptor = source.named or len(piece.text) * 2 > BLOCK_BYTES
-                if worth_a_descriptor and piece.raw and piece.text.endswith(b"\n"):
-                    file = file or self._hold(descriptor, source.name)
-                    if file:
-                        load = file.refer_to(piece, before, crc)
-                        size, crlf = len(piece.text), len(piece.raw) > len(piece.text)
-                        parts.append(_Stored(load, size, piece.newlines, content_of(piece.text), crlf))
-                        continue
-                parts += self._spooled(piece.text)
-        finally:
-            os.close(descriptor)
-        self._add(source.name, parts, crc)
+        else:
+            descriptor = source.open()
+            try:
+                hold = cache(partial(self._hold, descriptor, source.name))
+                size = stored_size or (0 if as_of else os.fstat(descriptor).st_size)
+                file = hold() if size >= LARGE_BYTES and source.is_plain(descriptor) else None
+                if not (file and self._add_in_place(source.name, file, descriptor, size)):
+                    self._add_pieces(source, _first_bytes(source.pieces(descriptor), clean_size), hold)
+            finally:
+                os.close(descriptor)
 
     def add_document(self, name: str, document: Document) -> None:
         if document.structure:
             self.tables[name] = document.structure["tables"]
         text = clean_bytes(document.text)
-        self._add(name, self._spooled(text), zlib.crc32(text), document.pages)
+        self._add(name, self._spooled(text), f"{crc32(text):08x}", document.pages)
 
     def finish(self) -> Layout:
         self._place_waiting()
@@ -83,6 +79,35 @@ class Builder:
         self._spool.close()
         for file in self._open_files:
             file.close()
+
+    def _add_in_place(self, name: str, file: UserFile, descriptor: int, size: int) -> bool:
+        """The quick way with a large file. False if its text has to be cleaned first."""
+        if not (measured := measure(descriptor, size, BLOCK_BYTES)):
+            return False
+        parts = [
+            _Stored(file.refer_to(position, length, crc), length - returns, lines, content, returns > 0)
+            for position, length, crc, lines, returns, content in measured.extents
+        ]
+        is_clean = sum(part.size for part in parts) + len(measured.last_line) == size
+        self._add(
+            name, [*parts, measured.last_line], f"{measured.crc:08x}" + ("" if is_clean else f":{size}")
+        )
+        return True
+
+    def _add_pieces(
+        self, source: Source, pieces: Iterable[Piece], hold: Callable[[], UserFile | None]
+    ) -> None:
+        parts: list[bytes | _Stored] = []
+        crc = 0
+        for text, newlines, raw, position in pieces:
+            crc = crc32(text, crc)
+            worth_a_descriptor = source.named or len(text) * 2 > BLOCK_BYTES
+            if worth_a_descriptor and raw and text.endswith(b"\n") and (file := hold()):
+                load = file.refer_to(position, len(raw), crc32(raw))
+                parts.append(_Stored(load, len(text), newlines, content_of(text), len(raw) > len(text)))
+            else:
+                parts += self._spooled(text)
+        self._add(source.name, parts, f"{crc:08x}")
 
     def _hold(self, descriptor: int, name: str) -> UserFile | None:
         if len(self._open_files) >= MAX_OPEN_FILES:
@@ -98,7 +123,7 @@ class Builder:
             else:
                 yield part
 
-    def _add(self, name: str, parts: Iterable[bytes | _Stored], crc: int, pages: Pages = ()) -> None:
+    def _add(self, name: str, parts: Iterable[bytes | _Stored], checksum: str, pages: Pages = ()) -> None:
         if self._mid_line:
             self._waiting.append(b"\n")
             self._size += 1
@@ -118,7 +143,7 @@ class Builder:
                 self._size += len(part)
                 self._lines += count_newlines(part) + self._mid_line
         size, lines = self._size - offset, self._lines - first_line
-        self._files.append(FileInfo(name, size, lines, offset, first_line, crc, pages))
+        self._files.append(FileInfo(name, size, lines, offset, first_line, f"{size}:{checksum}", pages))
 
     def _place_waiting(self) -> None:
         if text := b"".join(self._waiting):
@@ -131,6 +156,12 @@ class Builder:
         self._blocks.append(Block(load, self._placed_size, size, self._placed_lines, lines, content, crlf))
         self._placed_size += size
         self._placed_lines += lines
+
+
+def _sizes(fingerprint: str) -> tuple[int | None, int | None]:
+    """The size of the clean text that a fingerprint covers and, if it says, that of the stored bytes."""
+    found = re.fullmatch(r"(\d{1,18}):\w+(?::(\d{1,18}))?", fingerprint)
+    return (int(found[1]), int(found[2]) if found[2] else None) if found else (None, None)
 
 
 def _first_bytes(pieces: Iterable[Piece], size: int | None) -> Iterator[Piece]:

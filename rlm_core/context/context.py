@@ -63,13 +63,9 @@ class Context:
         """
         reuse_block_memory()
         found = list_sources(inputs, options or ReadOptions())
-        sizes = {
-            name: int(size)
-            for name, fingerprint in (as_of or {}).items()
-            if (size := fingerprint.partition(":")[0]).isdecimal()
-        }
+        earlier = as_of or {}
         with Builder() as builder:
-            found.sift(lambda source: builder.add_source(source, sizes.get(source.name)))
+            found.sift(lambda source: builder.add_source(source, earlier.get(source.name)))
             return cls(builder.finish(), found, builder.tables)
 
     def close(self) -> None:
@@ -95,8 +91,8 @@ class Context:
         return manifest.describe(self._layout)
 
     def fingerprints(self) -> dict[str, str]:
-        """For each file, a value that changes with its text and with nothing else."""
-        return {file.path: f"{file.bytes}:{file.crc:08x}" for file in self.files}
+        """For each file, a value that changes with its content, and not with its dates."""
+        return {file.path: file.fingerprint for file in self.files}
 
     def file(self, path: str) -> FileInfo:
         return self._index.get(path)

@@ -23,7 +23,9 @@ class FileInfo(NamedTuple):
     lines: int
     offset: int
     first_line: int
-    crc: int
+    fingerprint: str
+    """The size and CRC-32 of the clean text, as in `12:0000beef`. For a large file that was measured with its
+    CRs or BOM in it, the CRC-32 is that of its bytes, and their number follows."""
     pages: Pages
     """The offset in the file where each page starts, and its number."""
 

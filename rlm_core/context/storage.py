@@ -2,13 +2,14 @@
 
 import os
 import weakref
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
+from zlib_ng.zlib_ng import crc32
+
 from rlm_core.context.errors import ContextChanged, ContextError
-from rlm_store.sources import InputError, Piece
+from rlm_store.sources import InputError
 
 # Small, as dozens of children may each have a spool.
 MEMORY_BYTES = 1 << 20
@@ -34,7 +35,7 @@ class Block(NamedTuple):
         return self.cleaned(self.load())
 
     def cleaned(self, loaded: bytes) -> bytes:
-        return without_returns(loaded) if self.crlf else loaded
+        return loaded.replace(b"\r", b"") if self.crlf else loaded
 
 
 def content_of(text: bytes) -> Content:
@@ -47,10 +48,6 @@ def reuse_block_memory() -> None:
     glibc returns each freed block to the system and faults it in again, until it sees a larger one freed.
     """
     bytes(16 << 20)
-
-
-def without_returns(lines: bytes) -> bytes:
-    return lines.replace(b"\r", b"")
 
 
 def lines_of(text: bytes) -> list[str]:
@@ -87,20 +84,20 @@ class UserFile(_Descriptor):
         self._name = name
         self._opened = self._stamp()
 
-    def refer_to(self, piece: Piece, crc_before: int, crc_after: int) -> Load:
-        return partial(self._load, piece.position, len(piece.raw or b""), crc_before, crc_after)
+    def refer_to(self, position: int, length: int, crc: int) -> Load:
+        return partial(self._load, position, length, crc)
 
     def _stamp(self) -> tuple[int, int]:
         status = os.fstat(self._descriptor)
         return status.st_size, status.st_ctime_ns
 
-    def _load(self, position: int, length: int, crc_before: int, crc_after: int) -> bytes:
+    def _load(self, position: int, length: int, crc: int) -> bytes:
         try:
             data = self._read(position, length)
             untouched = self._stamp() == self._opened
         except OSError as error:
             raise ContextChanged(f"{self._name} can no longer be read: {error.strerror}") from None
-        if len(data) == length and (untouched or zlib.crc32(without_returns(data), crc_before) == crc_after):
+        if len(data) == length and (untouched or crc32(data) == crc):
             return data
         raise ContextChanged(f"{self._name} shrank or was rewritten during the run; run again, or use a copy")
 

@@ -12,7 +12,17 @@ from rlm_core.context.numbering import numbered, with_neighbours
 from rlm_core.host.citing import LONGEST_QUOTE
 from rlm_core.host.host import Host, Step
 from rlm_core.host.reading import Read, ReadBytes, ReadHits, ReadLines
-from rlm_core.lang import Effect, Fault, Library, LimitFault, Shown, Stream, bytes_left, seconds_left
+from rlm_core.lang import (
+    Effect,
+    Fault,
+    Library,
+    LimitFault,
+    Shown,
+    Stream,
+    bytes_left,
+    seconds_left,
+    when_used,
+)
 
 CONTEXT = Library()
 
@@ -188,7 +198,8 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
 
 
 def note(host: Host, read: Read) -> None:
-    host.evidence.reads.note(read)
+    """Record a read for the placing of quotes, unless it was made ahead of time and is never used."""
+    when_used(lambda: host.evidence.reads.note(read))
 
 
 @contextmanager
