@@ -15,7 +15,8 @@ from rlm_providers.errors import (
 )
 from rlm_providers.openai import OllamaProvider, OpenAIProvider
 from rlm_providers.prices import Price, price_of
-from rlm_providers.replay import BadTrace, RecordedStop, ReplayProvider
+from rlm_providers.recording import BadTrace
+from rlm_providers.replay import RecordedStop, ReplayProvider
 from rlm_providers.retries import with_retries
 from rlm_providers.scripted import ScriptedProvider
 from rlm_providers.tokens import estimate_tokens, most_tokens

@@ -1,20 +1,14 @@
 """Plays back the model's side of a recorded run. The scripts still run, on today's data."""
 
-import json
 import os
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rlm_common.errors import InputError
-from rlm_providers.base import Reply, Request, Tokens, Turn
+from rlm_providers.base import Reply, Request, Turn
 from rlm_providers.errors import CallFailed, ProviderError
-
-TRACE_VERSION = 1
-
-
-class BadTrace(InputError):
-    """A file is not a trace that this version can read."""
+from rlm_providers.recording import Call, read_events
 
 
 class RecordedStop(ProviderError):
@@ -25,28 +19,27 @@ class RecordedStop(ProviderError):
         self.reason = reason
 
 
-def read_trace_lines(path: Path) -> list[dict[str, Any]]:
-    """Every event of a trace, less a last line that a crash cut short."""
-    try:
-        lines = path.read_bytes().splitlines(keepends=True)
-    except OSError as error:
-        raise BadTrace(f"cannot read the trace {path}: {error.strerror}") from error
-    events = []
-    for number, line in enumerate(lines, 1):
-        try:
-            event = json.loads(line)
-        except ValueError:
-            if not line.strip() or not line.endswith(b"\n"):
-                continue
-            event = None
-        if not isinstance(event, dict) or "event" not in event:
-            raise BadTrace(f"{path} is not an rlm trace, or is damaged: line {number} is not an event")
-        events.append(event)
-    if not events or events[0]["event"] != "start":
-        raise BadTrace(f"{path} is not an rlm trace: it does not begin with a start event")
-    if (version := events[0].get("version")) != TRACE_VERSION:
-        raise BadTrace(f"{path} has trace format {version}, and this rlm reads {TRACE_VERSION}; upgrade rlm")
-    return events
+# What replay needs of the events that are not calls.
+@dataclass(frozen=True)
+class _Start:
+    question: str
+    limits: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Child:
+    agent: str
+    question: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class _End:
+    status: str
+    stop_reason: str
+
+
+_EVENTS: dict[str, type[object]] = {"start": _Start, "call": Call, "child": _Child, "end": _End}
 
 
 class ReplayProvider:
@@ -68,32 +61,27 @@ class ReplayProvider:
         self._children: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
         self._stop_reason: str | None = None
         self.recorded_limits: dict[str, Any] = {}
-        events = read_trace_lines(self._path)
-        try:
-            self._question = events[0]["question"]
-            for event in events:
-                self._learn(event)
-        except (KeyError, TypeError) as error:
-            raise BadTrace(f"{self._path} is damaged: an event has a missing or wrong field") from error
+        self._question = ""
+        for event in read_events(self._path, _EVENTS, skim=True):
+            self._learn(event)
 
-    def _learn(self, event: dict[str, Any]) -> None:
-        match event["event"]:
-            case "start":
+    def _learn(self, event: object) -> None:
+        match event:
+            case _Start():
                 self._failures.clear()  # A resumed run tried those again.
-                self.recorded_limits = event.get("limits", {})
-            case "end":
-                self._stop_reason = event["stop_reason"] if event["status"] == "partial" else None
-            case "child":
-                self._children[event["question"], event["depth"]].add(event["agent"])
-            case "call" if not event.get("error"):
-                reply = Reply(event["reply"], Tokens(**event["tokens"]), event["finish"])
-                self._replies[event["key"]] = reply
-                if event["kind"] != "llm":
-                    number = event["turn"] if event["kind"] == "turn" else 0
-                    self._turns[Turn(event["question"], event["depth"], number)][event["agent"]] = reply
+                self._question, self.recorded_limits = event.question, event.limits
+            case _End():
+                self._stop_reason = event.stop_reason if event.status == "partial" else None
+            case _Child():
+                self._children[event.question, event.depth].add(event.agent)
+            case Call() if not event.error:
+                reply = self._replies[event.key] = Reply(event.reply, event.tokens, event.finish)
+                if event.is_turn:
+                    number = event.turn if event.kind == "turn" else 0
+                    self._turns[Turn(event.question, event.depth, number)][event.agent] = reply
             # A failed call that has a reply was cut by the budget, and the run stopped there.
-            case "call" if not event["tokens"]["output"]:
-                self._failures[event["key"]].append(event["error"])
+            case Call(error=str(error)) if not event.tokens.output:
+                self._failures[event.key].append(error)
 
     def _said_by_all(self, turn: Turn) -> Reply | None:
         replies = list(self._turns[turn].values())

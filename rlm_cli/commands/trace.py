@@ -24,7 +24,7 @@ def trace(
     as_json: Json = False,
 ) -> None:
     """Show a run: its scripts, their output, its sub-calls and their cost."""
-    outline = Outline.open(History().find(run))
+    outline = Outline.read(History().find(run))
     if html:
         from rlm_cli.views.page import write_page
 

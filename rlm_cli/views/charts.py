@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from rlm_cli.views.phrases import duration, one_line, problem_of, spending
+from rlm_cli.views.phrases import cost_of, duration, one_line, problem_of, spending
 from rlm_core.trace import Call, CellRan
 from rlm_core.trace.outline import AgentNode
-from rlm_core.trace.record import cost_of
 
 _LANE_PIXELS, _THINNEST_LANE_PIXELS, _TRACK_PIXELS = 16.0, 2.0, 230.0
 _NARROWEST_PERCENT = 0.25

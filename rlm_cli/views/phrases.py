@@ -8,10 +8,14 @@ from itertools import islice
 from rlm_common.wording import byte_size, dollars, plural
 from rlm_core.trace import Call, Started
 from rlm_core.trace.outline import Outline, TurnNode
-from rlm_core.trace.record import cost_of
+from rlm_core.trace.spending import Spending
 
 _NAMED_FILES = 3
 _KEPT_OPENING = 16
+
+
+def cost_of(calls: Sequence[Call]) -> float | None:
+    return Spending.of(calls).cost
 
 
 def one_line(text: str, length: int) -> str:

@@ -3,33 +3,39 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from rlm_common.masking import Masker
-from rlm_common.wording import clip
 from rlm_core.calls.gate import Gate
-from rlm_core.calls.ledger import Amount, Ledger, Quote
+from rlm_core.calls.ledger import SHORTEST_REPLY, Amount, Ledger, Quote
 from rlm_core.errors import BudgetExceeded
 from rlm_core.threads import outcome_of
-from rlm_core.trace.events import Call, CallKind, Event, Retry
+from rlm_core.trace import Attempt, AttemptFailed, Call, CallKind, Event, Retry
 from rlm_providers import (
     CallFailed,
     Price,
     PromptTooLong,
     Provider,
+    ProviderError,
     RecordedStop,
     Reply,
     Request,
+    Tokens,
     TransientError,
     most_tokens,
     price_of,
     with_retries,
 )
 
-_TRACED_PROMPT_CHARS = 4000
+_TRACED_PROMPT_CHARS, _TRACED_BATCH_CHARS = 4000, 500
+# The tokens allowed to a reply after reasoning has used up fewer.
+_LARGER_ROOMS = (4096, 16_384, 65_536)
 
 
 @dataclass(frozen=True)
 class Model:
+    """A provider, and its price where that is known."""
+
     provider: Provider
     price: Price | None
 
@@ -37,6 +43,9 @@ class Model:
     def priced(cls, provider: Provider, price: Price | None) -> "Model":
         """At the price given, or else at its list price."""
         return cls(provider, price or price_of(provider))
+
+    def cost(self, tokens: Tokens) -> float | None:
+        return self.price.cost(tokens) if self.price else None
 
     def warm_up(self) -> None:
         """Load the provider's SDK, if it has one. This blocks."""
@@ -69,7 +78,15 @@ class Order:
 
     @property
     def quote(self) -> Quote:
-        return Quote(self.input_tokens, self.model.price, cached=self.kind != "llm")
+        return Quote(self.input_tokens, self.model.price, cached=self.is_turn or self.request.cache_system)
+
+    @property
+    def is_turn(self) -> bool:
+        return self.kind in ("turn", "last")
+
+    @property
+    def newest_bytes(self) -> int:
+        return len(self.request.messages[-1].content.encode("utf-8", "replace"))
 
     def masked(self, masker: Masker) -> "Order":
         before = self.request.messages
@@ -81,110 +98,156 @@ class Order:
         return replace(self, request=request, input_tokens=self.input_tokens + growth)
 
 
+class _NeedsRoom(Exception):
+    """Reasoning used up the `used` tokens that a reply was allowed."""
+
+    def __init__(self, used: int) -> None:
+        self.used = used
+
+
 class Caller:
+    """Makes a run's model calls, each at most once, within its budget and its cap."""
+
     def __init__(
         self,
         ledger: Ledger,
         gate: Gate,
         emit: Callable[[Event], None],
         clock: Callable[[], float],
-        masker: Masker | None,
+        masker: Masker | None = None,
     ) -> None:
         self._masker = masker
         self._ledger = ledger
         self._gate = gate
         self._emit = emit
         self._clock = clock
-        self._paid: dict[str, Reply] = {}
-        self._on_the_wire: dict[str, asyncio.Task[Reply]] = {}
+        self._journal: dict[str, Reply] = {}
+        self._in_flight: dict[str, asyncio.Task[Reply]] = {}
+        # The tokens that replies have proved to need, for the root's turns and for each kind of other call.
+        self._room: dict[tuple[bool, CallKind], int] = {}
 
     def restore(self, calls: Iterable[Call], *, ask_again: bool) -> None:
-        """Take over an earlier sitting's calls; with `ask_again`, not those whose reply was of no use."""
+        """Take over the replies from before a resume; with `ask_again`, not those that were of no use."""
         for call in calls:
             is_useless = call.finish != "stop" or not call.reply.strip()
             if not call.error and not (ask_again and is_useless):
-                self._paid[call.key] = Reply(call.reply, call.tokens, call.finish)
-            self._ledger.spent += Amount(call.tokens.total, call.cost or 0.0)
-
-    def was_sent(self, key: str) -> bool:
-        return key in self._paid or key in self._on_the_wire
+                self._journal[call.key] = Reply(call.reply, call.tokens, call.finish)
 
     async def call(self, order: Order) -> Reply:
         """Cancelling this drops a call that is still queued; one already sent lands in the journal."""
+        if order.request.key in self._journal:
+            return self._journal[order.request.key]
         order = order.masked(self._masker) if self._masker else order
-        if order.request.key in self._paid:
-            return self._paid[order.request.key]
-        start = self._clock()
-        try:
-            if order.kind == "llm" and self._ledger.is_out_of_proportion(order.quote):
-                raise PromptTooLong("this prompt alone could take more than is left of the run's budget")
-            return await with_retries(lambda: self._attempt(order), on_retry=self._announce)
-        except RecordedStop as stop:
-            raise BudgetExceeded(str(stop), stop.reason) from stop
-        except CallFailed as error:
-            self._emit(replace(self._event(order, start), error=str(error)))
-            raise
+        start, shortest = self._clock(), SHORTEST_REPLY
+        if not order.is_turn and self._ledger.is_out_of_proportion(order.quote):
+            error = PromptTooLong("this prompt alone could take more than is left of the run's budget")
+            self._emit(replace(self._event(order, start), bytes_sent=0, error=str(error)))
+            raise error
+        while True:
+            try:
+                return await with_retries(partial(self._attempt, order, shortest), on_retry=self._announce)
+            except _NeedsRoom as needs:
+                shortest = needs.used + SHORTEST_REPLY
+            except RecordedStop as stop:
+                raise BudgetExceeded(str(stop), stop.reason) from stop
+            except CallFailed as failure:
+                self._emit(replace(self._event(order, start), error=str(failure)))
+                raise
 
     async def close(self, grace: float) -> None:
-        """Give calls that nobody waits for a moment to land, so that their cost is counted."""
+        """Give calls that nobody waits for a moment to land, so that their real cost is known."""
         try:
-            if grace and self._on_the_wire:
-                await asyncio.wait(self._on_the_wire.values(), timeout=grace)
+            await asyncio.sleep(0)  # A task that is cancelled before it begins would never settle.
+            if grace and self._in_flight:
+                await asyncio.wait(self._in_flight.values(), timeout=grace)
         finally:
-            for task in self._on_the_wire.values():
+            for task in self._in_flight.values():
                 task.cancel()
-            await asyncio.gather(*self._on_the_wire.values(), return_exceptions=True)
+            await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
 
     def _announce(self, error: TransientError, delay: float) -> None:
         self._emit(Retry(message=str(error), delay=delay))
 
-    async def _attempt(self, order: Order) -> Reply:
+    async def _attempt(self, order: Order, shortest: int) -> Reply:
         key = order.request.key
-        if key in self._paid:
-            return self._paid[key]
-        if key not in self._on_the_wire:
+        if not self._is_sent(key):
             await self._gate.enter()
             try:
-                reply_tokens = await self._ledger.reserve(order.quote, order.request.max_output_tokens)
+                wanted = max(order.request.max_output_tokens, self._room.get(_purpose(order), 0))
+                allowed = await self._ledger.reserve(order.quote, wanted, shortest)
             except BaseException:
                 self._gate.leave()
                 raise
-            self._on_the_wire[key] = asyncio.create_task(self._send(order, reply_tokens))
-        return await outcome_of(self._on_the_wire[key])
+            if self._is_sent(key):  # Another agent has sent it meanwhile.
+                self._release(order, allowed, Tokens())
+            else:
+                self._in_flight[key] = asyncio.create_task(self._send(order, wanted, allowed))
+        return self._journal.get(key) or await outcome_of(self._in_flight[key])
 
-    async def _send(self, order: Order, reply_tokens: int) -> Reply:
-        request, price = order.request, order.model.price
-        reserved, spent = order.quote.amount(reply_tokens), Amount()
-        start = self._clock()
+    def _is_sent(self, key: str) -> bool:
+        return key in self._journal or key in self._in_flight
+
+    async def _send(self, order: Order, wanted: int, allowed: int) -> Reply:
+        """Make one attempt, whose reply may take `allowed` tokens; that is below `wanted` near the limit."""
+        spent = order.quote.tokens(allowed)
+        attempt = Attempt(
+            key=order.request.key,
+            kind=order.kind,
+            agent=order.origin.agent,
+            turn=order.origin.turn,
+            bytes_sent=order.newest_bytes,
+            tokens=spent,
+            cost=order.model.cost(spent),
+            start=self._clock(),
+        )
         try:
-            reply = await order.model.provider.complete(replace(request, max_output_tokens=reply_tokens))
-            cost = price.cost(reply.tokens) if price else None
-            spent = Amount(reply.tokens.total, cost or 0.0)
+            # It is on the disk before the request leaves, so that a kill cannot hide what it may cost.
+            self._emit(attempt)
+            reply = await order.model.provider.complete(replace(order.request, max_output_tokens=allowed))
+            spent = reply.tokens
             self._gate.widen()
-        except TransientError as error:
-            if error.rate_limited:
+        except BaseException as error:
+            if isinstance(error, TransientError) and error.rate_limited:
                 self._gate.narrow()
-            raise
-        except asyncio.CancelledError:
-            spent = reserved  # The provider may bill a call that we hang up on.
+            billed = _billed_for(error)
+            spent = billed or spent
+            self._fail(order, attempt, str(error) or "it was abandoned in flight", billed)
             raise
         finally:
-            del self._on_the_wire[request.key]
-            self._ledger.settle(reserved, spent)
-            self._gate.leave()
-        event = replace(self._event(order, start), reply=reply.text, tokens=reply.tokens, cost=cost)
-        if reply.finish == "length" and reply_tokens < request.max_output_tokens and order.kind != "last":
+            del self._in_flight[order.request.key]
+            self._release(order, allowed, spent)
+        return self._accept(order, attempt, reply, wanted, allowed)
+
+    def _accept(self, order: Order, attempt: Attempt, reply: Reply, wanted: int, allowed: int) -> Reply:
+        cost = order.model.cost(reply.tokens)
+        event = replace(self._event(order, attempt.start), reply=reply.text, tokens=reply.tokens, cost=cost)
+        if reply.finish == "length" and allowed < wanted and order.kind != "last":
             # The budget cut this reply, so a run resumed with a larger one must ask again.
-            exceeded = self._ledger.exceeded(order.quote.amount(request.max_output_tokens))
+            exceeded = self._ledger.exceeded(order.quote.amount(wanted))
             self._emit(replace(event, error=str(exceeded)))
             raise exceeded
-        self._paid[request.key] = reply
+        larger = next((room for room in _LARGER_ROOMS if room > wanted * 3 // 2), None)
+        # A reply that stopped far short of its room was cut by the server's own limit.
+        if reply.used_up_by_reasoning and larger and 2 * reply.tokens.output >= allowed == wanted:
+            self._room[_purpose(order)] = max(larger, self._room.get(_purpose(order), 0))
+            self._fail(order, attempt, f"reasoning used up the reply's {allowed:,} tokens", reply.tokens)
+            raise _NeedsRoom(allowed)
+        self._journal[order.request.key] = reply
         self._emit(replace(event, finish=reply.finish))
         return reply
 
+    def _release(self, order: Order, allowed: int, spent: Tokens) -> None:
+        self._ledger.settle(order.quote.amount(allowed), Amount(spent.total, order.model.cost(spent) or 0.0))
+        self._gate.leave()
+
+    def _fail(self, order: Order, attempt: Attempt, error: str, billed: Tokens | None) -> None:
+        if billed:
+            attempt = replace(attempt, tokens=billed, cost=order.model.cost(billed))
+        self._emit(AttemptFailed(**vars(attempt), error=error, uncertain=not billed, end=self._clock()))
+
     def _event(self, order: Order, start: float) -> Call:
         request = order.request
-        prompt = request.messages[-1].content
+        length = _TRACED_BATCH_CHARS if order.kind == "batch" else _TRACED_PROMPT_CHARS
         return Call(
             key=request.key,
             kind=order.kind,
@@ -193,8 +256,26 @@ class Caller:
             turn=order.origin.turn,
             question=request.turn.question if request.turn else "",
             model=order.model.provider.model,
-            prompt=clip(prompt, _TRACED_PROMPT_CHARS),
-            bytes_sent=len(prompt.encode("utf-8", "replace")),
+            prompt=_both_ends(request.messages[-1].content, length),
+            bytes_sent=order.newest_bytes,
             start=start,
             end=self._clock(),
         )
+
+
+def _purpose(order: Order) -> tuple[bool, CallKind]:
+    return order.request.is_root_turn, order.kind
+
+
+def _billed_for(error: BaseException) -> Tokens | None:
+    """What a failed attempt was billed for, or None if it may have been anything up to its reservation."""
+    if not isinstance(error, ProviderError):
+        return None  # A provider may bill a call that we hang up on.
+    return error.tokens if error.billed else Tokens()
+
+
+def _both_ends(text: str, length: int) -> str:
+    """The prompts of a loop often share a long opening, so the end is kept too."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length * 3 // 4]}… [{len(text) - length:,} more characters] …{text[-length // 4 :]}"

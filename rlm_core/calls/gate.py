@@ -18,13 +18,13 @@ class Gate:
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     async def enter(self) -> None:
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        place = asyncio.get_running_loop().create_future()
+        self._waiting.append(place)
         self._admit()
         try:
-            await turn
+            await place
         except asyncio.CancelledError:
-            if not turn.cancelled():
+            if not place.cancelled():
                 self.leave()
             raise
 
@@ -42,7 +42,7 @@ class Gate:
 
     def _admit(self) -> None:
         while self._waiting and self.in_flight + 1 <= self._width:
-            turn = self._waiting.popleft()
-            if not turn.done():
+            place = self._waiting.popleft()
+            if not place.done():
                 self.in_flight += 1
-                turn.set_result(None)
+                place.set_result(None)

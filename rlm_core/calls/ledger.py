@@ -14,6 +14,8 @@ SHORTEST_REPLY = 256
 
 @dataclass(frozen=True)
 class Amount:
+    """Tokens, and the dollars of those whose price is known."""
+
     tokens: int = 0
     cost: float = 0.0
 
@@ -35,13 +37,17 @@ class Quote:
     price: Price | None
     cached: bool
 
+    def tokens(self, reply_tokens: int) -> Tokens:
+        return Tokens(self.input_tokens, reply_tokens, cache_write=self.input_tokens if self.cached else 0)
+
     def amount(self, reply_tokens: int) -> Amount:
-        written = self.input_tokens if self.cached else 0
-        tokens = Tokens(self.input_tokens, reply_tokens, cache_write=written)
+        tokens = self.tokens(reply_tokens)
         return Amount(tokens.total, self.price.cost(tokens) if self.price else 0.0)
 
 
 class Ledger:
+    """The run's budget: its limit, what is spent, and what the calls in flight have reserved."""
+
     def __init__(self, limits: Limits) -> None:
         self.limit = Amount(limits.max_tokens, limits.max_cost or DEFAULT_MAX_COST)
         self.spent = Amount()
@@ -63,12 +69,12 @@ class Ledger:
         """Keep this much back for the root's last call, in place of what was kept before."""
         self._set_aside = amount
 
-    async def reserve(self, quote: Quote, reply_tokens: int) -> int:
+    async def reserve(self, quote: Quote, reply_tokens: int, shortest: int = SHORTEST_REPLY) -> int:
         """Reserve a call, waiting for those in flight if need be; give the length allowed to its reply."""
         while self._reserved.tokens and not (self.left - self._reserved).covers(quote.amount(reply_tokens)):
             await self._settled.wait()
         if not self.left.covers(quote.amount(reply_tokens)):
-            shortest = min(reply_tokens, SHORTEST_REPLY)
+            shortest = min(reply_tokens, shortest)
             if not self.left.covers(quote.amount(shortest)):
                 raise self.exceeded(quote.amount(shortest))
             lengths = range(reply_tokens)

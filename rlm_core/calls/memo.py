@@ -32,6 +32,10 @@ class Memo(Generic[T]):
             if not self._waiters[key]:
                 task.cancel()
 
+    def forget(self, key: str) -> None:
+        """Have the next to ask start afresh."""
+        self._tasks.pop(key, None)
+
     async def close(self) -> None:
         for task in self._running:
             task.cancel()

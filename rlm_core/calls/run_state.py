@@ -7,23 +7,36 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rlm_common.errors import RlmError
 from rlm_common.masking import Masker
+from rlm_common.wording import dollars, plural
 from rlm_core.calls.caller import Caller, Model
 from rlm_core.calls.gate import Gate
-from rlm_core.calls.ledger import Ledger
+from rlm_core.calls.ledger import Amount, Ledger
 from rlm_core.calls.memo import Memo
+from rlm_core.calls.quota import Quota
 from rlm_core.lang import Sandbox
 from rlm_core.limits import Limits
-from rlm_core.results import Citation
+from rlm_core.results import Caveat, Citation
 from rlm_core.trace import Event, Retry, Trace
+from rlm_core.trace.writer import TraceWriter
 
 _log = logging.getLogger("rlm")
 
 
 @dataclass(frozen=True)
 class SubAnswer:
+    """What a sub-call gives back. All but `text` come from a child.
+
+    `failures` are the calls that failed in the script that gave its answer, and `error` is what stopped it.
+    """
+
     text: str
     citations: Sequence[Citation] = ()
+    caveats: Sequence[Caveat] = ()
+    failures: Sequence[str] = ()
+    ran_out: bool = False
+    error: RlmError | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,8 @@ class RunOptions:
 
 
 class RunState:
+    """A run's models, limits, journal and trace. It lives on the event loop that made it."""
+
     def __init__(
         self,
         trace: Trace,
@@ -45,6 +60,7 @@ class RunState:
         deadline: float | None,
         listeners: Sequence[Callable[[Event], None]],
         options: RunOptions,
+        writer: TraceWriter | None = None,
     ) -> None:
         self.options = options
         self.masker = options.masker
@@ -64,17 +80,25 @@ class RunState:
             sub_model.provider.model,
             limits.max_reply_tokens,
         )
-        self.caller.restore(trace.calls, ask_again=not same_terms)
+        self.caller.restore(trace.hand_over_calls(), ask_again=not same_terms)
+        self.ledger.spent = Amount(trace.spent.tokens, trace.spent.dollars)
         self.memo: Memo[SubAnswer] = Memo()
+        self.quota = Quota(limits.max_subcalls, self.concurrency)
         self.root_turn = 1
-        self.subcalls_left = limits.max_subcalls
-        # Sub-calls that were dropped after they began; taking one up again is not counted twice.
-        self.counted: set[str] = set()
         # How often a sub-call has given a useless reply. It is part of the key, so the next try is fresh.
-        self.failures: Counter[str] = Counter()
+        self.useless_replies: Counter[str] = Counter()
+        # The fields of `Limits` that a refused job needs raised, and to what.
+        self.needed_limits: dict[str, float] = {}
         self.deadline = deadline
         self._listeners = listeners
+        self._writer = writer
+        if writer:
+            trace.path = writer.path
         self._epoch = time.monotonic() - trace.seconds
+
+    @property
+    def subcalls_left(self) -> int:
+        return self.quota.left
 
     def clock(self) -> float:
         return round(time.monotonic() - self._epoch, 4)
@@ -84,11 +108,31 @@ class RunState:
 
     def emit(self, event: Event) -> None:
         self.trace.add(event)
+        if self._writer:
+            self._writer.write(event)
         if isinstance(event, Retry):
             _log.info("%s; trying again in %.1f s", event.message, event.delay)
         _log.debug("%s at %.3f s", type(event).__name__, self.clock())
         for listener in self._listeners:
             listener(event)
+
+    def caveats(self) -> list[Caveat]:
+        """What is in doubt about the run's totals and its trace."""
+        caveats, usage = [], self.trace.usage
+        if usage.uncertain_calls:
+            cost = f" ({dollars(usage.uncertain_cost)})" if usage.uncertain_cost else ""
+            message = (
+                f"{plural(usage.uncertain_calls, 'request')} gave no reply but may have been billed; "
+                f"the totals include the worst case, {plural(usage.uncertain_tokens, 'token')}{cost}"
+            )
+            caveats.append(Caveat("uncertain_cost", message))
+        if self._writer and self._writer.failure:
+            message = (
+                f"the trace {self._writer.path} could not be written to its end ({self._writer.failure}), "
+                "so a resume would pay again for the calls that it lacks"
+            )
+            caveats.append(Caveat("trace_not_written", message))
+        return caveats
 
     async def close(self, grace: float) -> None:
         try:

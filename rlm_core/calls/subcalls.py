@@ -1,186 +1,202 @@
-"""One script's `llm` and `rlm_call` calls: asked for on its thread, made on the event loop."""
+"""One script's sub-calls, jobs and tool calls: asked for on its thread, made on the event loop."""
 
-import asyncio
 import threading
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-from rlm_common.wording import byte_size, clip, plural
-from rlm_core.calls.caller import Order, Origin
+from rlm_common.errors import InputError
+from rlm_common.wording import plural
+from rlm_core.calls.caller import Origin
+from rlm_core.calls.delegating import OutOfSubcalls, RunChild, UselessReply, ask, call_tool, recurse
+from rlm_core.calls.pending import Pending, Work
+from rlm_core.calls.quota import Ticket
 from rlm_core.calls.run_state import RunState, SubAnswer
 from rlm_core.digest import digest
-from rlm_core.errors import BudgetExceeded, MaxDepthExceeded, MaxIterationsExceeded, ScriptError
+from rlm_core.errors import BudgetExceeded, MaxDepthExceeded
 from rlm_core.lang import Fault, LimitFault
-from rlm_core.results import Citation
-from rlm_core.trace import ChildEnded, ChildStarted
+from rlm_core.results import Caveat, Citation
 from rlm_core.workspace import Workspace
-from rlm_providers import CallFailed, Message, PromptTooLong, ProviderError, Request, RlmError, most_tokens
-from rlm_store import InputError
+from rlm_providers import CallFailed, ProviderError
 
-# Runs a child: (where it stands, its question, its workspace) to its answer.
-RunChild = Callable[[Origin, str, Workspace], Awaitable[SubAnswer]]
+T = TypeVar("T")
 
 _LONGEST_QUERY = 100_000
 
 
+class JobRefused(Fault):
+    """A job was not begun, as it would not fit the budget. That is no sub-call, and no failed one."""
+
+
 class ScriptCalls:
+    """Makes one script's calls, and keeps what came of those that the script reached.
+
+    The script may start a call early and then never reach it. Such a call leaves no mark but in `replies`.
+    """
+
     def __init__(self, state: RunState, origin: Origin, workspace: Workspace, run_child: RunChild) -> None:
+        self.state = state
+        self.origin = origin
         self.masker = state.masker
-        self.failed = 0
         self.replies: Counter[str] = Counter()
+        self.failures: list[str] = []
         self.citations: list[Citation] = []
+        self.caveats: list[Caveat] = []
         # What ended the script and must end the run too.
         self.stop: Exception | None = None
         self.met_depth_limit = self.ran_out = False
-        self._state = state
-        self._origin = origin
         self._workspace = workspace
         self._run_child = run_child
-        self._pending: set[Future[str]] = set()
+        self._unfinished: set[Future[Any]] = set()
+        self._unreached: set[Ticket] = set()
         self._closed = False
         self._lock = threading.RLock()
+
+    @property
+    def failed(self) -> int:
+        return len(self.failures)
 
     def llm(self, prompt: str, occurrence: int) -> Future[str]:
         if not prompt.strip():
             return _failed(Fault("llm was given an empty prompt"))
-        key = digest("llm", self._origin.lineage, prompt, occurrence)
-        return self._submit(key, lambda: self._ask(key, prompt))
+        call = digest("llm", self.origin.lineage, prompt, occurrence)
+        return self._shared(call, lambda key: ask(self.state, self.origin, key, prompt))
 
     def child(self, query: str, text: str, occurrence: int) -> Future[str]:
-        max_depth = self._state.limits.max_depth
-        if not self._state.levels_below(self._origin.depth):
-            self.met_depth_limit = True
-            advice = "work on the text yourself, or use llm(prompt)"
-            return _failed(
-                LimitFault(f"rlm_call is not allowed at the maximum depth of {max_depth}; {advice}")
-            )
+        state, origin = self.state, self.origin
+        if not state.levels_below(origin.depth):
+            return self._pending(_never, self._refuse_child)
         if not query.strip() or len(query) > _LONGEST_QUERY:
             return _failed(Fault("rlm_call takes a short question first, and the text second"))
-        key = digest("child", self._origin.lineage, query, text, occurrence)
         workspace = self._workspace.child(text)
-        return self._submit(key, lambda: self._recurse(key, query, workspace, occurrence))
+
+        def work(key: str) -> Coroutine[Any, Any, SubAnswer]:
+            below = Origin(key, origin.depth + 1, 0, (*origin.lineage, occurrence))
+            return recurse(state, origin, below, query, workspace, self._run_child)
+
+        return self._shared(digest("child", origin.lineage, query, text, occurrence), work)
+
+    def job(self, key: str, run: Callable[[], Coroutine[Any, Any, T]]) -> Future[T]:
+        """Count any number of model calls as one sub-call. `key` is the same for the same job."""
+        return self._counted(digest("job", key), run)
+
+    def tool(
+        self, name: str, arguments: Sequence[Any], occurrence: int, run: Callable[[], Awaitable[Any]]
+    ) -> Future[Any]:
+        """Call one of the user's functions, unless the trace has its result. It is never started early."""
+        work = partial(call_tool, self.state, self.origin, name, arguments, occurrence, run)
+        future: Pending = self._pending(
+            work, lambda: self.state.quota.once_used(self.origin.agent, future.start)
+        )
+        return future
 
     def budget(self) -> dict[str, Any]:
-        state, left = self._state, self._state.ledger.left
+        state, left = self.state, self.state.ledger.left
         return {
             "subcalls": state.subcalls_left,
             "tokens": max(0, left.tokens),
             "cost": max(0.0, round(left.cost, 4)) if state.sub_model.price else None,
             "seconds": max(0, int(state.deadline - state.loop.time())) if state.deadline else None,
-            "turns": max(0, state.limits.max_iterations - self._origin.turn),
-            "depth": state.levels_below(self._origin.depth),
+            "turns": max(0, state.limits.max_iterations - self.origin.turn),
+            "depth": state.levels_below(self.origin.depth),
         }
 
     def close(self) -> None:
         """Drop the calls that were started early and never reached, and allow no more."""
         with self._lock:
             self._closed = True
-            for future in list(self._pending):
+            for future in list(self._unfinished):
                 future.cancel()
+            self.state.quota.drop(self._unreached)
+            self._unreached.clear()
 
-    def _submit(self, key: str, start: Callable[[], Coroutine[Any, Any, SubAnswer]]) -> Future[str]:
+    def _shared(self, call: str, work: Callable[[str], Coroutine[Any, Any, SubAnswer]]) -> Future[str]:
+        """Make a sub-call, or join the one that this or another script has made."""
+        state = self.state
+        key = digest(call, state.useless_replies[call])
+
+        async def make() -> SubAnswer:
+            try:
+                return await work(key)
+            except UselessReply:
+                state.useless_replies[call] += 1
+                raise
+
+        return self._counted(key, lambda: state.memo.get(key, make))
+
+    def _counted(self, key: str, work: Work) -> Future[Any]:
+        outcome: Future[Any] = Future()  # the work's own result or error, before it is put for the script
+
+        def reach() -> None:
+            with self._lock:
+                if self._closed:
+                    raise LimitFault("no more sub-calls can be made")
+                if not self.state.quota.reach(ticket):
+                    raise self._out_of_subcalls()
+                self._unreached.discard(ticket)
+            outcome.add_done_callback(lambda _: self._take_note(outcome, ticket))
+
         with self._lock:
-            if self._closed:
-                return _failed(LimitFault("no more sub-calls can be made"))
-            future = asyncio.run_coroutine_threadsafe(self._deliver(key, start), self._state.loop)
-            self._pending.add(future)
-        future.add_done_callback(self._pending.discard)
+            future = self._pending(lambda: self._deliver(work, outcome), reach)
+            ticket = Ticket(self.origin.agent, key, future.start)
+            if not self._closed:
+                self._unreached.add(ticket)
+                self.state.quota.offer(ticket)
         return future
 
-    async def _deliver(self, key: str, start: Callable[[], Coroutine[Any, Any, SubAnswer]]) -> str:
+    def _pending(self, work: Work, on_reach: Callable[[], None]) -> Pending:
+        future = Pending(work, self.state.loop, on_reach)
+        with self._lock:
+            if self._closed:
+                future.set_exception(LimitFault("no more sub-calls can be made"))
+            self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    async def _deliver(self, work: Work, outcome: Future[Any]) -> Any:
         try:
-            answer = await self._state.memo.get(key, start)
-        except (Fault, LimitFault) as fault:
-            self.failed += 1
-            self.ran_out |= isinstance(fault, LimitFault)
-            self.met_depth_limit |= isinstance(fault.__cause__, MaxDepthExceeded)
+            result = await work()
+        except (Fault, LimitFault, BudgetExceeded, ProviderError, InputError) as error:
+            outcome.set_exception(error)
             # Other scripts may get this failure too, and each marks its own line on it.
-            raise type(fault)(str(fault)) from None
-        except (BudgetExceeded, ProviderError, InputError) as error:
-            self.stop = self.stop or error
-            raise LimitFault(str(error)) from error
-        self.replies[answer.text] += 1
-        self.citations += answer.citations
-        return answer.text
+            raise (Fault if isinstance(error, Fault | CallFailed) else LimitFault)(str(error)) from None
+        outcome.set_result(result)
+        if not isinstance(result, SubAnswer):
+            return result
+        self.replies[result.text] += 1
+        return result.text
 
-    @contextmanager
-    def _counted(self, key: str, has_begun: Callable[[], bool]) -> Iterator[None]:
-        state = self._state
-        if key in state.counted:
-            state.counted.remove(key)
-        elif state.subcalls_left:
-            state.subcalls_left -= 1
-        else:
-            raise LimitFault(
-                f"the run has used its {plural(state.limits.max_subcalls, 'sub-call')} (max-subcalls). "
-                "Answer from what you have, and say what is missing; finished calls can be repeated for free"
-            )
-        try:
-            yield
-        except asyncio.CancelledError:
-            if has_begun():
-                state.counted.add(key)
-            else:
-                state.subcalls_left += 1
-            raise
+    def _take_note(self, outcome: Future[Any], ticket: Ticket) -> None:
+        match outcome.exception() or outcome.result():
+            case SubAnswer() as answer:
+                self.citations += answer.citations
+                self.caveats += [caveat for caveat in answer.caveats if caveat not in self.caveats]
+                self.failures += answer.failures
+            case JobRefused():
+                self.state.quota.give_back(ticket)
+            case OutOfSubcalls():
+                self.ran_out = True
+            case Fault() | LimitFault() | CallFailed() as failure:
+                self.failures.append(str(failure))
+                self.met_depth_limit |= isinstance(failure.__cause__, MaxDepthExceeded)
+            case Exception() as error:
+                self.stop = self.stop or error
 
-    async def _ask(self, key: str, prompt: str) -> SubAnswer:
-        state = self._state
-        messages = (Message("user", prompt),)
-        request = Request(messages, state.limits.max_reply_tokens, key=digest(key, state.failures[key]))
-        order = Order(request, "llm", self._origin, state.sub_model, most_tokens(messages))
-        try:
-            with self._counted(key, lambda: state.caller.was_sent(request.key)):
-                reply = await state.caller.call(order)
-        except PromptTooLong as error:
-            raise Fault(
-                f"llm: a prompt of {byte_size(len(prompt))} is too long ({error}). Send smaller pieces, "
-                "such as those of ctx_split(bytes), or give the text to rlm_call(query, text)"
-            ) from error
-        except CallFailed as error:
-            raise Fault(f"llm failed: {error}") from error
-        if reply.finish == "stop" and reply.text.strip():
-            return SubAnswer(reply.text)
-        state.failures[key] += 1
-        problem = {
-            "length": f"was cut short at {request.max_output_tokens:,} tokens; ask for less in each call",
-            "refusal": "was a refusal",
-            "stop": "was empty; ask for a word such as NONE where there is nothing to say",
-        }[reply.finish]
-        raise Fault(f"llm: the reply {problem}" + _carrying(reply.text))
+    def _out_of_subcalls(self) -> LimitFault:
+        self.ran_out = True
+        return LimitFault(
+            f"the run has used its {plural(self.state.limits.max_subcalls, 'sub-call')} (max-subcalls). "
+            "Answer from what you have, and say what is missing; finished calls can be repeated for free"
+        )
 
-    async def _recurse(self, key: str, query: str, workspace: Workspace, occurrence: int) -> SubAnswer:
-        state, origin = self._state, self._origin
-        name = digest(key, state.failures[key])
-        below = Origin(name, origin.depth + 1, 0, (*origin.lineage, occurrence))
-        with workspace, self._counted(key, lambda: True):
-            state.emit(
-                ChildStarted(
-                    agent=name,
-                    parent=origin.agent,
-                    turn=origin.turn,
-                    depth=below.depth,
-                    question=query,
-                    context_bytes=workspace.context.size,
-                    start=state.clock(),
-                )
-            )
-            try:
-                answer = await self._run_child(below, query, workspace)
-            except RlmError as error:
-                state.emit(ChildEnded(agent=name, error=str(error), end=state.clock()))
-                if isinstance(error, ScriptError | MaxIterationsExceeded | MaxDepthExceeded):
-                    state.failures[key] += 1
-                elif not isinstance(error, CallFailed):
-                    raise
-                raise Fault(
-                    f"rlm_call: the child did not finish: {error}" + _carrying(error.partial)
-                ) from error
-        state.emit(ChildEnded(agent=name, answer=answer.text, end=state.clock()))
-        return answer
+    def _refuse_child(self) -> None:
+        self.met_depth_limit = True
+        raise LimitFault(
+            f"rlm_call is not allowed at the maximum depth of {self.state.limits.max_depth}; "
+            "work on the text yourself, or use llm(prompt)"
+        )
 
 
 def _failed(fault: Exception) -> Future[str]:
@@ -189,5 +205,5 @@ def _failed(fault: Exception) -> Future[str]:
     return future
 
 
-def _carrying(text: str | None) -> str:
-    return f". Its text so far: {clip(text, 2000)}" if text else ""
+async def _never() -> None:
+    """The work of a call that is refused when it is reached."""

@@ -33,7 +33,10 @@ def rlm_call(host: Host, query: str, text: str | list[Any], *, occurrence: int) 
 
 
 @MODELS.function(
-    "budget() -> map", "what is left: #{subcalls, tokens, cost, seconds, turns, depth}", effect=Effect.BARRIER
+    "budget() -> map",
+    "what is left: #{subcalls, tokens, cost, seconds, turns, depth}",
+    effect=Effect.BARRIER,
+    varies=True,
 )
 def budget(host: Host) -> dict[str, Any]:
     return host.calls.budget()

@@ -1,18 +1,15 @@
 """The lines of a trace. Times are seconds of the run's own clock; `agent` is "root" or a child's key."""
 
 import json
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
+from typing import Any
 
 from rlm_core.results import Caveat, Cell, Citation, Status, Usage
 from rlm_providers import Tokens
-from rlm_providers.replay import TRACE_VERSION
+from rlm_providers.recording import TRACE_VERSION, Call, CallKind
 
 ROOT = "root"
-CallKind = Literal["turn", "last", "llm"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,34 +40,88 @@ class Started:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
-    """A finished model call: an agent's turn, its last call at a limit, or a script's `llm`.
-
-    `prompt` is the start of the newest message, and `bytes_sent` the size of all of it.
-    """
-
+class _OneAttempt:
     key: str
     kind: CallKind
     agent: str
-    depth: int
     turn: int
-    question: str = ""
-    model: str
-    prompt: str
     bytes_sent: int
-    reply: str = ""
-    finish: Literal["stop", "length", "refusal"] = "stop"
-    error: str | None = None
-    tokens: Tokens = field(default_factory=Tokens)
-    cost: float | None = None
-    start: float = 0.0
-    end: float = 0.0
+    tokens: Tokens
+    cost: float | None
+    start: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt(_OneAttempt):
+    """A request is about to be sent. `tokens` and `cost` are the most that it can take.
+
+    A `Call` or an `AttemptFailed` with its key follows, unless the process dies first.
+    """
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttemptFailed(_OneAttempt):
+    """An attempt gave no reply that could be used. If `uncertain`, its spending is the worst case."""
+
+    error: str
+    uncertain: bool
+    end: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Retry:
+    """A call will be tried again after `delay` seconds."""
+
     message: str
     delay: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCalled:
+    """One of the user's functions has returned `value`, or failed. `arguments` is the start of their JSON."""
+
+    key: str
+    agent: str
+    turn: int
+    name: str
+    arguments: str
+    value: Any = None
+    error: str | None = None
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobStarted:
+    """A built-in begins to judge many items. `tokens` and `cost` are its estimate for the `new_items`."""
+
+    job: str
+    agent: str
+    turn: int
+    function: str
+    items: int
+    new_items: int
+    tokens: int
+    cost: float | None
+    start: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judged:
+    """Checked values by their items' keys, from one batch or from the cache."""
+
+    job: str
+    values: dict[str, Any]
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobEnded:
+    """A job has judged all its items, or failed."""
+
+    job: str
+    error: str | None = None
+    end: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +143,8 @@ class CellRan:
 
 @dataclass(frozen=True, kw_only=True)
 class ChildStarted:
+    """A script of the agent `parent` has started a child run."""
+
     agent: str
     parent: str
     turn: int
@@ -107,6 +160,8 @@ class ChildStarted:
 
 @dataclass(frozen=True, kw_only=True)
 class ChildEnded:
+    """A child has answered, or failed. One that is cancelled has no such event."""
+
     agent: str
     answer: str | None = None
     error: str | None = None
@@ -115,6 +170,8 @@ class ChildEnded:
 
 @dataclass(frozen=True, kw_only=True)
 class Ended:
+    """Closes a trace. `needed_limits` has the fields of `Limits` that a refused job needs raised."""
+
     answer: str
     status: Status
     stop_reason: str
@@ -123,52 +180,43 @@ class Ended:
     usage: Usage
     bytes_read: int = 0
     caveats: list[Caveat] = field(default_factory=list)
+    needed_limits: dict[str, float] = field(default_factory=dict)
 
 
-Event = Started | Call | Retry | CellRan | ChildStarted | ChildEnded | Ended
+Event = (
+    Started
+    | Attempt
+    | AttemptFailed
+    | Call
+    | Retry
+    | ToolCalled
+    | JobStarted
+    | Judged
+    | JobEnded
+    | CellRan
+    | ChildStarted
+    | ChildEnded
+    | Ended
+)
 
-_TYPES: dict[str, type[Event]] = {
+EVENT_TYPES: dict[str, type[Event]] = {
     "start": Started,
+    "attempt": Attempt,
+    "attempt_failed": AttemptFailed,
     "call": Call,
     "retry": Retry,
+    "tool": ToolCalled,
+    "job": JobStarted,
+    "judged": Judged,
+    "job_end": JobEnded,
     "cell": CellRan,
     "child": ChildStarted,
     "child_end": ChildEnded,
     "end": Ended,
 }
-_NAMES = {kind: name for name, kind in _TYPES.items()}
-_LARGEST_NUMBER = 1 << 63
-_types_of_fields = cache(get_type_hints)
+_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
 
 
 def to_line(event: Event) -> str:
-    return (
-        json.dumps({"event": _NAMES[type(event)], **vars(event)}, ensure_ascii=False, default=asdict) + "\n"
-    )
-
-
-def from_fields(fields: dict[str, Any]) -> Event:
-    """Raises KeyError, TypeError or ValueError if a field is unknown, missing or wrong."""
-    fields = dict(fields)
-    return cast(Event, _as(_TYPES[fields.pop("event")], fields, "event"))
-
-
-def _as(kind: Any, value: Any, name: str) -> Any:
-    """A JSON value as the type that the field `name` declares."""
-    if kind is Any or (kind in (str, bool) and type(value) is kind):
-        return value
-    if kind in (int, float) and type(value) in (int, kind) and abs(value) < _LARGEST_NUMBER:
-        return value
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Literal and value in arguments:
-        return value
-    if origin is UnionType:
-        return None if value is None else _as(arguments[0], value, name)
-    if origin is list and isinstance(value, list):
-        return [_as(arguments[0], item, name) for item in value]
-    if origin is dict and isinstance(value, dict):
-        return {key: _as(arguments[1], item, name) for key, item in value.items()}
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        types = _types_of_fields(kind)
-        return kind(**{key: _as(types[key], item, key) for key, item in value.items()})
-    raise TypeError(f"`{name}` cannot be {value!r:.40}")
+    fields = {"event": _NAMES[type(event)], **vars(event)}
+    return json.dumps(fields, ensure_ascii=False, default=asdict) + "\n"

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import cast
 
 from rlm_core.replies import find_script
-from rlm_core.trace.events import ROOT, Call, CellRan, ChildEnded, ChildStarted, Event, Retry, Started
+from rlm_core.trace.events import ROOT, CellRan, ChildEnded, ChildStarted, Event, Retry, Started
 from rlm_core.trace.record import Trace
 from rlm_core.trace.summary import State, state_of
+from rlm_providers.recording import Call
 
 
 @dataclass
@@ -66,16 +65,9 @@ class Outline(Trace):
     """A trace with what only a reader wants: retries, resumptions, and when work was first done."""
 
     def __init__(self, started: Started, events: Iterable[Event] = ()) -> None:
-        self.path: Path | None = None
         self.retries: list[Retry] = []
         self.resumed_at: list[float] = []
         super().__init__(started, events)
-
-    @classmethod
-    def open(cls, path: Path) -> "Outline":
-        outline = cast(Outline, cls.read(path))
-        outline.path = path
-        return outline
 
     def add(self, event: Event) -> None:
         if isinstance(event, Retry):
@@ -112,7 +104,7 @@ class Outline(Trace):
         for call in sorted(self.calls, key=lambda call: call.start):
             # The last call at a limit carries the number of the turn before it.
             node = turn(call.agent, call.turn + (call.kind == "last"))
-            (node.llm_calls if call.kind == "llm" else node.calls).append(call)
+            (node.calls if call.is_turn else node.llm_calls).append(call)
         for ran in self.cells.values():
             turn(ran.agent, ran.turn).ran = ran
 

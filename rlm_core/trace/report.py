@@ -6,6 +6,7 @@ from rlm_common.wording import byte_size, plural
 from rlm_core.results import Result
 from rlm_core.trace.events import ROOT, Ended
 from rlm_core.trace.record import Trace
+from rlm_core.trace.resuming import resume_command
 
 _STEPS = ("METADATA", "PEEK", "SEARCH", "ANALYZE", "SYNTHESIZE")
 _FRAME_LIKE = re.compile(r"^(?=\s*=== (RLM SUBMIT|END) ===)", re.MULTILINE)
@@ -19,6 +20,8 @@ def result_of(trace: Trace, ended: Ended) -> Result:
         ended.citations,
         ended.usage,
         trace.started.run_id,
+        caveats=ended.caveats,
+        resume_command=resume_command(trace),
         report=_report(trace, ended),
     )
 
@@ -29,7 +32,9 @@ def _report(trace: Trace, ended: Ended) -> str:
     if ended.answer:
         steps.add("SYNTHESIZE")
     sources = [f'- {citation.place}: "{citation.quote}"' for citation in ended.citations]
-    body = "\n".join([ended.answer, *(["", "Sources:", *sources] if sources else [])])
+    caveats = [f"- {caveat.message}" for caveat in ended.caveats]
+    parts = [ended.answer, _section("Caveats:", caveats), _section("Sources:", sources)]
+    body = "\n\n".join(filter(None, parts))
     context = f"{byte_size(usage.context_bytes)} in {plural(trace.started.context_files, 'file')}"
     return "\n".join(
         [
@@ -46,6 +51,10 @@ def _report(trace: Trace, ended: Ended) -> str:
             "=== END ===",
         ]
     )
+
+
+def _section(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def _confidence(trace: Trace, ended: Ended) -> str:

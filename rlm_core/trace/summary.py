@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from rlm_core.results import Status, Usage
-from rlm_core.trace.events import Ended, from_fields
+from rlm_core.trace.events import Ended
 from rlm_core.trace.history import is_running
 from rlm_core.trace.record import Trace
-from rlm_providers.replay import TRACE_VERSION
+from rlm_providers.recording import READABLE_VERSIONS, decode
 
 State = Status | Literal["interrupted", "running", "killed", "damaged"]
 
@@ -40,6 +40,8 @@ def state_of(ended: Ended | None, path: Path | None) -> State:
 
 @dataclass(frozen=True)
 class Summary:
+    """What a list of runs shows of one."""
+
     run_id: str
     status: State
     time: str | None = None
@@ -65,9 +67,11 @@ def _from_ends(path: Path) -> Summary | None:
     last_line = tail[tail.rfind(b"\n", 0, -1) + 1 :]
     if not (found and last_line.startswith(b'{"event": "end"') and last_line.endswith(b"\n")):
         return None
-    start, ended = json.loads(opening + b"}"), from_fields(json.loads(last_line))
-    if start["version"] != TRACE_VERSION or not isinstance(ended, Ended):
+    start, end = json.loads(opening + b"}"), json.loads(last_line)
+    if start["version"] not in READABLE_VERSIONS:
         return None
+    del end["event"]
+    ended = decode(Ended, end)
     state = state_of(ended, path)
     return Summary(path.stem, state, start["time"], start["question"], start["script"], ended.usage)
 
@@ -98,6 +102,9 @@ class Totals:
     total_tokens: int
     cost: float | None
     unpriced_runs: int
+    uncertain_calls: int
+    uncertain_tokens: int
+    uncertain_cost: float
     seconds: float
     context_bytes: int
     bytes_sent: int
@@ -105,7 +112,7 @@ class Totals:
 
     @classmethod
     def of(cls, usages: Sequence[Usage]) -> "Totals":
-        called = [usage for usage in usages if usage.calls]
+        called = [usage for usage in usages if usage.calls or usage.total_tokens or usage.bytes_sent]
         costs = [usage.cost for usage in called if usage.cost is not None]
         return cls(
             runs=len(usages),
@@ -116,7 +123,10 @@ class Totals:
             cached_tokens=sum(usage.cached_tokens for usage in called),
             total_tokens=sum(usage.total_tokens for usage in called),
             cost=math.fsum(costs) if costs else None,
-            unpriced_runs=len(called) - len(costs),
+            unpriced_runs=sum(usage.cost is None and usage.total_tokens > 0 for usage in called),
+            uncertain_calls=sum(usage.uncertain_calls for usage in called),
+            uncertain_tokens=sum(usage.uncertain_tokens for usage in called),
+            uncertain_cost=math.fsum(usage.uncertain_cost or 0 for usage in called),
             seconds=math.fsum(usage.seconds for usage in usages),
             context_bytes=sum(usage.context_bytes for usage in called),
             bytes_sent=sum(usage.bytes_sent for usage in called),

@@ -67,7 +67,7 @@ def test_killed_running_and_damaged_runs_are_listed():
     killed, running, damaged, newer = (record() for _ in range(4))
     without_end(trace_of(killed))
     trace_of(damaged).write_bytes(b"\xff\x00 not a trace\n")
-    trace_of(newer).write_bytes(trace_of(newer).read_bytes().replace(b'"version": 1', b'"version": 99'))
+    trace_of(newer).write_bytes(trace_of(newer).read_bytes().replace(b'"version": 2', b'"version": 99'))
     with closing(TraceWriter(without_end(trace_of(running)), resuming=True)):
         totals = stats()
         assert "damaged" in rlm("stats").stdout

@@ -105,7 +105,7 @@ def written_page(tmp_path):
 
 def views():
     """The latest run in the terminal, and the text of its page."""
-    return rlm("trace").stdout, Page(render_page(Outline.open(History().find()))).text
+    return rlm("trace").stdout, Page(render_page(Outline.read(History().find()))).text
 
 
 def test_a_run_in_the_terminal_and_as_json():
@@ -199,14 +199,14 @@ def test_a_partial_run_and_its_resumption():
     turns = ('print(llm("a"));', 'print(llm("b"));', COUNT_ERRORS)
     with pytest.raises(MaxIterationsExceeded):
         engine(*turns, max_iterations=1).run("How many?", LOG)
-    first = Outline.open(History().find()).root().turns[0].ran
+    first = Outline.read(History().find()).root().turns[0].ran
     for view in views():
         assert "Last call, at the limit" in view
         assert "Partial answer" in view
         assert "--max-iterations" in view
 
     engine(*turns).resume()
-    run = Outline.open(History().find())
+    run = Outline.read(History().find())
     assert run.root().turns[0].ran == first
     assert len(run.root().all_calls()) == len(run.calls)
     for view in views():
@@ -220,7 +220,7 @@ def test_a_run_that_was_killed_or_is_still_going():
     whole = path.read_bytes()
     for end in range(whole.index(b"\n") + 1, len(whole), 150):
         path.write_bytes(whole[:end])
-        assert "was killed" in render_page(Outline.open(path))
+        assert "was killed" in render_page(Outline.read(path))
     path.write_bytes(whole[: whole.index(b'"event": "cell"')])
     for view in views():
         assert f"rlm resume {result.run_id}" in view

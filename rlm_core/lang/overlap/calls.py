@@ -37,7 +37,14 @@ def _slices(text: str) -> Iterator[str]:
         yield text[start : start + _PIECE]
 
 
-def reply_of(future: Future[str]) -> str:
+class TrackedCall(Future[Value]):
+    """The future of a call whose host must know whether the script really makes it."""
+
+    def reach(self) -> None:
+        """The real run has come to this call. A failure raised here is the call's."""
+
+
+def reply_of(future: Future[Value]) -> Value:
     try:
         return future.result()
     except CancelledError:
@@ -47,32 +54,45 @@ def reply_of(future: Future[str]) -> str:
 
 
 class Calls:
+    """A script's calls, from when either the scout or the real run starts one until the real run takes it."""
+
     def __init__(self, waker: threading.Event) -> None:
         self.made: Counter[Invocation] = Counter()  # by the real run, so far
         self.reads: dict[Invocation, Value | ScriptFailure] = {}  # by the scout, for the real run
-        self.unfinished: set[Future[str]] = set()
+        self.unfinished: set[Future[Value]] = set()
         self.finished = 0
-        self._started: dict[tuple[Invocation, int], Future[str]] = {}
+        self.scouted = 0  # how many calls the scout has looked for
+        self._started: dict[tuple[Invocation, int], Future[Value]] = {}
         self._waker = waker
 
-    def find(self, request: Invocation, occurrence: int) -> Future[str] | None:
+    @property
+    def early(self) -> int:
+        """How many calls have been started that the real run has not come to."""
+        return len(self._started)
+
+    def find(self, request: Invocation, occurrence: int) -> Future[Value] | None:
+        self.scouted += 1
         return self._started.get((request, occurrence))
 
-    def start(self, request: Invocation, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
+    def start(
+        self, request: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
+    ) -> Future[Value]:
         future = self._started[request, occurrence] = begin(occurrence=occurrence)
         self.unfinished.add(future)
         future.add_done_callback(self._finish)
         return future
 
-    def take(self, request: Invocation, begin: Callable[..., Future[str]]) -> Future[str]:
+    def take(self, request: Invocation, begin: Callable[..., Future[Value]]) -> Future[Value]:
         """The real run's next call of this kind, started now unless the scout has done so."""
         occurrence = self.made[request]
         self.made[request] += 1
-        future = self.find(request, occurrence) or self.start(request, occurrence, begin)
+        future = self._started.get((request, occurrence)) or self.start(request, occurrence, begin)
         del self._started[request, occurrence]
+        if isinstance(future, TrackedCall):
+            future.reach()
         return future
 
-    def _finish(self, future: Future[str]) -> None:
+    def _finish(self, future: Future[Value]) -> None:
         self.unfinished.discard(future)
         self.finished += 1
         self._waker.set()

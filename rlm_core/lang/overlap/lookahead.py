@@ -32,7 +32,12 @@ _SPARE_BYTES = MEMORY_LIMIT // 3  # left for the real run
 
 
 class Lookahead:
-    """Waits for the real run's calls, and scouts meanwhile. At most `window` early calls are unfinished."""
+    """Waits for the real run's calls, and scouts meanwhile.
+
+    At most `window` early calls are unfinished. The real run may fail at any reply, so to bound what is
+    wasted, the scout goes at most two windows of calls past it. Calls far ahead must not crowd out nearer
+    ones whose arguments become known later, so in all it may have four windows started.
+    """
 
     def __init__(self, run: Run, window: int) -> None:
         self.run = run
@@ -44,14 +49,16 @@ class Lookahead:
         self._turns: Counter[Step] = Counter()
         self._skimmers: dict[Step, Skimmer] = {}
         # Of the pass in progress:
-        self._awaited: Future[str] = Future()
+        self._awaited: Future[Value] = Future()
         self._started = 0
         self._patient_until = 0.0
+        self._horizon = 0  # the value of `calls.scouted` at which to stop
+        self._met_horizon = False
         self._breathe_at = 0.0
         main = run.facts.program.main.body
         self._main = main[: max((n + 1 for n, step in enumerate(main) if run.facts.waits(step)), default=0)]
 
-    def wait(self, future: Future[str]) -> None:
+    def wait(self, future: Future[Value]) -> None:
         meter, calls = self.run.meter, self.run.calls
         paused = snapshot(sys._getframe(), self.run.site) if self._allowance > 0 else []
         place = tuple(frame.site.path[-1] for frame in paused)
@@ -59,12 +66,13 @@ class Lookahead:
             self._places_seen.add(place)
             self._rested_at = 0.0
         known = -1  # how many replies the last pass had
+        is_idle = False  # whether nothing more can be started until the real run moves on
 
         def has_news() -> bool:
             return future.done() or calls.finished != known
 
         while not future.done():
-            if self._allowance <= 0:
+            if self._allowance <= 0 or is_idle:
                 meter.wait_until(future.done)
             elif (rest := self._rested_at - time.monotonic()) > 0:
                 meter.wait_until(future.done, rest)
@@ -72,24 +80,29 @@ class Lookahead:
                 meter.wait_until(has_news)
             else:
                 known = calls.finished
-                self._scout(paused, future)
+                is_idle = self._scout(paused, future)
 
-    def _scout(self, paused: list[Paused], awaited: Future[str]) -> None:
+    def _scout(self, paused: list[Paused], awaited: Future[Value]) -> bool:
+        """Make one pass, and tell whether it started every call up to the horizon."""
         meter = self.run.meter
         self._awaited, self._started, self._patient_until = awaited, 0, 0.0
+        self._horizon, self._met_horizon = self.run.calls.scouted + 2 * self._window, False
+        scout = Scout(self, paused, awaited)
         began = time.thread_time()
         meter.on_poll = self._check
         try:
             with meter.timed_by(stopped_clock):
-                nothing_left = Scout(self, paused, awaited).go()
+                nothing_left = scout.go()
         except (LimitFault, RecursionError, MemoryError, OverflowError):
             nothing_left = True  # the real run will meet this too, if it is real
         finally:
             meter.on_poll = None
         cost = time.thread_time() - began
-        self._allowance = 0 if nothing_left else self._allowance - (0 if self._started else cost)
+        in_vain = not (self._started or self._met_horizon)
+        self._allowance = 0 if nothing_left else self._allowance - (cost if in_vain else 0)
         rest = min(2 * cost, _MAX_FRUITFUL_REST_SECONDS) if self._started else 4 * cost
         self._rested_at = time.monotonic() + rest
+        return self._met_horizon and not scout.effects.skipped_calls
 
     def worth_following(self, function: Function) -> list[Step]:
         """A function's steps, but none of the script's own after its last model call."""
@@ -116,7 +129,13 @@ class Lookahead:
             yield item
         raise Stop
 
-    def start(self, request: Invocation, occurrence: int, begin: Callable[..., Future[str]]) -> Future[str]:
+    def start(
+        self, request: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
+    ) -> Future[Value]:
+        calls = self.run.calls
+        if calls.scouted >= self._horizon or calls.early >= 4 * self._window:
+            self._met_horizon = True
+            raise Stop
         if not self._has_room():
             self.run.meter.wait_until(lambda: self._has_room() or self._awaited.done())
         # The real run may be about to fail, so the scout must not leave it far behind.
@@ -126,7 +145,7 @@ class Lookahead:
         self._started += 1
         self._patient_until = time.monotonic() + _PATIENCE_SECONDS
         with self.for_the_real_run():
-            return self.run.calls.start(request, occurrence, begin)
+            return calls.start(request, occurrence, begin)
 
     def breathe(self) -> None:
         """Let other threads, above all the one that makes the calls, have the GIL."""

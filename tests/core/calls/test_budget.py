@@ -40,10 +40,10 @@ def test_no_budget_is_ever_exceeded_and_the_last_call_is_made(seed, script):
         Rlm(provider, limits=Limits(**limit), price=PRICE).run("?", LOG)
     partial = raised.value.partial
     assert (partial.answer, partial.status, partial.stop_reason) == ("so far", "partial", next(iter(limit)))
-    assert (
-        partial.usage.total_tokens <= sum(tokens.total for tokens in billed) <= limit.get("max_tokens", 2e6)
-    )
-    assert 0 < partial.usage.cost <= sum(map(PRICE.cost, billed)) + 1e-9 <= limit.get("max_cost", 2) + 1e-9
+    usage = partial.usage
+    assert sum(tokens.total for tokens in billed) <= usage.total_tokens <= limit.get("max_tokens", 2e6)
+    assert usage.total_tokens - usage.uncertain_tokens <= sum(tokens.total for tokens in billed)
+    assert 0 < sum(map(PRICE.cost, billed)) <= usage.cost + 1e-9 <= limit.get("max_cost", 2) + 2e-9
 
 
 def test_two_dollars_is_the_limit_where_the_price_is_known():

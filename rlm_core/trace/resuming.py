@@ -1,0 +1,46 @@
+"""The command that would take a run to its end."""
+
+import shlex
+
+from rlm_core.limits import DEFAULT_MAX_COST, Limits
+from rlm_core.trace.history import History
+from rlm_core.trace.record import Trace
+
+# Stop reasons that are fields of `Limits`, and those that need only another try.
+_LIMITS = ("max_iterations", "max_subcalls", "max_tokens", "max_cost", "timeout")
+_PASSING = ("provider_error", "failed_calls", "interrupted")
+_NOT_LIVE_MODELS = ("replay", "none")
+
+
+def resume_command(trace: Trace) -> str | None:
+    """None for a run that is complete, that has no trace file, or that a resume would not help."""
+    limits = _raised_limits(trace)
+    if limits is None or not trace.path or trace.started.model in _NOT_LIVE_MODELS:
+        return None
+    words = ["rlm", "resume"]
+    if trace.path.resolve() == History().path_for(trace.started.run_id).resolve():
+        words.append(trace.started.run_id)
+    else:
+        # A trace from outside the history may not choose its own files.
+        words.append(str(trace.path))
+        inputs = trace.started.inputs.get("context")
+        for name in inputs if isinstance(inputs, list) else ():
+            words += ["--context-file", str(name)]
+    for name, value in limits.items():
+        words += [f"--{name.replace('_', '-')}", f"{value:.15g}"]
+    return shlex.join(words)
+
+
+def _raised_limits(trace: Trace) -> dict[str, float] | None:
+    ended = trace.ended
+    if not ended:
+        return {}
+    if ended.needed_limits:
+        return ended.needed_limits
+    if ended.stop_reason in _LIMITS:
+        # How much more the run needs is not known, so the limit is doubled.
+        limit = trace.started.limits.get(ended.stop_reason)
+        if isinstance(limit, int | float) and limit:
+            return {ended.stop_reason: 2 * limit}
+        return {"max_cost": 2 * DEFAULT_MAX_COST} if limit is None else {"max_subcalls": Limits.max_subcalls}
+    return {} if ended.stop_reason in _PASSING else None
