@@ -34,12 +34,23 @@ class _Child:
 
 
 @dataclass(frozen=True)
+class _Judged:
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class _End:
     status: str
     stop_reason: str
 
 
-_EVENTS: dict[str, type[object]] = {"start": _Start, "call": Call, "child": _Child, "end": _End}
+_EVENTS: dict[str, type[object]] = {
+    "start": _Start,
+    "call": Call,
+    "child": _Child,
+    "judged": _Judged,
+    "end": _End,
+}
 
 
 class ReplayProvider:
@@ -61,6 +72,8 @@ class ReplayProvider:
         self._children: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
         self._stop_reason: str | None = None
         self.recorded_limits: dict[str, Any] = {}
+        # The values of a job's items, whose batches may have been others than a replay would make.
+        self.judged: dict[str, Any] = {}
         self._question = ""
         for event in read_events(self._path, _EVENTS, skim=True):
             self._learn(event)
@@ -72,6 +85,8 @@ class ReplayProvider:
                 self._question, self.recorded_limits = event.question, event.limits
             case _End():
                 self._stop_reason = event.stop_reason if event.status == "partial" else None
+            case _Judged():
+                self.judged |= event.values
             case _Child():
                 self._children[event.question, event.depth].add(event.agent)
             case Call() if not event.error:

@@ -170,7 +170,7 @@ class Caller:
 
     async def _attempt(self, order: Order, shortest: int) -> Reply:
         key = order.request.key
-        if not self._is_sent(key):
+        if not self.is_sent(key):
             await self._gate.enter()
             try:
                 wanted = max(order.request.max_output_tokens, self._room.get(_purpose(order), 0))
@@ -178,13 +178,13 @@ class Caller:
             except BaseException:
                 self._gate.leave()
                 raise
-            if self._is_sent(key):  # Another agent has sent it meanwhile.
+            if self.is_sent(key):  # Another agent has sent it meanwhile.
                 self._release(order, allowed, Tokens())
             else:
                 self._in_flight[key] = asyncio.create_task(self._send(order, wanted, allowed))
         return self._journal.get(key) or await outcome_of(self._in_flight[key])
 
-    def _is_sent(self, key: str) -> bool:
+    def is_sent(self, key: str) -> bool:
         return key in self._journal or key in self._in_flight
 
     async def _send(self, order: Order, wanted: int, allowed: int) -> Reply:
