@@ -1,15 +1,23 @@
 """What stderr shows while a run goes on."""
 
+import os
+import select
 import sys
 import textwrap
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from rlm_cli.terminal import note, printable
 from rlm_common.wording import byte_size, clip, dollars, plural
 from rlm_core import Progress, Rlm, Usage
 from rlm_core.replies import find_script
-from rlm_core.trace import Call, CellRan, ChildStarted, Event, Retry, Started
+from rlm_core.trace import Call, CellRan, ChildStarted, Event, JobEnded, JobStarted, Judged, Retry, Started
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 _ANNOUNCED_RETRIES = 5
 _SHOWN_OUTPUT_CHARS = 2000
@@ -27,9 +35,31 @@ def _spending(usage: Usage) -> list[str]:
     return [plural(usage.total_tokens, "token"), *cost, f"{usage.seconds:.1f} s"]
 
 
-def _status(progress: Progress | None) -> str:
+@dataclass
+class _Job:
+    items: int
+    done: int = 0
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_left(self) -> float:
+        return (time.monotonic() - self.began) * (self.items - self.done) / self.done
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _status(progress: Progress | None, jobs: list[_Job]) -> str:
     if progress is None:
         return "reading the context"
+    if jobs:
+        done = f"{sum(job.done for job in jobs):,} of {plural(sum(job.items for job in jobs), 'item')}"
+        waits = [job.seconds_left for job in jobs if job.done]
+        left = [f"{_duration(max(waits))} left"] if waits else []
+        return " · ".join([done, *left, *_spending(progress.usage)])
     calls = f"{plural(progress.usage.calls, 'call')} done, {progress.in_flight} in flight"
     return " · ".join([f"turn {progress.turn}", calls, *_spending(progress.usage)])
 
@@ -59,6 +89,17 @@ def _show_outcome(event: CellRan) -> None:
         note(textwrap.indent(clip(text, _SHOWN_OUTPUT_CHARS), f"{'  ' * event.depth}│ ", lambda _: True))
 
 
+def _keyboard() -> int | None:
+    """The terminal at which a person can answer, if there is one. Stdin may be busy with the context."""
+    if not sys.stderr.isatty():
+        return None
+    terminal = 0 if os.isatty(0) else 2
+    try:
+        return terminal if os.tcgetpgrp(terminal) == os.getpgrp() else None
+    except OSError:  # It is not this process's controlling terminal.
+        return 0 if terminal == 0 else None
+
+
 class Watcher:
     """Follows a run's events: notices and retries always, cells if `verbose`."""
 
@@ -66,6 +107,31 @@ class Watcher:
         self.run_id: str | None = None
         self._verbose = verbose
         self._retries = self._shown_turn = 0
+        self._jobs: dict[str, _Job] = {}
+        self._live: Live | None = None
+
+    @property
+    def confirm(self) -> Callable[[str], bool] | None:
+        """A way to ask the person a question of yes or no while `watching`, where there is a person."""
+        return None if _keyboard() is None else self._ask
+
+    def _ask(self, question: str) -> bool:
+        keyboard, live = _keyboard(), self._live
+        if keyboard is None or live is None:
+            return False
+        live.stop()
+        print(f"rlm: {printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        # A run that ends meanwhile must not leave this thread to take the next line that is typed.
+        while not select.select([keyboard], [], [], 0.1)[0]:
+            if self._live is None:
+                return False
+        if self._live is None:
+            return False
+        answer = os.read(keyboard, 1024)
+        if not answer.endswith(b"\n"):
+            note("")
+        live.start()
+        return answer.strip().lower() in (b"y", b"yes")
 
     @contextmanager
     def watching(self, rlm: Rlm) -> Iterator[None]:
@@ -80,22 +146,36 @@ class Watcher:
         spinner = Spinner("dots")
 
         def line() -> Spinner:
-            spinner.update(text=Text(_status(rlm.progress() if self.run_id else None), style="dim"))
+            status = _status(rlm.progress() if self.run_id else None, list(self._jobs.values()))
+            spinner.update(text=Text(status, style="dim"))
             return spinner
 
-        with Live(console=Console(stderr=True), get_renderable=line, transient=True, refresh_per_second=8):
-            yield
+        live = Live(console=Console(stderr=True), get_renderable=line, transient=True, refresh_per_second=8)
+        with live:
+            self._live = live
+            try:
+                yield
+            finally:
+                self._live = None
 
     def show(self, event: Event) -> None:
         match event:
             case Started():
                 self.run_id = event.run_id
-                if event.notice:
-                    note(f"rlm: {event.notice}")
             case Retry():
                 self._retries += 1
                 if self._retries <= _ANNOUNCED_RETRIES or self._retries % 50 == 0 or event.delay >= 10:
                     note(f"rlm: {event.message}; retrying in {event.delay:.1f} s (retry {self._retries})")
+            case JobStarted():
+                self._jobs[event.job] = _Job(event.new_items)
+                if self._verbose:
+                    cost = "" if event.cost is None else f" and {dollars(event.cost)}"
+                    new = f"{event.new_items:,} of {plural(event.items, 'item')} to judge"
+                    note(f"── {event.function}: {new}, about {plural(event.tokens, 'token')}{cost}")
+            case Judged(cached=False) if event.job in self._jobs:
+                self._jobs[event.job].done += len(event.values)
+            case JobEnded():
+                self._jobs.pop(event.job, None)
             # The root's script is shown as it starts. Children overlap, so theirs wait for their output.
             case Call(kind="turn", depth=0, error=None) if self._verbose:
                 self._shown_turn = event.turn
