@@ -158,7 +158,7 @@ class Job:
         key = digest("batch", self._origin.agent, "".join(batch.keys), batch.attempt)
         request = self._batcher.request(batch, key)
         # A bad reply from the journal is not an attempt, so a later script or a resumed run asks afresh.
-        self._attempts[batch.keys[0]] += alone and not state.caller._is_sent(key)
+        self._attempts[batch.keys[0]] += alone and not state.caller.is_sent(key)
         try:
             order = Order(request, "batch", self._origin, state.sub_model, most_tokens(request.messages))
             values, problem = self._read(batch, await state.caller.call(order))
