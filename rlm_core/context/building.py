@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
+from stringzilla import count
 from zlib_ng.zlib_ng import crc32
 
 from rlm_core.context.layout import FileInfo, Layout, Pages
 from rlm_core.context.measuring import measure
 from rlm_core.context.storage import Block, Content, Load, Spool, UserFile, content_of, cut_at_lines
-from rlm_store.sources import Document, Piece, Source, clean_bytes, count_newlines
+from rlm_store.sources import Document, Piece, Source, clean_bytes
 
 BLOCK_BYTES = 1 << 20
 MAX_OPEN_FILES = 100
@@ -50,8 +51,7 @@ class Builder:
         """Add all of a file or, if reading it fails, none. With a fingerprint, add only what it covered."""
         clean_size, stored_size = _sizes(as_of) if as_of else (None, None)
         if (text := source.plain_text()) is not None:
-            text = text[:clean_size]
-            self._add(source.name, (text,), f"{crc32(text):08x}")
+            self._add_small(source.name, text[:clean_size])
         elif source.converts:
             self.add_document(source.name, source.read())
         else:
@@ -69,7 +69,7 @@ class Builder:
         if document.structure:
             self.tables[name] = document.structure["tables"]
         text = clean_bytes(document.text)
-        self._add(name, self._spooled(text), f"{crc32(text):08x}", document.pages)
+        self._add(name, self._spooled(text), crc32(text), document.pages)
 
     def finish(self) -> Layout:
         self._place_waiting()
@@ -89,9 +89,7 @@ class Builder:
             for position, length, crc, lines, returns, content in measured.extents
         ]
         is_clean = sum(part.size for part in parts) + len(measured.last_line) == size
-        self._add(
-            name, [*parts, measured.last_line], f"{measured.crc:08x}" + ("" if is_clean else f":{size}")
-        )
+        self._add(name, [*parts, measured.last_line], measured.crc, stored_bytes=0 if is_clean else size)
         return True
 
     def _add_pieces(
@@ -107,7 +105,7 @@ class Builder:
                 parts.append(_Stored(load, len(text), newlines, content_of(text), len(raw) > len(text)))
             else:
                 parts += self._spooled(text)
-        self._add(source.name, parts, f"{crc:08x}")
+        self._add(source.name, parts, crc)
 
     def _hold(self, descriptor: int, name: str) -> UserFile | None:
         if len(self._open_files) >= MAX_OPEN_FILES:
@@ -119,11 +117,25 @@ class Builder:
         """Large parts go to the spool at once, unless the last line has no end yet."""
         for part in cut_at_lines(text, BLOCK_BYTES):
             if len(part) * 2 > BLOCK_BYTES and part.endswith(b"\n"):
-                yield _Stored(self._spool.keep(part), len(part), count_newlines(part), content_of(part))
+                yield _Stored(self._spool.keep(part), len(part), count(part, b"\n"), content_of(part))
             else:
                 yield part
 
-    def _add(self, name: str, parts: Iterable[bytes | _Stored], checksum: str, pages: Pages = ()) -> None:
+    def _add_small(self, name: str, text: bytes) -> None:
+        """`_add` for one short part, in half the time: a repository has tens of thousands."""
+        if self._mid_line or self._size - self._placed_size >= BLOCK_BYTES:
+            self._add(name, [text], crc32(text))
+            return
+        self._waiting.append(text)
+        self._mid_line = text[-1:] not in b"\n"
+        size, lines = len(text), count(text, b"\n") + self._mid_line
+        self._files.append(FileInfo._make((name, size, lines, self._size, self._lines, crc32(text), (), 0)))
+        self._size += size
+        self._lines += lines
+
+    def _add(
+        self, name: str, parts: Iterable[bytes | _Stored], crc: int, pages: Pages = (), stored_bytes: int = 0
+    ) -> None:
         if self._mid_line:
             self._waiting.append(b"\n")
             self._size += 1
@@ -141,9 +153,9 @@ class Builder:
                 self._waiting.append(part)
                 self._mid_line = part[-1:] != b"\n"
                 self._size += len(part)
-                self._lines += count_newlines(part) + self._mid_line
+                self._lines += count(part, b"\n") + self._mid_line
         size, lines = self._size - offset, self._lines - first_line
-        self._files.append(FileInfo(name, size, lines, offset, first_line, f"{size}:{checksum}", pages))
+        self._files.append(FileInfo(name, size, lines, offset, first_line, crc, pages, stored_bytes))
 
     def _place_waiting(self) -> None:
         if text := b"".join(self._waiting):
@@ -167,6 +179,6 @@ def _sizes(fingerprint: str) -> tuple[int | None, int | None]:
 def _first_bytes(pieces: Iterable[Piece], size: int | None) -> Iterator[Piece]:
     for piece in pieces:
         if size is not None and (size := size - len(piece.text)) < 0:
-            yield Piece(text := piece.text[:size], count_newlines(text))
+            yield Piece(text := piece.text[:size], count(text, b"\n"))
             return
         yield piece

@@ -7,8 +7,9 @@ from itertools import accumulate
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+from stringzilla import count
+
 from rlm_core.context.storage import Block, lines_of
-from rlm_store.sources import count_newlines
 
 Pages = tuple[tuple[int, int], ...]
 
@@ -23,11 +24,15 @@ class FileInfo(NamedTuple):
     lines: int
     offset: int
     first_line: int
-    fingerprint: str
-    """The size and CRC-32 of the clean text, as in `12:0000beef`. For a large file that was measured with its
-    CRs or BOM in it, the CRC-32 is that of its bytes, and their number follows."""
-    pages: Pages
+    crc: int
+    pages: Pages = ()
     """The offset in the file where each page starts, and its number."""
+    stored_bytes: int = 0
+    """Set for a large file that was measured with its CRs or BOM in it. `crc` is then of those bytes."""
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.bytes}:{self.crc:08x}" + (f":{self.stored_bytes}" if self.stored_bytes else "")
 
     @property
     def span(self) -> range:
@@ -62,7 +67,7 @@ class Layout:
 
     def line_at(self, offset: int) -> int:
         block = self.block_at(offset)
-        return block.first_line + count_newlines(self._text(block)[: offset - block.offset])
+        return block.first_line + count(self._text(block), b"\n", 0, offset - block.offset)
 
     def offset_of(self, line: int) -> int:
         """Where a line starts, counting both from 0."""

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+import stringzilla
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from rlm_core.context.storage import Content
@@ -97,8 +98,6 @@ def _extents(descriptor: int, cuts: Sequence[int]) -> list[Extent]:
 
 
 def _extent(raw: bytes, position: int) -> Extent:
-    import stringzilla
-
     marks = stringzilla.translate(raw, _LINE_FEEDS)
     is_ascii = _UNUSUAL not in marks
     if not is_ascii:

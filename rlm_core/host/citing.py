@@ -32,6 +32,7 @@ class Evidence:
         self.reads = ReadLog(workspace.context)
         self._context, self._store = workspace.context, workspace.store
         self._masker = masker
+        self._scans = 0
 
     def cite_quote(self, quote: str, path: str | None, seconds: float) -> Citation:
         deadline, text = Deadline(seconds), self._unmasked(quote)
@@ -107,6 +108,12 @@ class Evidence:
             if not context.has(info.id):
                 return find_read(info.id) or find_stored([info.id])
             path = info.id
+        # A quote that stands in one place needs no record of reading. One scan shows that, so try it for as
+        # long as it costs less than repeating the run's searches.
+        if self._scans < self.reads.searches_waiting and not self.reads.stored:
+            self._scans += 1
+            if len(places := find(context, path)) == 1:
+                return places
         places = find(context, path, self.reads.spans(deadline))
         if path is None:
             places += chain.from_iterable(map(find_read, list(self.reads.stored)))

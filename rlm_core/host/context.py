@@ -185,7 +185,10 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
                 raise Fault("cite takes a hit, which has `file` and `line`; or a quote, and perhaps its path")
             citation = host.evidence.cite_line(file, line, text, seconds_left())
         elif cited.strip() and len(cited) <= LONGEST_QUOTE:
-            citation = host.evidence.cite_quote(cited, path, seconds_left())
+            try:
+                citation = host.evidence.cite_quote(cited, path, seconds_left())
+            except TimeoutError:
+                raise LimitFault("the script ran out of time placing this quote; cite(hit) is quicker") from None
         else:
             raise Fault(
                 f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters"

@@ -60,6 +60,8 @@ class ReadLog:
     def __init__(self, context: Context) -> None:
         self.stored: dict[str, set[ReadLines]] = defaultdict(set)
         """The reads of each stored document that is not in the context."""
+        self.searches_waiting = 0
+        """How many searches `spans` would have to repeat."""
         self._context = context
         self._noted: set[Read] = set()
         self._waiting: list[Read] = []
@@ -71,10 +73,16 @@ class ReadLog:
         elif read not in self._noted:
             self._noted.add(read)
             self._waiting.append(read)
+            self.searches_waiting += isinstance(read, ReadHits)
 
     def spans(self, deadline: Deadline) -> list[range]:
-        """The offsets of the context that have been read."""
-        if self._waiting:
-            new = [span for read in self._waiting for span in read.spans(self._context, deadline.left())]
-            self._spans, self._waiting = merged([*self._spans, *new]), []
+        """The offsets of the context that have been read. What is worked out before a timeout is kept."""
+        new: list[range] = []
+        try:
+            while self._waiting:
+                new += self._waiting[-1].spans(self._context, deadline.left())
+                self._waiting.pop()
+        finally:
+            self._spans = merged([*self._spans, *new]) if new else self._spans
+        self.searches_waiting = 0
         return self._spans

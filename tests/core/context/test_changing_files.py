@@ -2,11 +2,12 @@
 
 import gzip
 import os
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rlm_core.context import Context, ContextChanged, ContextError, storage
+from rlm_core.context import Context, ContextChanged, ContextError, building, storage
 from tests.core.context.results import lines_in
 
 LINE = b"Failed password for root\r\n"
@@ -59,6 +60,35 @@ def test_fingerprints_follow_the_text_alone(log):
         file.seek(log.stat().st_size // 2)
         file.write(b"f")
     assert fingerprints()["auth.log"] != before["auth.log"]
+
+
+@pytest.mark.parametrize("ending", [b"", b"half a li", b"half\r", "caf\u00e9".encode()])
+@pytest.mark.parametrize("line", [LINE, b"root\n"], ids=["crlf", "lf"])
+@pytest.mark.parametrize("large_bytes", [1, 1 << 20], ids=["large", "small"])
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_a_log_that_has_grown_opens_as_it_was(tmp_path, monkeypatch, ending, line, large_bytes, in_folder):
+    monkeypatch.setattr(building, "LARGE_BYTES", large_bytes)
+    log = tmp_path / "auth.log"
+    log.write_bytes(line * 50 + ending)
+    inputs = [tmp_path if in_folder else log]
+    with Context.open(inputs) as context:
+        before, text = context.fingerprints(), dict(context.documents())
+    log.write_bytes(line * 50 + ending + b"\n" + line * 9)
+    with Context.open(inputs, as_of=before) as context:
+        assert (context.fingerprints(), dict(context.documents())) == (before, text)
+    for changed in (line * 20, line.upper() * 60):
+        log.write_bytes(changed)
+        with Context.open(inputs, as_of=before) as context:
+            assert context.fingerprints() != before
+
+
+def test_a_large_log_is_known_by_the_fingerprint_of_its_clean_text(log, lines):
+    """That is the only form which the first release wrote."""
+    text = LINE.replace(b"\r", b"") * lines
+    recorded = {"auth.log": f"{len(text)}:{zlib.crc32(text):08x}"}
+    log.write_bytes(LINE * (lines + 3))
+    with Context.open([log], as_of=recorded) as context:
+        assert context.fingerprints() == recorded
 
 
 def test_threads_share_a_context(log, lines):

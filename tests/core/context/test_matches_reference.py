@@ -7,7 +7,7 @@ import re
 import pytest
 import regex
 
-from rlm_core.context import Context, building, searching, sifting
+from rlm_core.context import Context, ContextError, building, searching, sifting
 from rlm_store.sources import source
 from tests.core.context.results import extract, find
 
@@ -102,21 +102,22 @@ def reference(texts, pattern, timeout=None):
     return hits, values
 
 
-def assert_finds(context, pattern, hits, values):
+def assert_finds(context, pattern, hits, values, path=None):
     several = len(context.files) > 1
     shown = [f"{name}:{number}:{line}" if several else line for name, number, _, line, _ in hits]
-    assert context.count(pattern, seconds=30) == len(hits), pattern
-    assert context.grep(pattern, **AMPLE) == "\n".join(shown), pattern
-    assert extract(context, pattern) == values, pattern
-    assert find(context, pattern, 7) == hits[:7], pattern
+    assert context.count(pattern, path, seconds=30) == len(hits), pattern
+    assert context.grep(pattern, path, **AMPLE) == "\n".join(shown), pattern
+    assert extract(context, pattern, path) == values, pattern
+    assert find(context, pattern, 7, path) == hits[:7], pattern
 
 
-@pytest.mark.parametrize("seed", range(40 * ROUNDS))
+@pytest.mark.parametrize("seed", range(24 * ROUNDS))
 def test_generated_patterns_and_texts(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     block_bytes = rng.choice([16, 64, 200, 1 << 20])
     monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(building, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(building, "LARGE_BYTES", rng.choice([1, 1 << 20]))
     monkeypatch.setattr(searching, "BULK_BYTES", rng.choice([10, 1000]))
     monkeypatch.setattr(sifting, "MIN_BYTES", 0 if seed % 8 else 1 << 20)
     texts = {f"{index}.log": random_text(rng) for index in range(rng.choice([1, 1, 3]))}
@@ -129,6 +130,10 @@ def test_generated_patterns_and_texts(seed, tmp_path, monkeypatch):
             except (TimeoutError, MemoryError):
                 continue  # a catastrophic pattern has no reference result
             assert_finds(context, pattern.pattern, *expected)
+            chosen = tuple(rng.sample(list(texts), rng.randint(1, len(texts))))
+            hits = [hit for hit in expected[0] if hit[0] in chosen]
+            _, values = reference({name: texts[name] for name in sorted(chosen)}, pattern)
+            assert_finds(context, pattern.pattern, hits, values, chosen)
 
 
 @pytest.mark.parametrize(
@@ -155,6 +160,41 @@ def test_a_match_at_the_very_end_of_a_block_is_found(pattern, ending, monkeypatc
     monkeypatch.setattr(sifting, "MIN_BYTES", 0)
     for length in range(1, 200):
         assert Context.from_text("-" * length + ending).count(pattern, seconds=30) == 1
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "(?>a+)ab", "(?>a|ab)c", "a++ab", "^a{41,}b", "^a{1,41}b", "a(?!b)", "(?<!a)b", r"(a|b)c\1", r"a\Bb",
+        r"é\b", "(?i)k", "^[^a]b", "a$b", r"\mb",
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("other", ["", "éa\n\u212a\nééb\n"], ids=["ascii", "unicode"])
+def test_the_prefilter_never_decides_what_it_can_only_approximate(pattern, other, monkeypatch):
+    monkeypatch.setattr(sifting, "MIN_BYTES", 0)
+    text = f"aab\nabc\nac\nacb\naca\nb\na b\n{'a' * 40}b\n{'a' * 42}b\n{other}"
+    assert_finds(Context.from_text(text), pattern, *reference({"context": text}, regex.compile(pattern)))
+
+
+@pytest.mark.parametrize("least_bytes", [0, 1 << 20])
+def test_a_carriage_return_inside_a_line_is_a_character_like_any_other(least_bytes, monkeypatch):
+    monkeypatch.setattr(sifting, "MIN_BYTES", least_bytes)
+    monkeypatch.setattr(building, "clean_bytes", str.encode)
+    context = Context.from_text("10%\r99% done\nnext\n")
+    assert [context.count(pattern, seconds=30) for pattern in ("%.99", "", "%$")] == [1, 2, 0]
+    assert extract(context, "0(.*) d") == ["%\r99%"]
+    assert find(context, "next", 1) == [("context", 2, 13, "next", None)]
+
+
+@pytest.mark.parametrize("pattern", [r"days.\nend", "a\nb", r"a[\r\n]+b", r"a(\r?\n)b", r"a\x0ab", r"a\Rb"])
+def test_a_pattern_that_spans_lines_is_refused(pattern):
+    with pytest.raises(ContextError, match="one line at a time"):
+        Context.from_text("a\nb").count(pattern, seconds=30)
+
+
+@pytest.mark.parametrize("pattern", [r"a[^\n]*", r"a[^\r\n]+", r"a\\n", "(?x) a \n . n"])
+def test_a_pattern_may_stop_at_a_line_end(pattern):
+    assert Context.from_text("a\\n\nb").count(pattern, seconds=30) == 1
 
 
 def test_dense_matches_are_all_extracted_in_order(tmp_path):

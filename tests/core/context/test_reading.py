@@ -1,13 +1,15 @@
 """Slices, lines, pieces, files, quotations and the manifest."""
 
 import random
+import re
 import subprocess
 import sys
 
 import pytest
 
 from rlm_core.context import Context, ContextError, TooMuchText, building, storage
-from rlm_store.sources import Document, InputError, source
+from rlm_core.context.spans import merged
+from rlm_store.sources import Document, InputError, find_sources, source
 from tests.core.context.results import extract, find, lines_in
 
 ROOM = {"max_bytes": 1 << 28}
@@ -65,6 +67,44 @@ def test_every_way_of_reading_agrees_with_the_clean_text(seed, tmp_path, small_b
             assert "".join(pieces) == whole
             assert all(len(piece.encode()) <= size or len(piece) == 1 for piece in pieces)
             assert all(piece.endswith("\n") or "\n" not in piece for piece in pieces[:-1])
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_file_that_is_measured_in_place_has_the_text_that_its_source_gives(seed, tmp_path, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(building, "LARGE_BYTES", 1)
+    monkeypatch.setattr(building, "BLOCK_BYTES", rng.choice([16, 64, 1000]))
+    ends = rng.choice([[b"\n"], [b"\r\n"], [b"\n", b"\r\n"]])
+    words = [b"", b"a", b"some words", *rng.choice([[], ["é中".encode()]])]
+    parts = [rng.choice(words) + rng.choice(ends) for _ in range(rng.choice([1, 30, 300]))]
+    oddities = [b"", b"", b"", b"\r", b"a\rb", b"\x1b[31m", b"\0", b"caf\xe9 ", b"x" * 99, b"\xef\xbb\xbf"]
+    parts.insert(rng.choice([0, len(parts) // 2, len(parts)]), rng.choice(oddities))
+    (path := tmp_path / "app.log").write_bytes(b"".join(parts))
+    expected = b"".join(find_sources([path]).sources[0].blocks())
+    with Context.open([path]) as context:
+        assert b"".join(context.text_blocks("app.log")) == expected
+        lines = expected.count(b"\n") + (not expected.endswith(b"\n"))
+        assert (context.size, context.files[0].lines) == (len(expected), lines)
+        assert context.count("中", seconds=30) == expected.count("中".encode())
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("a.py", "a.py"), ("./a.py", "a.py"), ("*.py", "a.py src/a.py src/deep/b.py"), ("src/*.py", "src/a.py"),
+        ("src/**/*.py", "src/a.py src/deep/b.py"), ("deep", "src/deep/b.py"), ("src/deep/", "src/deep/b.py"),
+        ("b.py", "src/deep/b.py"), ("[id].js", "[id].js"), (("*.js", "a.py"), "a.py [id].js i.js"),
+    ],
+)  # fmt: skip
+def test_a_path_or_a_glob_chooses_files(glob, expected):
+    context = of(**dict.fromkeys(["a.py", "src/a.py", "src/deep/b.py", "[id].js", "i.js"], "x"))
+    assert [file.path for file in context.select(glob)] == expected.split()
+
+
+def test_the_tables_of_a_document_are_kept():
+    tables = [{"caption": "", "page": 1, "rows": [["a"], ["1"]]}]
+    context = Context.from_documents([("r.pdf", Document("a 1", "r", structure={"tables": tables}))])
+    assert context.document_tables("r.pdf") == tables
 
 
 def test_text_is_cleaned():
@@ -139,6 +179,27 @@ def test_a_quote_is_found_whatever_its_white_space(small_blocks):
     assert context.locate("ab", seconds=30)[0].line == 26
     for absent in ("a dreary day", "it was a", "here one", " \n"):
         assert context.locate(absent, seconds=30) == []
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_line_on_which_a_quote_starts_is_found(seed, small_blocks):
+    rng = random.Random(seed)
+    texts = {name: "".join(rng.choices(["a ", "b ", "a\n", "b\n"], k=80)) for name in "xyz"}
+    context, words = of(**texts), rng.choices("ab", k=rng.randint(1, 5))
+    starts = [
+        (name, text.count("\n", 0, match.start()) + 1, context.file(name).offset + match.start())
+        for name, text in texts.items()
+        for match in re.finditer("(?=" + r"\s+".join(words) + ")", text)
+    ]
+    within = merged(context.span(rng.choice("xyz"), line, line + 2) for line in rng.sample(range(1, 40), 9))
+    for path, spans in ((None, None), ("y", None), (None, within), ("y", within)):
+        expected = [
+            (name, line)
+            for name, line, offset in starts
+            if path in (None, name) and (spans is None or any(offset in span for span in spans))
+        ]
+        found = context.locate(" ".join(words), path, within=spans, seconds=30)
+        assert [place[:2] for place in found] == list(dict.fromkeys(expected))
 
 
 def test_a_quote_has_its_page():
