@@ -188,7 +188,9 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
             try:
                 citation = host.evidence.cite_quote(cited, path, seconds_left())
             except TimeoutError:
-                raise LimitFault("the script ran out of time placing this quote; cite(hit) is quicker") from None
+                raise LimitFault(
+                    "the script ran out of time placing this quote; cite(hit) is quicker"
+                ) from None
         else:
             raise Fault(
                 f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters"

@@ -47,11 +47,12 @@ def _missing(answer: str, workspace: Workspace, deadline: Deadline) -> Iterator[
         ending, line = _last_word(name), max(int(first), int(last or 0))
         before = answer[max(0, match.start() - 300) : match.end("name")]
         if files := _files_meant(before, name, by_ending.get(ending, [])):
-            lines = max(file.lines for file in files)
-            exists = int(first) > 0 and line <= lines
+            file = max(files, key=lambda each: each.lines)
+            exists = int(first) > 0 and line <= file.lines
             # A stack trace may tell of another version of the file, as `app.py:90` or `"app.py", line 90`.
             if not exists and not is_mentioned(rf"{re.escape(ending)}\W{{1,3}}(?:line )?{first}\b"):
-                yield f"{match[0]} ({files[0].path} has {plural(lines, 'line')})"
+                place = match[0].replace(name, file.path, 1) if before.endswith(file.path) else match[0]
+                yield f"{place} ({file.path} has {plural(file.lines, 'line')})"
         elif (
             _extension(ending) in extensions
             and not (store and store.find(name))

@@ -91,7 +91,8 @@ def test_a_file_that_is_measured_in_place_has_the_text_that_its_source_gives(see
 @pytest.mark.parametrize(
     ("glob", "expected"),
     [
-        ("a.py", "a.py"), ("./a.py", "a.py"), ("*.py", "a.py src/a.py src/deep/b.py"), ("src/*.py", "src/a.py"),
+        ("a.py", "a.py"), ("./a.py", "a.py"), ("*.py", "a.py src/a.py src/deep/b.py"),
+        ("src/*.py", "src/a.py"),
         ("src/**/*.py", "src/a.py src/deep/b.py"), ("deep", "src/deep/b.py"), ("src/deep/", "src/deep/b.py"),
         ("b.py", "src/deep/b.py"), ("[id].js", "[id].js"), (("*.js", "a.py"), "a.py [id].js i.js"),
     ],

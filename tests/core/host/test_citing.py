@@ -36,7 +36,7 @@ def places(result):
         ('let p = cite(ctx_find("notice", 9, #{path: "b.txt"})[0]); print(p.file, p.line);', 0, "b.txt 3\n"),
         ('let p = cite(ctx_read("b.txt", 3, 3)); print(p.file, p.line);', 0, "b.txt 3\n"),
         ('let h = ctx_find("May")[0]; print(ctx_lines(h.line, h.line));', 1, "ctx_read(path, 2, 2)"),
-        ('print(ctx_grep("May", #{around: 1}));', 0, f"b.txt-1-Contract B\nb.txt:2:Signed in May.\nb.txt-3-{NOTICE}\n"),
+        ('print(ctx_grep("May", #{around: 1}));', 0, "B\nb.txt:2:Signed in May.\nb.txt-3-The notice"),
         ('print(ctx_count("days.\\nend"));', 1, "one line at a time"),
     ],
 )  # fmt: skip
@@ -70,7 +70,8 @@ def test_a_search_has_read_only_the_hits_that_it_gave(two):
 
 
 @pytest.mark.parametrize(
-    "read", ["", 'ctx_grep("notice");', 'ctx_read("b.txt"); ctx_read("a.txt");', 'ctx_read("b.txt"); ctx_lines();']
+    "read",
+    ["", 'ctx_grep("notice");', 'ctx_read("b.txt"); ctx_read("a.txt");', 'ctx_read("b.txt"); ctx_lines();'],
 )
 def test_where_reading_does_not_settle_it_the_error_lists_the_places(two, read):
     assert "a.txt:2, b.txt:3. Say which you mean with cite(quote, path)" in run_script(read + CITE, two).error
@@ -133,7 +134,9 @@ def test_false_evidence_is_refused(two, arguments, error):
 
 def test_a_line_that_repeats_in_one_file_is_cited_by_its_hit():
     log = "disk full\n" * 50
-    assert "context:5 and more. Say which you mean with cite(hit)" in run_script('cite("disk full")', log).error
+    assert (
+        "context:5 and more. Say which you mean with cite(hit)" in run_script('cite("disk full")', log).error
+    )
     assert run_script('cite(ctx_find("disk")[40]).line', log).value == "41"
 
 

@@ -24,7 +24,10 @@ def folder(tmp_path):
         ('ctx_find("hit", #{path: "a.log"}).map(|h| h.line)', "[2, 4, 8]"),
         ('ctx_find("hit", 0)', "[]"),
         ('ctx_find("hit [18]", 9, #{around: 1}).map(|h| h.around)', '["seven\\nhit 8", "hit 1\\ntwo"]'),
-        ('ctx_grep("hit [18]", #{around: 1})', "a.log-7-seven\na.log:8:hit 8\n--\nsrc/b.py:1:hit 1\nsrc/b.py-2-two"),
+        (
+            'ctx_grep("hit [18]", #{around: 1})',
+            "a.log-7-seven\na.log:8:hit 8\n--\nsrc/b.py:1:hit 1\nsrc/b.py-2-two",
+        ),
         ('ctx_grep("absent", #{around: 1}).len()', "0"),
         ('ctx_numbered("a.log", 7, 99)', "7:seven\n8:hit 8"),
         ('ctx_numbered("src/b.py", 0, 1)', "1:hit 1"),
@@ -33,7 +36,7 @@ def folder(tmp_path):
         ("ctx_lines().len()", "10"),
         ('ctx_files("*.py")', '[#{"bytes": 10, "lines": 2, "path": "src/b.py"}]'),
     ],
-)  # fmt: skip
+)
 def test_reading(folder, script, expected):
     cell = run_script(script, folder)
     assert (cell.error, cell.value) == (None, expected)
