@@ -2,10 +2,10 @@
 
 The log is the six Loghub samples (CRLF) repeated to 1 GB, with one rare line. The tree is 20,000 files of
 about 4 KB cut from the same logs, in 200 folders, under a .gitignore of 40 rules. Both are in the page cache.
-ripgrep is timed as a whole process. In the rows marked "whole process", ours is `rlm run` with a script of one
-`ctx_count`, less the time that the same command takes on a file of one line. In the others it is one call on an
-open context, as a script makes after the first. Times are medians of five, with the two programs alternating,
-and every count must equal ripgrep's. Memory is the peak of a fresh process.
+ripgrep is timed as a whole process. In the rows marked "whole process", ours is `rlm run` with a script of
+one `ctx_count`, less the time that the same command takes on a file of one line. In the others it is one call
+on a context that is already open. Times are medians of five, with the two programs alternating, and every
+count must equal ripgrep's. Memory is the peak of a fresh process.
 """
 
 import json

@@ -124,8 +124,9 @@ class Context:
         limit: int = 1000,
     ) -> list[quotes.Location]:
         """The lines on which `quote` starts, white space aside. `within` holds spans in order and apart."""
-        spans = [range(self.size)] if path is None else merged(file.span for file in self.select(path))
-        spans = spans if within is None else within if path is None else overlap(spans, within)
+        spans = [range(self.size)] if within is None else within
+        if path is not None:
+            spans = overlap(merged(file.span for file in self.select(path)), spans)
         return quotes.locate(self._layout, quote, spans, limit, Deadline(seconds))
 
     def span(self, path: str, first: int | None = None, last: int | None = None) -> range:

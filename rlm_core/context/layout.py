@@ -67,7 +67,7 @@ class Layout:
 
     def line_at(self, offset: int) -> int:
         block = self.block_at(offset)
-        return block.first_line + count(self._text(block), b"\n", 0, offset - block.offset)
+        return block.first_line + int(count(self._text(block), b"\n", 0, offset - block.offset))
 
     def offset_of(self, line: int) -> int:
         """Where a line starts, counting both from 0."""

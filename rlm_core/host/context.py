@@ -26,7 +26,7 @@ from rlm_core.lang import (
 
 CONTEXT = Library()
 
-_MOST_CITATIONS = 1000
+_MOST_CITATIONS = 10_000
 
 Options = dict[str, Any] | None
 Batches = Callable[[Room], Iterable[list[Any]]]
@@ -64,12 +64,11 @@ def ctx_lines(
                 f"name one with ctx_lines(path, {path}, {first}) or ctx_read(path, {path}, {first}). "
                 "A hit's path is hit.file"
             )
-        path, first, last = context.files[0].path, path, first
-    name = path
-    with _reading(host, "PEEK", ReadLines(name, first, last)):
-        context.file(name)
+        return ctx_lines(host, context.files[0].path, path, first)
+    with _reading(host, "PEEK", ReadLines(path, first, last)):
+        context.file(path)  # so that a wrong path fails here, and not when the stream is read
         collect = _stream if first is None else _array
-        return collect(host, lambda room: context.lines(name, first, last, room))
+        return collect(host, lambda room: context.lines(path, first, last, room))
 
 
 @CONTEXT.function("ctx_split(bytes: int) -> array", "pieces of whole lines, at most that size")
@@ -116,19 +115,19 @@ def ctx_find(
     host: Host, pattern: str, limit: int | dict[str, Any] = sys.maxsize, options: Options = None
 ) -> Stream | list[dict[str, Any]]:
     if isinstance(limit, dict) and options is None:
-        limit, options = sys.maxsize, limit
+        return ctx_find(host, pattern, options=limit)
     if isinstance(limit, dict) or limit < 0:
         raise Fault("ctx_find's limit is a number from 0 up, and its options come last")
-    most, (path, around) = limit, _options("ctx_find", options, "path", "around")
+    path, around = _options("ctx_find", options, "path", "around")
 
     def hits(room: Room) -> Iterator[list[dict[str, Any]]]:
-        for batch in context.search(pattern, path, seconds=seconds_left()).find(most, room):
+        for batch in context.search(pattern, path, seconds=seconds_left()).find(limit, room):
             if around:
                 yield from ([_hit(hit) | {"around": _near(context, hit, around, room)}] for hit in batch)
             else:
                 yield list(map(_hit, batch))
 
-    with _reading(host, "SEARCH", ReadHits(pattern, path, around, most)) as context:
+    with _reading(host, "SEARCH", ReadHits(pattern, path, around, limit)) as context:
         return _array(host, hits)
 
 
@@ -173,6 +172,8 @@ def ctx_numbered(host: Host, path: str, first: int | None = None, last: int | No
     effect=Effect.WRITE,
 )
 def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> dict[str, Any]:
+    if len(host.citations) >= _MOST_CITATIONS:
+        raise Fault(f"a script may make {_MOST_CITATIONS:,} citations at most; keep to those that matter")
     with host.reading():
         if isinstance(cited, dict):
             file, line, text = cited.get("file"), cited.get("line"), cited.get("text", cited.get("content"))
@@ -195,10 +196,7 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
             raise Fault(
                 f"cite takes a quote of 1 to {LONGEST_QUOTE:,} characters; give the sentence that matters"
             )
-    if citation not in host.citations:
-        if len(host.citations) >= _MOST_CITATIONS:
-            raise Fault(f"a script may make {_MOST_CITATIONS:,} citations at most; keep to those that matter")
-        host.citations.append(citation)
+    host.citations.append(citation)
     return {"file": citation.file, "line": citation.line, "page": citation.page}
 
 
@@ -223,7 +221,7 @@ def _options(function: str, options: Options, *allowed: str) -> tuple[Paths, int
     if unknown := options.keys() - allowed:
         raise Fault(f"{function} has no option `{clip(min(unknown), 50)}`; it takes {' and '.join(allowed)}")
     path, around = options.get("path"), options.get("around", 0)
-    paths = path if isinstance(path, list) else [path]
+    paths: list[Any] = path if isinstance(path, list) else [path]
     if "path" in options and not all(isinstance(each, str) for each in paths):
         raise Fault('`path` is a path, a glob such as "src/*.py", or an array of them')
     if type(around) is not int or around < 0:
