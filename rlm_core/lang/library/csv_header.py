@@ -1,0 +1,176 @@
+"""Which row is a table's header, and which rows are its body. Whatever else is left out is told."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from rlm_common.wording import clip
+from rlm_core.lang.library.csv_rows import Row, Rows, usual_width
+
+Tell = Callable[[str, int, Row], None]
+"""Hears of a row that is not like the others: what it is, its line and its cells."""
+
+TITLE, REMARK, REPEAT = "a title above the header", "a comment or footnote", "the header again"
+LONG, SHORT = "more cells than the header", "fewer cells than the header"
+
+_FIGURE = re.compile(r"[-+−(]?[$€£]?\.?\d[\d.,:/ \xa0\u202f'TZeE+-]*+[%)]?")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?")
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_MOST_TITLE_ROWS = 30
+
+
+class Header(NamedTuple):
+    cells: Row
+    """As written; empty if the table has no header."""
+    names: Row
+    """A name of its own for each column."""
+    start: int
+    """The line of the header or, without one, of the first row."""
+
+
+def find_header(sample: list[tuple[int, Row]], has_header: bool | None = None) -> Header:
+    """The header among a table's first rows. With `has_header` None, a first row like the rest is data."""
+    rows = [row for _, row in sample]
+    if not any(map(any, rows)):
+        return Header([], [], 1)
+    usual = usual_width(rows)
+    width = max(used_width(row) for row in rows if len(row) == usual)
+    at = next(index for index, row in enumerate(rows) if any(row))
+    if has_header is not False and usual > 1:
+        at = _below_titles(rows, at, width)
+    if has_header is False or (has_header is None and _is_data(rows[at], rows[at + 1 :])):
+        return Header([], unique_names([""] * max(map(used_width, rows))), sample[at][0])
+    cells = rows[at][: max(width, used_width(rows[at]))]
+    return Header(cells, unique_names(cells), sample[at][0])
+
+
+def body_rows(rows: Rows, header: Header, separator: str, tell: Tell) -> Iterator[Row]:
+    """The rows of data, each as wide as the header."""
+    width = len(header.names)
+    footnotes: list[tuple[int, Row]] = []
+    after_gap = False
+    for line, row in rows:
+        if not any(row):
+            after_gap = True
+        elif line < header.start:
+            tell(TITLE, line, row)
+        elif line == header.start and header.cells:
+            after_gap = False
+        elif width == 1:
+            yield [separator.join(row[: used_width(row)])]
+        elif len(row) == 1 and row[0].startswith("#"):
+            tell(REMARK, line, row)
+        elif len(row) == 1 and after_gap:
+            footnotes.append((line, row))
+        else:
+            after_gap = False
+            for earlier, cells in footnotes:
+                tell(SHORT, earlier, cells)
+                yield cells + [""] * (width - 1)
+            footnotes.clear()
+            if len(row) < width:
+                tell(SHORT, line, row)
+                yield row + [""] * (width - len(row))
+            elif len(row) > width and any(row[width:]):
+                tell(LONG, line, row)
+            elif (cells := row[:width]) == header.cells:
+                tell(REPEAT, line, row)
+            else:
+                yield cells
+    for line, row in footnotes:
+        tell(REMARK, line, row)
+
+
+class Oddities:
+    """Counts the rows that are not like the others, and words what was done with them."""
+
+    def __init__(self) -> None:
+        self.seen: dict[str, tuple[int, int, Row]] = {}  # how many, and the first one's line and cells
+
+    def __call__(self, kind: str, line: int, row: Row) -> None:
+        count, line, row = self.seen.get(kind, (0, line, row))
+        self.seen[kind] = count + 1, line, row
+
+    def messages(self) -> Iterator[tuple[str, str]]:
+        for kind, (count, line, row) in self.seen.items():
+            which = f"line {line} ({excerpt(row)})" + (f" and {count - 1:,} more" if count > 1 else "")
+            yield kind, f"{'filled up with empty cells' if kind == SHORT else 'left out'} {which}: {kind}"
+
+
+def excerpt(row: Row) -> str:
+    return repr(clip(", ".join(filter(None, row)), 60))
+
+
+def is_labelled_total(row: Row) -> bool:
+    filled = [cell for cell in row if cell]
+    return len(filled) > 1 and bool(_TOTAL.fullmatch(filled[0])) and any(map(_FIGURE.fullmatch, filled))
+
+
+def used_width(row: Row) -> int:
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
+
+
+def unique_names(cells: Row) -> Row:
+    """A name for each column that differs from the others in more than case, so that none hides another."""
+    names: dict[str, str] = {}
+    for number, cell in enumerate(cells, 1):
+        name = cell or f"column_{number}"
+        while name.lower() in names:
+            name += f"_{number}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
+def _below_titles(rows: list[Row], first: int, width: int) -> int:
+    """Where the table starts. Rows are titles only if a row that looks like a header follows them."""
+    apart = True  # whether every row so far is narrow, or set apart by an empty row
+    plainly_titles = True
+    for index in range(first, min(len(rows), first + _MOST_TITLE_ROWS)):
+        row = rows[index]
+        filled = sum(map(bool, row))
+        if not filled:
+            apart = True
+            continue
+        is_wide = 2 * filled > width and used_width(row) >= width - 1
+        if apart and is_wide and _heads_figures(row, rows[index + 1 :]):
+            return index
+        is_lone = filled == 1 and used_width(row) < width and (len(row) < width or width > 2)
+        stands_apart = used_width(row) < width and not all(map(any, rows[index : index + 5]))
+        if plainly_titles and not (is_lone or stands_apart or (row[0].startswith("#") and not is_wide)):
+            plainly_titles = False
+            if not _is_data(row, rows[index + 1 :]) or not any(rows[index - 1]) or width > 2:
+                first = index
+        apart = apart and (not is_wide or row[0].startswith("#") or len(row) < width)
+    return first
+
+
+def _column(rows: list[Row], index: int) -> Row:
+    return [row[index] for row in rows if index < len(row) and row[index]]
+
+
+def _heads_figures(row: Row, below: list[Row], strictly: bool = True) -> bool:
+    """Whether one of the row's words stands above figures; if `strictly`, the row has no figures itself."""
+    below = [other for other in below if any(other)][:5]
+    words = [index for index, cell in enumerate(row) if cell and not _FIGURE.fullmatch(cell)]
+    if strictly and len(words) + sum(bool(_YEAR.fullmatch(cell)) for cell in row) < sum(map(bool, row)):
+        return False
+    columns = (_column(below, index) for index in words)
+    return any(cells and all(map(_FIGURE.fullmatch, cells)) for cells in columns)
+
+
+def _is_data(row: Row, below: list[Row]) -> bool:
+    figures = [cell for cell in row if _FIGURE.fullmatch(cell)]
+    named_figures = _heads_figures(row, below, strictly=False)
+    if not figures:
+        others = [other for other in below if other != row]
+        return not named_figures and any(_column(others, at).count(cell) > 1 for at, cell in enumerate(row))
+    if len(figures) > 1 and all(map(_YEAR.fullmatch, figures)) and len(set(figures)) == len(figures):
+        under = [cell for at, year in enumerate(row) if year in figures for cell in _column(below, at)]
+        return bool(under) and all(map(_YEAR.fullmatch, under))
+    # A row of data may have "n/a" above figures, so one such cell does not make a header of many figures.
+    return not named_figures or any(
+        cell.lower() in ("n/a", "na", "nan", "null", "none", "-", "?") for cell in row
+    )

@@ -1,0 +1,168 @@
+"""The one reader of CSV and Markdown tables: lines to rows, for `parse_csv` and for SQL alike."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from rlm_core.lang.errors import Fault
+
+Row = list[str]
+Rows = Iterator[tuple[int, Row]]
+"""Each row, with the line that it starts on."""
+
+SEPARATORS = "\t;,|"
+SAMPLE_ROWS = 100
+# Unicode's space separators, which DuckDB's `trim` removes too.
+PADDING = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+MAX_COLUMNS = 100_000
+
+_MAX_CELL = 128 << 20
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*+[\r\n]', re.IGNORECASE)
+_QUOTED = re.compile(r' *+"((?:[^"]++|"")*+)"')
+_OPEN_QUOTE = re.compile(r' *+"(?:[^"]++|"")*+')
+_RULE = re.compile(r"\|(?: *+:?-++:? *+\|)++")
+_PIPE_CELL = re.compile(r"((?:[^\\|]++|\\.)*+)\|")
+_PIPE_ESCAPE = re.compile(r"\\([\\|<])|<br>")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return io.StringIO(text, newline="")
+
+
+def find_separator(head: str, preferred: str = ",") -> str:
+    """The separator that a `sep=` line declares, or else the one that cuts the most rows to one width."""
+    if declared := _DECLARED.match(head):
+        return declared[1]
+
+    def evenness(separator: str) -> tuple[int, bool, int]:
+        rows = [row for _, row in sample_rows(head, separator)]
+        width = usual_width(rows)
+        is_marks = separator == "," and any(";" in cell or "\t" in cell for row in rows[:1] for cell in row)
+        return (sum(len(row) == width for row in rows) if width > 1 else 0), not is_marks, width
+
+    present = [separator for separator in SEPARATORS if separator in head]
+    if len(present) == 1 and present[0] == preferred:
+        return preferred
+    fits = {separator: evenness(separator) for separator in present}
+    best = max(fits, key=lambda separator: fits[separator], default=preferred)
+    return best if fits and fits[best][0] else preferred
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells; 1 if only stray rows have more."""
+    widths = [len(row) for row in rows if any(row)]
+    counts = Counter(width for width in widths if width > 1)
+    usual = max(counts, key=lambda width: (counts[width], width), default=1)
+    if usual == 1 or widths[0] > 1:
+        return usual
+    below = widths[widths.index(usual) :]
+    return 1 if len(below) == 1 or below.count(1) >= counts[usual] else usual
+
+
+def sample_rows(head: str, separator: str, count: int = SAMPLE_ROWS) -> list[tuple[int, Row]]:
+    """The first rows, as far as they can be read: `head` may end inside a cell."""
+    rows: list[tuple[int, Row]] = []
+    with suppress(Fault):
+        rows.extend(islice(csv_rows(lines_of(head), separator), count))
+    return rows
+
+
+def csv_rows(lines: Iterable[str], separator: str) -> Rows:
+    # The limit is the whole process's, and its default refuses a cell of 128 KB.
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
+    rest, number, fenced = iter(lines), 1, False
+    held = next(rest, None)
+    while (line := held) is not None:
+        held, taken = next(rest, None), 1
+        row = line.rstrip("\r\n").split(separator)
+        if line.startswith("```") and (number == 1 or fenced):
+            row, fenced = [], not fenced
+        elif number == 1 and _DECLARED.match(line):
+            row = []
+        elif '"' not in line:
+            pass
+        elif separator == "\t" and _has_bare_quotes(row, held):
+            row = [_unquoted(cell) for cell in row]
+        else:
+            following = chain([line], [] if held is None else [held], rest)
+            row, taken = _quoted_row(following, separator, number)
+            held = held if taken == 1 else next(rest, None)
+        if len(row) > MAX_COLUMNS:
+            raise Fault(f"line {number} of the CSV has over {MAX_COLUMNS:,} cells; cut it up with `split`")
+        yield number, [cell.strip(PADDING) for cell in row]
+        number += taken
+
+
+def _quoted_row(lines: Iterator[str], separator: str, number: int) -> tuple[Row, int]:
+    """A row, and how many lines it took."""
+    taken: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    # Only the lenient reader takes spaces after a closing quote, but it takes any other text there too.
+    try:
+        try:
+            return next(csv.reader(noted(), delimiter=separator, skipinitialspace=True, strict=True)), len(
+                taken
+            )
+        except csv.Error:
+            text = "".join(taken)
+            tight = re.sub(rf'" ++(?={re.escape(separator)}|\r?$)', '"', text)
+            if tight == text:
+                raise
+            return next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True)), len(
+                taken
+            )
+    except csv.Error:
+        raise Fault(
+            f"line {number} of the CSV has a quote that does not close at the end of its cell; "
+            "double the quotes inside a cell, or read the lines with `split`"
+        ) from None
+
+
+def _has_bare_quotes(cells: Row, next_line: str | None) -> bool:
+    """Many files with tabs do no quoting, so that a quote is part of its cell."""
+    odd = [
+        cell for cell in cells if cell.lstrip(" ").startswith('"') and not _QUOTED.fullmatch(cell.rstrip(" "))
+    ]
+    if not odd or not _OPEN_QUOTE.fullmatch(odd[0]):
+        return bool(odd)
+    after = cells[cells.index(odd[0]) + 1 :]
+    if any('"' in cell for cell in after):
+        return False
+    # The cell would go on in the next line, unless that is a row like this one.
+    if next_line is None or not next_line.strip("\r\n"):
+        return next_line is None
+    following = next_line.split("\t")
+    return len(following) == len(cells) > 1 and '"' not in following[0]
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell.rstrip(" "))
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def is_pipe_table(head: str) -> bool:
+    lines = head.lstrip().split("\n", 2)[:2]
+    return len(lines) == 2 and lines[0].startswith("|") and bool(_RULE.fullmatch(lines[1].strip()))
+
+
+def pipe_rows(lines: Iterable[str], first: int = 1) -> Rows:
+    """The rows of a Markdown table, whose first line has the number `first`."""
+    for number, line in enumerate(map(str.strip, lines), first):
+        if number <= first + 1 and _RULE.fullmatch(line) and "--" in line:
+            continue
+        inner = line.removeprefix("|")
+        if "\\" in inner or "<br>" in inner:
+            cells = _PIPE_CELL.findall(inner if inner.endswith("|") else f"{inner} |")
+            cells = [_PIPE_ESCAPE.sub(lambda escape: escape[1] or "\n", cell) for cell in cells]
+        else:
+            cells = inner.removesuffix("|").split("|")
+        yield number, [cell.strip(PADDING) for cell in cells]

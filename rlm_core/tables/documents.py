@@ -1,0 +1,35 @@
+"""The tables in a document's text, which is Markdown. A workbook's text has one under each sheet's name."""
+
+import re
+from collections.abc import Iterator
+
+from rlm_core.lang.library.csv_rows import is_pipe_table
+from rlm_core.tables.grids import PipePart
+from rlm_core.tables.texts import Text
+
+_PIECE = re.compile(r"^(?:(?P<table>(?: {0,3}\|.*+\n?)++)|## (?P<heading>.+)|```(?s:.*?)^```)", re.MULTILINE)
+
+
+def sheets(text: Text) -> Iterator[PipePart]:
+    for heading, table, line in _pipe_tables(text.whole()):
+        yield PipePart(text.path, heading.removesuffix(" (hidden)"), table, line, None)
+
+
+def document_tables(text: Text, *, converted: bool) -> Iterator[PipePart]:
+    """Tables with a header and a row, numbered in order. A converter may leave out the header's rule."""
+    number = 0
+    for _, table, line in _pipe_tables(text.whole()):
+        has_rule = is_pipe_table(table)
+        if (has_rule or converted) and table.rstrip().count("\n") > has_rule:
+            number += 1
+            yield PipePart(text.path, str(number), table, line, None if converted else True)
+
+
+def _pipe_tables(text: str) -> Iterator[tuple[str, str, int]]:
+    """Each table, with the heading above it and the line that it starts on."""
+    heading, line, counted = "", 1, 0
+    for piece in _PIECE.finditer(text) if "|" in text else ():
+        heading = piece["heading"] or heading
+        if piece["table"]:
+            line, counted = line + text.count("\n", counted, piece.start()), piece.start()
+            yield heading, piece["table"], line

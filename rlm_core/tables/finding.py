@@ -1,0 +1,71 @@
+"""Which files of a context hold tables."""
+
+import re
+
+from rlm_core.context import Context, FileInfo
+from rlm_core.lang.library.csv_rows import is_pipe_table, sample_rows
+from rlm_core.tables.csv_files import CsvPart
+from rlm_core.tables.data_files import ParquetPart, SqliteFile
+from rlm_core.tables.documents import document_tables, sheets
+from rlm_core.tables.json_files import json_parts
+from rlm_core.tables.table import Part
+from rlm_core.tables.texts import Text
+from rlm_store.sources import formats
+
+SEPARATED = {"csv": ",", "tsv": "\t", "tab": "\t", "psv": "|"}
+JSON_LINES = ("jsonl", "ndjson", "jsonlines")
+WORKBOOKS = ("xlsx", "xls", "ods")
+# Names that say nothing of what a file holds, so that its text must.
+_VAGUE = re.compile(r"txt|text|dat|data|out|log|\d*")
+# With more files than this, as in a repository, only a file's name or format makes it a table.
+MOST_FILES_LOOKED_INTO = 200
+
+
+def find_parts(context: Context, file: FileInfo) -> tuple[list[Part], bool]:
+    """A file's tables, and whether they are all that it holds."""
+    suffix = formats.suffix_of(file.path.rpartition("/")[2])
+    source = context.source(file.path)
+    format = (source and source.known_format) or formats.by_suffix(suffix)
+    looks_inside = len(context.files) <= MOST_FILES_LOOKED_INTO or bool(source and source.named)
+    if format.is_data:
+        if source is None:
+            return [], True
+        return SqliteFile(source).parts() if format is formats.SQLITE else [ParquetPart(source)], True
+    text = Text(context, file)
+    if format.name in WORKBOOKS:
+        return list(sheets(text)), True
+    if suffix in SEPARATED:
+        return [CsvPart(text, SEPARATED[suffix])], True
+    if suffix in JSON_LINES or suffix == "json":
+        parts = json_parts(text, is_lines=suffix != "json", unwrap=looks_inside)
+        return parts, bool(parts)
+    if format.role == "document" and not (format.is_markup and not looks_inside):
+        return list(document_tables(text, converted=True)), False
+    if looks_inside and format is formats.MARKDOWN:
+        return list(document_tables(text, converted=False)), False
+    if looks_inside and _VAGUE.fullmatch(suffix):
+        return _by_content(text)
+    return [], False
+
+
+def _by_content(text: Text) -> tuple[list[Part], bool]:
+    head = text.head()
+    if parts := json_parts(text, is_lines=False, unwrap=True):
+        return parts, True
+    if head.startswith("## ") and is_pipe_table(head.partition("\n")[2]):
+        return list(sheets(text)), False
+    if is_pipe_table(head):
+        return list(document_tables(text, converted=False)), False
+    part = CsvPart(text)
+    return ([part], True) if _looks_like_csv(part, head) else ([], False)
+
+
+def _looks_like_csv(part: CsvPart, head: str) -> bool:
+    """Prose and logs have commas too, but no header of short names over rows that are all as wide."""
+    header = part.header
+    if len(header.cells) < 2 or any(len(cell) > 60 or cell.endswith((".", "!")) for cell in header.cells):
+        return False
+    rows = [row for line, row in sample_rows(head, part.separator) if line > header.start and any(row)]
+    even = sum(len(header.cells) <= len(row) <= len(header.cells) + (not row[-1]) for row in rows)
+    is_terse = sum(cell.count(" ") for cell in header.cells) <= 2 * len(header.cells)
+    return is_terse and even >= max(1, 0.9 * len(rows))

@@ -1,0 +1,155 @@
+"""Tables of untyped cells under a header: CSV, a workbook's sheets and the tables of documents."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from rlm_core.lang import Fault
+from rlm_core.lang.library.csv_header import (
+    LONG,
+    Header,
+    Oddities,
+    body_rows,
+    excerpt,
+    find_header,
+    is_labelled_total,
+    unique_names,
+)
+from rlm_core.lang.library.csv_rows import (
+    SAMPLE_ROWS,
+    Row,
+    Rows,
+    pipe_rows,
+)
+from rlm_core.tables.errors import QueryError
+from rlm_core.tables.quoting import column_name, quoted
+from rlm_core.tables.readings import Origin
+from rlm_core.tables.session import Session, as_csv, read_csv
+from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
+
+MAX_COLUMNS = 5000
+SAMPLED_ROWS = 200
+
+
+class GridPart(Part):
+    separator = ", "
+    origin: Origin = "cells"
+
+    @cached_property
+    def header(self) -> Header:
+        return self.find_header()
+
+    @abstractmethod
+    def find_header(self) -> Header: ...
+
+    @abstractmethod
+    def rows(self) -> Rows: ...
+
+    @abstractmethod
+    def first_rows(self) -> tuple[list[tuple[int, Row]], int]:
+        """Some rows from the start, and the number of lines in all; 0 if those are all the rows."""
+
+    def column_names(self) -> list[str]:
+        return unique_names([column_name(name) for name in self.header.names])
+
+    def take_sample(self) -> Sample:
+        first, lines = self.first_rows()
+        notes: list[Note] = []
+        rows = list(self._body(lambda: iter(first), notes, is_whole=not lines))
+        columns = {
+            name: SampledColumn(self.origin, [row[at] for row in rows if row[at]])
+            for at, name in enumerate(self.column_names()[:MAX_COLUMNS])
+        }
+        if not lines or not rows:
+            return Sample(columns, None if lines else len(rows), not lines, notes)
+        above = self.header.start - (not self.header.cells)
+        return Sample(columns, len(rows) * (lines - above) // (first[-1][0] - above), False, notes)
+
+    def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
+        staged = self._staged()
+        try:
+            path = session.stage(as_csv(self._body(self.rows, staged.notes, is_whole=True)))
+        except Fault as error:
+            raise QueryError(f"{self.file}: {error}") from None
+        if not self.header.names:
+            raise QueryError(f"{self.file} is empty")
+        session.run(self._creation(target, read_csv(path, self._fields()), range(len(self.header.names))))
+        return staged
+
+    def _staged(self) -> Staged:
+        if len(self.header.names) > MAX_COLUMNS:
+            raise QueryError(f"{self.file} has over {MAX_COLUMNS:,} columns; read its lines instead")
+        return Staged(dict.fromkeys(self.column_names(), self.origin))
+
+    def _fields(self) -> dict[str, str]:
+        return {f"c{at}": "VARCHAR" for at in range(len(self.header.names))}
+
+    def _creation(self, target: str, source: str, places: Iterable[int]) -> str:
+        names = self.column_names()
+        cells = ", ".join(f"nullif(trim(c{at}), '') AS {quoted(names[at])}" for at in places)
+        return f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {source}"
+
+    def _body(self, rows: Callable[[], Rows], notes: list[Note], *, is_whole: bool) -> Iterator[Row]:
+        """The rows of data. What was left out is in `notes` once they have all been taken."""
+        oddities, count, last = Oddities(), 0, None
+        totals: list[Row] = []
+        for row in body_rows(rows(), self.header, self.separator, oddities):
+            if last:
+                yield last
+                if last[0][:1] in "TtSsGg" and is_labelled_total(last):
+                    totals = totals or [last]
+            last, count = row, count + 1
+        found = [(message, kind == LONG) for kind, message in oddities.messages()]
+        if last and is_whole and is_labelled_total(last):
+            above = islice(body_rows(rows(), self.header, self.separator, Oddities()), count - 1)
+            if _sums_to(above, last):
+                found.append((f"left out the last row ({excerpt(last)}): the total of the others", False))
+                last = None
+            else:
+                totals.append(last)
+        if last:
+            yield last
+        if totals:
+            found.append((f"rows such as {excerpt(totals[0])} may be totals, but count as rows", False))
+        if not self.header.cells:
+            found.append(("the first row looks like data, so the columns are numbered", False))
+        notes += [Note(f"{self.file}: {message}", loses_rows) for message, loses_rows in found]
+
+
+def _sums_to(rows: Iterable[Row], total: Row) -> bool:
+    """Whether a figure of `total` is the sum of those above it, with either decimal mark."""
+    sums = {(at, mark): 0.0 for at, cell in enumerate(total) for mark in ".," if _amount(cell, mark)}
+    for row in rows:
+        for at, mark in sums:
+            sums[at, mark] += _amount(row[at], mark)
+    return any(
+        math.isclose(sum, _amount(total[at], mark), abs_tol=0.0101) for (at, mark), sum in sums.items()
+    )
+
+
+def _amount(cell: str, mark: str) -> float:
+    try:
+        return float(re.sub(rf"[^-\d{mark}]", "", cell).replace(",", "."))
+    except ValueError:
+        return 0.0
+
+
+class PipePart(GridPart):
+    """A Markdown table, which starts at line `first` of its file."""
+
+    def __init__(self, file: str, label: str, text: str, first: int, has_header: bool | None) -> None:
+        super().__init__(file, len(text), label)
+        self._text, self._first, self._has_header = text, first, has_header
+
+    def find_header(self) -> Header:
+        return find_header(list(islice(self.rows(), SAMPLE_ROWS)), self._has_header)
+
+    def rows(self) -> Rows:
+        return pipe_rows((line[0] for line in re.finditer(".+", self._text)), self._first)
+
+    def first_rows(self) -> tuple[list[tuple[int, Row]], int]:
+        rows = list(islice(self.rows(), SAMPLED_ROWS + 1))
+        return rows, self._first + self._text.count("\n") - 1 if len(rows) > SAMPLED_ROWS else 0

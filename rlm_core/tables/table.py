@@ -1,0 +1,147 @@
+"""A table, the parts that it is read from, and what is known of it before it is loaded."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, cast, get_args
+
+from rlm_common.wording import clip
+from rlm_core.tables.errors import QueryError
+from rlm_core.tables.quoting import sql_name
+from rlm_core.tables.readings import Origin, SampledCells, choose_reading
+from rlm_core.tables.session import Session
+
+FILE_COLUMN = "_file"
+_SAMPLED_PARTS = 5
+_SHOWN_VALUES = 3
+
+
+class Note(NamedTuple):
+    """Something about how a table was read that its reader should know."""
+
+    message: str
+    loses_rows: bool = False
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    values: Sequence[str] = ()
+    why_text: str = ""
+
+
+class Shape(NamedTuple):
+    """`exact` says whether the count of rows is. If not, it is an estimate, or None."""
+
+    columns: list[Column]
+    rows: int | None
+    exact: bool
+    notes: list[str]
+
+
+class SampledColumn(NamedTuple):
+    """`type` is the SQL type that the format gives, or else where the text came from."""
+
+    type: str | Origin
+    texts: list[str]
+
+
+class Sample(NamedTuple):
+    columns: dict[str, SampledColumn]
+    rows: int | None
+    exact: bool
+    notes: Sequence[Note] = ()
+
+
+@dataclass
+class Staged:
+    """A part, loaded. The columns in `origins` hold text that has yet to be typed."""
+
+    origins: dict[str, Origin] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    is_whole: bool = True
+    """Whether it has all its columns."""
+
+
+class Part(ABC):
+    """One table of one file. `label` tells it from the file's others, and `size` is in bytes."""
+
+    def __init__(self, file: str, size: int, label: str = "") -> None:
+        self.file, self.size, self.label = file, size, label
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.take_sample()
+
+    def column_names(self) -> list[str]:
+        return list(self.sample.columns)
+
+    @abstractmethod
+    def take_sample(self) -> Sample: ...
+
+    @abstractmethod
+    def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
+        """Create the table `target`, with all the columns or at least those `wanted`, in lower case."""
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    parts: list[Part]
+    folder: str | None = None
+    """Set if the table is made of a folder's files."""
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def sql_name(self) -> str:
+        return sql_name(self.name)
+
+    @property
+    def files(self) -> list[str]:
+        return [part.file for part in self.parts]
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """What a bounded sample shows. The types that count are found from all the rows, on loading."""
+        parts = self.parts[:_SAMPLED_PARTS]
+        try:
+            samples = [part.sample for part in parts]
+        except QueryError as error:
+            return Shape([], None, False, [str(error)])
+        columns = list(_columns(samples))
+        if self.folder is not None:
+            columns.append(Column(FILE_COLUMN, "VARCHAR", self.files[:_SHOWN_VALUES]))
+        notes = [note.message for note in (*self.notes, *(note for each in samples for note in each.notes))]
+        if any(sample.rows is None for sample in samples):
+            return Shape(columns, None, False, notes)
+        rows = sum(sample.rows or 0 for sample in samples)
+        if len(parts) < len(self.parts):
+            return Shape(columns, rows * self.size // max(1, sum(part.size for part in parts)), False, notes)
+        return Shape(columns, rows, all(sample.exact for sample in samples), notes)
+
+
+def _columns(samples: list[Sample]) -> Iterator[Column]:
+    merged: dict[str, tuple[str, SampledColumn]] = {}
+    for sample in samples:
+        for name, column in sample.columns.items():
+            merged.setdefault(name.lower(), (name, SampledColumn(column.type, [])))[1].texts.extend(
+                column.texts
+            )
+    for name, (kind, texts) in merged.values():
+        values = _some_values(texts)
+        if kind in get_args(Origin):
+            reading, why_text = choose_reading(SampledCells(texts), cast(Origin, kind))
+            yield Column(name, reading.type if reading else "VARCHAR", values, why_text)
+        else:
+            yield Column(name, kind, values)
+
+
+def _some_values(texts: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(texts))[:_SHOWN_VALUES]
+    return [unicodedata.normalize("NFC", clip(text, 200)) for text in distinct]

@@ -1,0 +1,156 @@
+"""Workbooks as text: each sheet's name, then its values as a Markdown table, which SQL reads back."""
+
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from html import unescape
+from itertools import dropwhile, groupby
+from typing import Any
+from xml.etree import ElementTree
+
+from rlm_store.sources.compression import Bomb, allowance
+from rlm_store.sources.document import Document
+from rlm_store.sources.omissions import Unreadable
+from rlm_store.sources.text import clean_text
+
+# The reader holds the whole rectangle around a sheet's values, at 32 bytes a cell.
+MAX_CELLS = 30_000_000
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*+(?<!/)>')
+_UNSAVED_FORMULA = re.compile(
+    _FILLED_CELL.pattern + rb"\s*<(?:\w+:)?f\b[^>]*?(?:/>|>([^<]*)</(?:\w+:)?f>)\s*"
+    rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>"
+)
+_ESCAPED = re.compile(r"[\\|]|<(?=br>)")
+
+Grid = list[list[str]]
+Formulas = dict[tuple[int, int], str]
+
+
+def read(data: bytes, name: str) -> Document:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    formulas = {sheet: _survey(xml, name) for sheet, xml in _sheets_as_xml(data, name)}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    text, pages, headings, tables = bytearray(), [], [], []
+    for number, about in enumerate(book.sheets_metadata, 1):
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        if not (
+            grid := _grid(
+                book.get_sheet_by_name(about.name, load_merged_cells=True), formulas.get(about.name, {})
+            )
+        ):
+            continue
+        title = " ".join(clean_text(about.name).split())
+        title += "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
+        text += b"\n" * bool(text)
+        pages.append((len(text), number))
+        headings.append((len(text), 2, title))
+        text += f"## {title}\n\n{''.join(_lines(grid))}".encode()
+        rows = list(dropwhile(lambda row: sum(map(bool, row)) < 2, grid)) or grid
+        tables.append({"caption": title, "page": number, "rows": [row for row in rows if any(row)]})
+    listed = [
+        {"level": level, "text": title, "page": page}
+        for (_, level, title), (_, page) in zip(headings, pages, strict=True)
+    ]
+    structure = {"tables": tables, "pictures": [], "headings": listed}
+    return Document(text.decode(), name.rpartition("/")[2], tuple(pages), tuple(headings), structure)
+
+
+def _grid(sheet: Any, formulas: Formulas) -> Grid:
+    """The cells as text, without the columns that are empty, and with no two empty rows together."""
+    from python_calamine import MergedCellsNotSupported
+
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    width = max([len(values[0]) if values else 0, *(column + 1 for _, column in formulas)])
+    height = max([len(values), *(row + 1 for row, _ in formulas)])
+    values += [[] for _ in range(height - len(values))]
+    for cells in values:
+        cells += [""] * (width - len(cells))
+    for (row, column), formula in formulas.items():
+        values[row][column] = formula
+    try:
+        merged = sheet.merged_cell_ranges or ()
+    except MergedCellsNotSupported:
+        merged = ()
+    for (top, left), (bottom, right) in merged:
+        # A label beside several rows belongs to each of them, but a figure must count once.
+        if top < height and left == right < width and not isinstance(values[top][left], int | float):
+            for cells in values[top + 1 : bottom + 1]:
+                cells[left] = values[top][left]
+    used = [at for at in range(width) if any(cells[at] != "" for cells in values)]
+    grid: Grid = []
+    for is_filled, run in groupby(([_text(cells[at]) for at in used] for cells in values), key=any):
+        grid += run if is_filled else [[""] * len(used)] * bool(grid)
+    return grid if not grid or any(grid[-1]) else grid[:-1]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isprintable() else clean_text(value).replace("\r", "\n").replace("\0", "")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+    if isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(abs(value).total_seconds(), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:02g}"
+    return str(getattr(value, "value", value))  # an error's value is its code, such as #DIV/0!
+
+
+def _lines(grid: Grid) -> Iterator[str]:
+    is_apart = True
+    for row in grid:
+        # A lone cell away from the table is a title or a footnote, and is written as a row of one cell.
+        is_apart = not any(row) or (is_apart and len(row) > 1 and " " in row[0] and not any(row[1:]))
+        cells = row[:1] if is_apart and row[0] else row
+        yield (
+            "| " + " | ".join(_ESCAPED.sub(r"\\\g<0>", cell).replace("\n", "<br>") for cell in cells) + " |\n"
+        )
+
+
+def _sheets_as_xml(data: bytes, name: str) -> Iterator[tuple[str, bytes]]:
+    """Each sheet's name and XML, if the workbook is an XLSX."""
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > allowance(len(data)):
+            raise Bomb(name)
+        members = set(archive.namelist())
+        if "xl/workbook.xml" not in members:
+            return
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+            target = targets.get(next((value for key, value in sheet.items() if key.endswith("}id")), ""), "")
+            if (path := target[1:] if target.startswith("/") else f"xl/{target}") in members:
+                yield sheet.get("name", ""), archive.read(path)
+
+
+def _survey(xml: bytes, name: str) -> Formulas:
+    """Refuse a sheet that is too large, and find the formulas that were saved without their values."""
+    letters, height = {b"A"}, 0
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+    if height * (max(map(_column, letters)) + 1) > MAX_CELLS:
+        raise Unreadable(
+            f"a sheet of {name} spans over {MAX_CELLS:,} cells; delete any stray cell far from its table, "
+            "or save it as CSV",
+            "too large",
+        )
+    if not re.search(rb"[<:]f[ >]", xml):
+        return {}
+    return {
+        (int(cell[2]) - 1, _column(cell[1])): "="
+        + (unescape(cell[3].decode()) if cell[3] else "(shared formula)")
+        for cell in _UNSAVED_FORMULA.finditer(xml)
+        if b't="str"' not in cell[0] or not re.search(rb"[<:]v[ />]", cell[0])  # the value may be empty text
+    }
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
