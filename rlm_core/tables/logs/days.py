@@ -5,20 +5,20 @@ holds the id of its day and the time since that day began, and the days are a sm
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 
 from rlm_core.tables.logs import stamps
 from rlm_core.tables.logs.layouts import Head, anywhere
-from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS
+from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, DayKey, day_of
 
 _UNIX_EPOCH = date(1970, 1, 1)
 _DAY = 24 * HOUR
 # A file that changes day more often than this is not in order, and its days are not told apart by place.
-_MOST_RUNS = 20_000
-_SEARCHED_FOR_A_YEAR = 100
+_MOST_RUNS = 5000
+_YEAR = re.compile(rb"\b(?:19|20)\d\d\b")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
 
 
@@ -65,31 +65,31 @@ class FileDays:
     quoted: date | None = None
     """A full date that a message gives for the day of its own stamp."""
     has_clock_alone: bool = False
-    _latest: dict[tuple[bytes, bytes], tuple[int, bool]] = field(default_factory=dict)
-    _previous: tuple[bytes, bytes] | None = None
+    _latest: dict[DayKey, tuple[int, bool]] = field(default_factory=dict)
+    _previous: DayKey | None = None
 
-    def identify(self, written: Sequence[bytes], suffixes: Sequence[bytes]) -> list[int]:
+    def identify(self, keys: Iterable[DayKey]) -> list[int]:
         ids = []
-        for key, run in groupby(zip(written, suffixes, strict=True)):
+        for key, run in groupby(keys):
             id, recurs = self._latest.get(key, (0, False))
             if not id or (recurs and key != self._previous and len(self.days) < _MOST_RUNS):
-                day = Day(id := next(self.ids), key[0].decode(), stamps.read_suffix(key[1].decode()))
+                day = _day(id := next(self.ids), key)
                 self.days.append(day)
                 self._latest[key] = id, day.lacks_year
             self._previous = key
             ids += [id] * len(list(run))
         return ids
 
-    def look_for_year(self, heads: Sequence[Head]) -> None:
-        if self.quoted or not any(day.lacks_year for day in self.days[-1:]):
-            return
-        for _, day, _, _, _, message in heads[:_SEARCHED_FOR_A_YEAR]:
-            if day and (found := anywhere(stamps.DAY_AND_CLOCK).search(message, 0, 300)):
-                own = Day(0, day.decode(), stamps.read_suffix("")).readings.values()
-                for reading in Day(
-                    0, found[1].decode(), stamps.read_suffix(found[4].decode())
-                ).readings.values():
-                    if reading[0] and (None, *reading[1:]) in own:
+    def look_for_year(self, heads: Iterable[Head]) -> None:
+        for head in heads:
+            own = _day(0, day_of(head))
+            if not own.lacks_year:
+                return
+            if not _YEAR.search(head.string, head.end()):
+                continue
+            if found := anywhere(stamps.DAY_AND_CLOCK).search(head.string, head.end(), head.end() + 300):
+                for reading in _day(0, day_of(found)).readings.values():
+                    if reading[0] and (None, *reading[1:]) in own.readings.values():
                         self.quoted = as_date(reading)
                         return
 
@@ -98,6 +98,10 @@ class FileDays:
         """The date in a name such as messages-20240107."""
         found = _DATE_IN_NAME.findall(self.path)
         return as_date((int(found[-1][0]), int(found[-1][1]), int(found[-1][2]))) if found else None
+
+
+def _day(id: int, key: DayKey) -> Day:
+    return Day(id, key[0].decode(), stamps.read_suffix(key[1].decode()))
 
 
 def as_date(reading: stamps.Reading) -> date | None:

@@ -1,17 +1,18 @@
 """The kinds of record, each a level and a pattern. A record holds only the id of its kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 
-from rlm_core.tables.logs.headers import AFTER_STAMP, AFTER_SYSLOG_STAMP, level_and_message
-from rlm_core.tables.logs.memo import Memo
+from rlm_core.tables.logs.headers import level_and_message
+from rlm_core.tables.logs.layouts import Head
 from rlm_core.tables.logs.patterns import generalise
-from rlm_core.tables.logs.shapes import shapes_of
+from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.templates import Template, template_of
 
-_LONGEST_SHAPE = 1000
+_LONGEST_SHAPE, _LONGEST_TEXT = 1000, 20_000
 # More templates than this are settled and forgotten, so that memory stays level even on prose.
-_MOST_TEMPLATES = 50_000
+_MOST_TEMPLATES = 100_000
 _MOST_REMEMBERED = 5000
 
 
@@ -19,28 +20,20 @@ class Kinds:
     def __init__(self) -> None:
         self._next_id = count(1)
         self._ids: dict[tuple[str, Template], int] = {}
-        self._by_shape = Memo(self._id_of, _MOST_TEMPLATES)
-        self._marks = Memo[bytes, bytes](
-            lambda day: (AFTER_SYSLOG_STAMP if day[:1].isalpha() else AFTER_STAMP).encode()
-        )
         self._general: list[Template] = []
+        self._classify = lru_cache(10_000)(_classify)
 
     @property
     def is_full(self) -> bool:
         return len(self._ids) >= _MOST_TEMPLATES
 
-    def identify(self, before: Sequence[bytes], days: Sequence[bytes], after: Sequence[bytes]) -> list[int]:
-        """The kind of each record, from what stands before and after its stamp."""
-        parts = [b"\n"] * (4 * len(days))
-        parts[0::4], parts[1::4], parts[2::4] = before, self._marks.each(days), after
-        shapes = shapes_of(b"".join(parts)).split(b"\n")[:-1]
-        if max(map(len, shapes)) > _LONGEST_SHAPE:
-            shapes = [shape[:_LONGEST_SHAPE] for shape in shapes]
-        return self._by_shape.each(shapes)
+    def of_head(self, head: Head) -> int:
+        start, end = head.span("stamp")
+        return self.of_text(head.string[end:], head.string[:start], is_syslog=head["day"][:1].isalpha())
 
-    def _id_of(self, shape: bytes) -> int:
-        level, message = level_and_message(shape.decode(errors="ignore"))
-        key = level, template_of(message)
+    def of_text(self, text: bytes, before: bytes = b"", *, is_syslog: bool = False) -> int:
+        shape = shape_of(text[:_LONGEST_TEXT])[:_LONGEST_SHAPE]
+        key = self._classify(before and shape_of(before), shape, is_syslog)
         return self._ids.get(key) or self._ids.setdefault(key, next(self._next_id))
 
     def settle(self) -> Iterator[tuple[int, str, str]]:
@@ -49,5 +42,9 @@ class Kinds:
         learned = (pattern for template, pattern in patterns.items() if pattern != template)
         self._general = list(dict.fromkeys([*self._general, *learned]))[:_MOST_REMEMBERED]
         ids, self._ids = self._ids, {}
-        self._by_shape.clear()
         return ((id, level, " ".join(patterns[template])) for (level, template), id in ids.items())
+
+
+def _classify(before: bytes, after: bytes, is_syslog: bool) -> tuple[str, Template]:
+    level, message = level_and_message(before.decode(), after.decode(errors="ignore"), is_syslog=is_syslog)
+    return level, template_of(message)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from typing import NamedTuple
 from rlm_core.tables.logs import stamps
 from rlm_core.tables.logs.levels import BY_NAME, BY_SEVERITY
 
-Head = tuple[bytes, bytes, bytes, bytes, bytes, bytes]
-"""A record's first line: what precedes the stamp, the stamp's four parts, and what follows it."""
+Head = re.Match[bytes]
+"""A record's first line, up to the end of its stamp. Its groups are the stamp's."""
 
-_SAMPLE = 40
+_SAMPLE = 20
 # A stamp may stand this far into a line, after this many fields.
 _REACH, _FIELDS = 200, 12
 # The share of its unindented lines that must have a layout for a file to be a log.
@@ -23,7 +23,8 @@ _RUN = 20
 # Ids look like epoch times, but are spread over more than this many seconds.
 _EPOCH_SPREAD = 5 * 365 * 24 * stamps.HOUR
 
-_MAY_HAVE_STAMP = re.compile(rb"\d:\d|\d{6}|\d[-./]\d\d[-./]\d")
+_MAY_HAVE_STAMP = re.compile(rb"\d(?::\d|\d{5}|[-./]\d\d[-./]\d)")
+_OPENING = rb'(?:\[[A-Z]+\] )?[\[(<"IWEF]?'
 _LEVEL_FIRST = rf"(?=\[?(?:{'|'.join(BY_NAME)})\b|\[?(?:[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug)[]:])"
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _PRIORITY = re.compile(rb"^<(\d{1,3})>(?:1 )?", re.MULTILINE)
@@ -37,22 +38,22 @@ class Layout(NamedTuple):
 
 
 _USUAL = Layout(stamps.DAY_AND_CLOCK)
+_IN_BRACKETS = Layout(stamps.DAY_AND_CLOCK, b"[")
+_ALSO_AT_THE_START = (Layout(stamps.EPOCH), Layout(stamps.CLOCK_ALONE), Layout(stamps.DAY_ALONE))
 _BY_LEVEL = Layout(_LEVEL_FIRST + stamps.NO_STAMP)
-_AT_THE_START = (_USUAL, Layout(stamps.EPOCH), Layout(stamps.CLOCK_ALONE), Layout(stamps.DAY_ALONE))
 
 
 @cache
 def _expression(layout: Layout) -> re.Pattern[bytes]:
     mark = re.escape(layout.after)
-    before = rb"(?!\s)(?:[^%b]{0,%d}+%b){1,%d}?" % (mark, _REACH, mark, _FIELDS)
-    return re.compile(
-        b"(%b)%b(.*)" % (before if mark else rb'(?:\[[A-Z]+\] )?[\[(<"IWEF]?', layout.stamp.encode())
-    )
+    fields = rb"(?!\s)(?:[^%b]{0,%d}+%b){1,%d}?" % (mark, _REACH, mark, _FIELDS)
+    before = fields if mark else b"" if layout == _BY_LEVEL else _OPENING
+    return re.compile(b"%b(?P<stamp>%b)" % (before, layout.stamp.encode()))
 
 
 @cache
 def anywhere(stamp: str) -> re.Pattern[bytes]:
-    return re.compile(rb"""(?<=[\s\[(<|"'=,;:>])""" + stamp.encode())
+    return re.compile(rb"""(?<=[\s\[(<|"'=,;:>])(?P<stamp>%b)""" % stamp.encode())
 
 
 def without_markup(block: bytes) -> bytes:
@@ -67,83 +68,68 @@ def without_markup(block: bytes) -> bytes:
 def is_log(first_block: bytes) -> bool:
     """Whether the records of a text have time stamps."""
     layouts = Layouts()
-    layouts.heads(without_markup(first_block[:16_000]).split(b"\n"))
-    return layouts.have_stamps
+    lines = without_markup(first_block[:8000]).split(b"\n")
+    return layouts.learn(lines, range(len(lines))) and _BY_LEVEL not in layouts.known
 
 
 class Layouts:
     """The layouts of one file. Most have one, but logs get concatenated, and programs share a file."""
 
     def __init__(self) -> None:
-        self._known: list[Layout] = []
+        self.known: tuple[Layout, ...] = ()
 
-    @property
-    def found(self) -> bool:
-        return bool(self._known)
+    def head(self, line: bytes) -> Head | None:
+        for layout in self.known:
+            if head := _expression(layout).match(line):
+                return head
+        return None
 
-    @property
-    def have_stamps(self) -> bool:
-        return any(layout != _BY_LEVEL for layout in self._known)
-
-    def heads(self, lines: Sequence[bytes]) -> list[Head | None]:
-        """For each line, its parts if it begins a record."""
-        matches: list[re.Match[bytes] | None] = [None] * len(lines)
-        unmatched: Sequence[int] = range(len(lines))
-        tried = 0
-        while unmatched and (tried < len(self._known) or self._learn(lines, unmatched)):
-            match = _expression(self._known[tried]).match
-            if tried:
-                for index in unmatched:
-                    matches[index] = match(lines[index])
-            else:
-                matches = list(map(match, lines))
-            unmatched = [index for index in unmatched if not matches[index]]
-            tried += 1
-        return [match and match.groups() for match in matches]  # type: ignore[misc]
-
-    def _learn(self, lines: Sequence[bytes], unmatched: Sequence[int]) -> bool:
-        unindented = [index for index in unmatched if lines[index][:1].strip()]
-        dated = [lines[index] for index in unindented if _MAY_HAVE_STAMP.search(lines[index], 0, _REACH)]
+    def learn(self, lines: Sequence[bytes], unmatched: Iterable[int]) -> bool:
+        """Add a layout, if enough of the lines that have none so far show one."""
+        unindented = {index: lines[index] for index in unmatched if lines[index][:1].strip()}
+        dated = [line for line in unindented.values() if _MAY_HAVE_STAMP.search(line, 0, _REACH)]
         sample = dated[:: len(dated) // _SAMPLE + 1]
-        candidates = [layout for layout, _ in Counter(filter(None, map(_layout_of, sample))).most_common(3)]
-        for layout in [*candidates, *([] if self._known else [_BY_LEVEL])]:
-            if layout not in self._known and self._holds(
-                layout, [lines[index] for index in unindented], unindented
-            ):
-                self._known.append(layout)
+        votes = Counter(layout for line in sample for layout in _layouts_of(line))
+        candidates = [layout for layout, _ in votes.most_common(4)] + ([] if self.known else [_BY_LEVEL])
+        for layout in candidates:
+            if layout not in self.known and self._holds(layout, unindented):
+                # A stamp that opens a line is always tried first, lest one in its message be taken.
+                self.known = tuple(dict.fromkeys([_USUAL, *self.known, layout]))
                 return True
         return False
 
-    def _holds(self, layout: Layout, lines: list[bytes], places: list[int]) -> bool:
-        matches = list(map(_expression(layout).match, lines))
-        found = [match for match in matches if match]
-        if not found or (layout.stamp == stamps.EPOCH and not _are_close(found)):
+    def _holds(self, layout: Layout, lines: dict[int, bytes]) -> bool:
+        match = _expression(layout).match
+        found = {index: head for index, line in lines.items() if (head := match(line))}
+        if not found or (layout.stamp == stamps.EPOCH and not _are_close(found.values())):
             return False
-        if not self._known:
-            opens_file = layout == _USUAL and matches[0] is not None
+        if not self.known:
+            opens_file = layout == _USUAL and min(lines) in found
             return opens_file or len(found) >= max(_SHARE * len(lines), min(2, len(lines)))
-        matched = [place for place, match in zip(places, matches, strict=True) if match]
-        runs = groupby(place - count for count, place in enumerate(matched))
-        return layout == _USUAL or any(len(list(run)) >= _RUN for _, run in runs)
+        runs = groupby(index - count for count, index in enumerate(found))
+        return layout == _IN_BRACKETS or any(len(list(run)) >= _RUN for _, run in runs)
 
 
-def _layout_of(line: bytes) -> Layout | None:
+def _layouts_of(line: bytes) -> Iterator[Layout]:
+    """Those that the line may have, the likeliest first."""
     if _expression(_USUAL).match(line):
-        return _USUAL
+        yield _USUAL
+        return
+    yield from (layout for layout in _ALSO_AT_THE_START if _expression(layout).match(line))
     written = anywhere(stamps.DAY_AND_CLOCK).search(line, 0, _REACH)
     epoch = anywhere(stamps.EPOCH).search(line, 0, written.start() if written else _REACH)
-    # An epoch has no doubtful zone or year, but only the written stamp can show that it is no id.
-    if written and not (epoch and (int(epoch[1] + epoch[2]) - stamps.seconds_of(written[2])) % 900 == 0):
-        epoch = None
-    if not written:
-        for layout in _AT_THE_START[1:]:
-            if _expression(layout).match(line):
-                return layout
-    found, stamp = (epoch, stamps.EPOCH) if epoch else (written, stamps.DAY_AND_CLOCK)
-    return found and Layout(stamp, line[found.start() - 1 : found.start()])
+    # An epoch has a zone and a year, so it beats a written stamp, if their minutes show that it is no id.
+    if epoch and not (written and (_epoch(epoch) - stamps.seconds_of(written["clock"])) % 900):
+        yield Layout(stamps.EPOCH, line[epoch.start() - 1 : epoch.start()])
+    if written:
+        yield Layout(stamps.DAY_AND_CLOCK, line[written.start() - 1 : written.start()])
 
 
-def _are_close(matches: list[re.Match[bytes]]) -> bool:
-    seconds = sorted(int(match[2] + match[3]) for match in matches)
+def _epoch(head: Head) -> int:
+    return int(head["day"] + head["clock"])
+
+
+def _are_close(heads: Iterable[Head]) -> bool:
+    seconds = sorted(map(_epoch, heads))
     outliers = len(seconds) // 10
     return seconds[-1 - outliers] - seconds[outliers] < _EPOCH_SPREAD

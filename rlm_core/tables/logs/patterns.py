@@ -23,6 +23,7 @@ _EVENT = re.compile(
     r"|open|close|begin|end|done|lost|found|full|sent|get|put|post|delete|head|patch)\W*",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"=|[A-Za-z](?:[:(]+|\.\.+)<\*>|\(\)")
 _AROUND = re.compile(r"([\"'(\[{<]*).*?([\"')\]}>,;:.]*)")
 
 
@@ -60,11 +61,14 @@ def _masked_at(place: int, templates: Iterable[Template]) -> dict[Template, Temp
         for template in alike:
             by_rest[template[place + 1 :]].append(template)
         is_named = bool(prefix) and prefix[-1].lower().rstrip(":") in _NAMING
-        needed = _MANY_NAMED if is_named else _MANY if prefix else _MANY_FIRST
-        for group in by_rest.values():
-            changes |= _mask(group, place, needed)
+        before = _constants(prefix)
+        needed = _MANY_NAMED if is_named else _MANY if before else _MANY_FIRST
+        for rest, group in by_rest.items():
+            if len(group) >= needed:
+                is_bare = not is_named and before + _constants(rest) < 2
+                changes |= _mask(group, place, _MANY_IN_PREFIX if is_bare else needed)
         if len(by_rest) > 1:
-            changes |= _mask(alike, place, _MANY_IN_PREFIX * (1 if prefix else 4))
+            changes |= _mask(alike, place, _MANY_IN_PREFIX * (1 if before else 4))
     return changes
 
 
@@ -72,7 +76,7 @@ def _mask(group: list[Template], place: int, needed: int) -> dict[Template, Temp
     if len(group) < needed:
         return {}
     words = {template[place] for template in group}
-    values = {word for word in words if not _EVENT.fullmatch(word)}
+    values = {word for word in words if not _is_wording(word)}
     if len(values) < needed or 2 * len(values) <= len(words):
         return {}
     # Among hundreds of names, "alfred" is one more.
@@ -81,6 +85,11 @@ def _mask(group: list[Template], place: int, needed: int) -> dict[Template, Temp
     mask = WILDCARD.join(ends.pop()) if len(ends) == 1 else WILDCARD
     masked = {each: (*each[:place], mask, *each[place + 1 :]) for each in group if each[place] in values}
     return {template: pattern for template, pattern in masked.items() if _constants(pattern)}
+
+
+def _is_wording(word: str) -> bool:
+    """Whether a word tells what happened, or labels a value."""
+    return bool(_EVENT.fullmatch(word) or _LABEL.search(word))
 
 
 def _constants(template: Template) -> int:
@@ -102,7 +111,7 @@ def _covers(templates: list[Template]) -> dict[Template, Template]:
         for word in template:
             found = [node[word] for node in nodes if word in node]
             if word != WILDCARD and (wild := [node[WILDCARD] for node in nodes if WILDCARD in node]):
-                found += [] if _EVENT.fullmatch(word) else wild
+                found += [] if _is_wording(word) else wild
             if not (nodes := found):
                 break
         # The general one must keep most of the words.

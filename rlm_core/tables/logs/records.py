@@ -1,101 +1,133 @@
-"""Cuts a file into records: a line that begins one, and the lines that continue it."""
+"""Cuts files into records, each a line that begins one and the lines that continue it."""
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import compress, count, pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from rlm_core.tables.logs import json_lines
-from rlm_core.tables.logs.layouts import Head, Layouts, without_markup
+from rlm_core.tables.logs.days import FileDays
+from rlm_core.tables.logs.kinds import Kinds
+from rlm_core.tables.logs.layouts import Layouts, without_markup
+from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
+
+if TYPE_CHECKING:
+    from rlm_core.tables.logs.bulk import Bulk
 
 # A longer record is cut in two, so that one stamp above a huge dump does not hold it all in memory.
 _LONGEST_RECORD = 1 << 20
-_TRACE = re.compile(
-    rb"\s+(?:at |File \"|\.\.\. \d+ )|Traceback \(|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)|    \S|\t"
-)
+_OPENING_LINES = 100
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
+_IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
 
 
 class Records(NamedTuple):
+    """Some records of one file, by column. Days and kinds are ids, and a clock is in microseconds."""
+
     lines: list[int]
-    heads: list[Head]
+    days: list[int]
+    clocks: list[int]
+    kinds: list[int]
     texts: list[bytes]
 
 
 class RecordReader:
-    """Reads one file."""
+    """Reads the files of a context, and collects their days and kinds."""
 
     def __init__(self) -> None:
-        self.layouts = Layouts()
-        self._is_json: bool | None = None
-        self._in_record = self._in_trace = False
+        self.files: list[FileDays] = []
+        self.kinds = Kinds()
+        self.bulk: Bulk | None = None
+        self._day_ids = count(1)
 
-    def read(self, blocks: Iterable[bytes]) -> Iterator[Records]:
+    def read(self, path: str, blocks: Iterable[bytes]) -> Iterator[Records]:
         """`blocks` hold whole lines. The last record of each waits for the next, which may continue it."""
-        first_line = 1
-        waiting = Records([], [], [])
+        self.files.append(FileDays(path, self._day_ids))
+        file = _File(self.files[-1], self.kinds, self.bulk)
+        waiting = Records([], [], [], [], [])
         for block in blocks:
-            lines = block.removesuffix(b"\n").split(b"\n")
-            if waiting.texts and len(waiting.texts[0]) > _LONGEST_RECORD:
-                yield _trimmed(waiting)
-                waiting = Records([], [], [])
-            heads = self._heads(block, lines)
-            if None in heads:
-                records = _joined(waiting, lines, heads, first_line)
-            else:
-                numbers = range(first_line, first_line + len(lines))
-                records = Records([*waiting.lines, *numbers], waiting.heads + heads, waiting.texts + lines)  # type: ignore[operator]
-            first_line += len(lines)
+            may_continue = bool(waiting.texts) and len(waiting.texts[0]) < _LONGEST_RECORD
+            continuation, records = file.read(block, may_continue)
+            if may_continue:
+                waiting.texts[0] = b"\n".join([waiting.texts[0], *continuation])
             if records.lines:
-                waiting = Records([records.lines.pop()], [records.heads.pop()], [records.texts.pop()])
-            if records.lines:
-                records.texts[0] = records.texts[0].rstrip(b"\n")
-                yield records
-        if waiting.lines:
-            yield _trimmed(waiting)
+                ready = Records(
+                    *(old + new[:-1] for old, new in zip(_trimmed(waiting), records, strict=True))
+                )  # type: ignore[operator]
+                waiting = Records(*(column[-1:] for column in records))  # type: ignore[arg-type]
+                yield ready
+        yield _trimmed(waiting)
 
-    def _heads(self, block: bytes, lines: list[bytes]) -> list[Head | None]:
-        if self._is_json is None:
+
+def _trimmed(records: Records) -> Records:
+    return records._replace(texts=[text.rstrip(b"\n") for text in records.texts])
+
+
+class _File:
+    def __init__(self, days: FileDays, kinds: Kinds, bulk: "Bulk | None") -> None:
+        self._days, self._kinds, self._bulk = days, kinds, bulk
+        self._layouts = Layouts()
+        self._next_line = 1
+        self._is_json = self._has_stamps = self._in_trace = False
+
+    def read(self, block: bytes, may_continue: bool) -> tuple[list[bytes], Records]:
+        """The lines that continue the block before, and the records that begin in this one."""
+        lines = block.removesuffix(b"\n").split(b"\n")
+        if self._next_line == 1:
             self._is_json = json_lines.is_json_log(block)
         plain = without_markup(json_lines.respelled(lines) if self._is_json else block)
         shown = lines if plain is block else plain.split(b"\n")[: len(lines)]
-        heads = self.layouts.heads(shown)
-        if self._in_record and not self._is_json:
-            return heads
-        # Until the first stamp, and where there is none, each line is a record, but for those of a stack trace.
+        if self._next_line == 1:
+            self._layouts.learn(shown, range(min(len(lines), _OPENING_LINES)))
+            self._days.look_for_year(filter(None, map(self._layouts.head, shown[:_OPENING_LINES])))
+        if self._bulk and self._layouts.known and len(lines) > _OPENING_LINES:
+            kinds, days, clocks, left = self._bulk.read(plain, shown, self._layouts)
+        else:
+            kinds, days, clocks = [0] * len(lines), [NO_DAY] * len(lines), [0] * len(lines)
+            left = list(range(len(lines)))
+        while True:
+            for index in left:
+                if head := self._layouts.head(shown[index]):
+                    kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
+                    clocks[index] = clock_of(head["clock"], head["fraction"])
+                    self._days.has_clock_alone |= bool(head["clock"] and not head["day"])
+            left = [index for index in left if not kinds[index]]
+            if not (left and self._layouts.learn(shown, left)):
+                break
+        for index in self._unstamped(lines, kinds, may_continue) if left else ():
+            kinds[index], days[index] = self._kinds.of_text(shown[index]), NO_DAY
+        self._has_stamps |= len(left) < len(lines)
+        numbers = list(range(self._next_line, self._next_line + len(lines)))
+        self._next_line += len(lines)
+        if not left:
+            return [], Records(numbers, self._days.identify(days), clocks, kinds, lines)
+        numbers, days, clocks = (list(compress(column, kinds)) for column in (numbers, days, clocks))
+        continuation, texts = _joined(lines, list(compress(count(), kinds)))
+        return continuation, Records(
+            numbers, self._days.identify(days), clocks, list(filter(None, kinds)), texts
+        )
+
+    def _unstamped(self, lines: list[bytes], kinds: list[int], may_continue: bool) -> Iterator[int]:
+        """The lines that begin a record without a stamp: above the first one, all but a stack trace's."""
+        is_under_stamp = self._has_stamps and may_continue
         for index, line in enumerate(lines):
-            if heads[index]:
-                self._in_record = True
+            if kinds[index] or is_under_stamp:
                 if not self._is_json:
-                    break
-            elif line.strip():
-                self._in_trace = bool(_STARTS_TRACE.match(line) or (self._in_trace and _TRACE.match(line)))
-                if not self._in_trace:
-                    heads[index] = _unstamped(shown[index])
-        return heads
+                    return
+                is_under_stamp, may_continue, self._in_trace = False, True, False
+            if line.strip() and not kinds[index]:
+                self._in_trace = bool(_STARTS_TRACE.match(line) or (self._in_trace and _IN_TRACE.match(line)))
+                if not (self._in_trace and may_continue):
+                    yield index
+                    may_continue, is_under_stamp = True, self._has_stamps
 
 
-def _unstamped(line: bytes) -> Head:
-    return b"", b"", b"", b"", b"", line
-
-
-def _trimmed(record: Records) -> Records:
-    return record._replace(texts=[record.texts[0].rstrip(b"\n")])
-
-
-def _joined(waiting: Records, lines: list[bytes], heads: list[Head | None], first_line: int) -> Records:
-    if not waiting.lines:
-        # With nothing above it to continue, the first line that is not blank begins a record.
-        first = next((index for index, line in enumerate(lines) if line.strip()), None)
-        if first is None:
-            return waiting
-        heads[first] = heads[first] or _unstamped(lines[first])
-    starts = [index for index, head in enumerate(heads) if head]
-    ends = [*starts, len(lines)]
-    texts = [b"\n".join([text, *lines[: ends[0]]]) for text in waiting.texts]
-    texts += [
-        lines[start] if end - start == 1 else b"\n".join(lines[start:end]).rstrip(b"\n" * (end < len(lines)))
-        for start, end in pairwise(ends)
+def _joined(lines: list[bytes], starts: list[int]) -> tuple[list[bytes], list[bytes]]:
+    """The lines above the first record, and each record's text. The last keeps its blank lines."""
+    texts = [
+        lines[start] if end - start == 1 else b"\n".join(lines[start:end]).rstrip(b"\n")
+        for start, end in pairwise(starts)
     ]
-    numbers = [first_line + start for start in starts]
-    return Records(waiting.lines + numbers, [*waiting.heads, *filter(None, heads)], texts)
+    if not starts:
+        return lines, []
+    return lines[: starts[0]], [*texts, b"\n".join(lines[starts[-1] :])]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 MICROSECONDS = 1_000_000
 HOUR = 3600
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # Minutes east of UTC.
 _ZONES = {
     **dict.fromkeys(["Z", "UTC", "GMT", "WET"], 0),
@@ -51,7 +51,7 @@ _SHARED_ZONES = ("CST", "IST", "AST")
 
 _YEAR = r"(?:19|20)\d\d"
 _MM, _DD = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
-_MONTH = rf"(?i:(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?)\.?"
+_MONTH = rf"(?i:(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?)\.?"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? +)?"
 _YEAR_FIRST = rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?"
 _DAY = "|".join(
@@ -72,7 +72,7 @@ _HOURS = r"(?:[01]?\d|2[0-3])"
 _WITH_SECONDS = rf"{_HOURS}:[0-5]?\d:(?:[0-5]?\d|60)"
 _CLOCK = rf"{_WITH_SECONDS}|{_HOURS}:[0-5]\d(?!:\d)|(?:[01]\d|2[0-3])(?:[-.]?[0-5]\d){{2}}"
 # Three digits after a comma are a fraction; any other number is the next field.
-_FRACTION = r"(?!\d)(\.\d{1,9}(?!\d)|,(?:\d{3}){1,3}(?!\d)|:\d{1,3}(?!\d)|)"
+_FRACTION = r"\.\d{1,9}(?!\d)|,(?:\d{3}){1,3}(?!\d)|:\d{1,3}(?!\d)|"
 _OFFSET = r"[+-](?:0\d|1[0-4])"
 _ZONE = "|".join(
     [
@@ -83,14 +83,24 @@ _ZONE = "|".join(
         rf" (?:{'|'.join([*_ZONES, *_SHARED_ZONES])})\b",
     ]
 )
-_SUFFIX = rf"((?: ?[AaPp][Mm]\b)?(?:{_ZONE})?(?: {_YEAR}(?=[]:]| [^\d ]|$))?)"
+_SUFFIX = rf"(?: ?[AaPp][Mm]\b)?(?:{_ZONE})?(?: {_YEAR}(?=[]:]| [^\d ]|$))?"
 
-DAY_AND_CLOCK = rf"{_WEEKDAY}({_DAY}){_BETWEEN}({_CLOCK}){_FRACTION}{_SUFFIX}"
-DAY_ALONE = rf"({_YEAR_FIRST})(?![\w.-])()()()"
-CLOCK_ALONE = rf"()({_WITH_SECONDS}){_FRACTION}{_SUFFIX}"
-# From 2001 to 2036, in seconds or a smaller unit. The "day" is the first five digits, and the "clock" the next.
-EPOCH = r"((?:1\d|20)\d{3})(\d{5})(\.\d{1,9}|(?:\d{3}){0,3})(?![\w.-])()"
-NO_STAMP = "()()()()"
+
+def _stamp(day: str = "", between: str = "", clock: str = "", fraction: str = "", suffix: str = "") -> str:
+    end = r"(?!\d)" if fraction == _FRACTION else ""
+    return f"(?P<day>{day}){between}(?P<clock>{clock}){end}(?P<fraction>{fraction})(?P<suffix>{suffix})"
+
+
+DAY_AND_CLOCK = _WEEKDAY + _stamp(_DAY, _BETWEEN, _CLOCK, _FRACTION, _SUFFIX)
+DAY_ALONE = _stamp(_YEAR_FIRST, r"(?![\w.-])")
+CLOCK_ALONE = _stamp("", "", _WITH_SECONDS, _FRACTION, _SUFFIX)
+# From 2001 to 2036, in seconds or a smaller unit. The first five digits serve as the day.
+EPOCH = _stamp(r"(?:1\d|20)\d{3}", "", r"\d{5}", r"\.\d{1,9}|(?:\d{3}){0,3}") + r"(?![\w.-])"
+NO_STAMP = _stamp()
+
+DayKey = tuple[bytes, bytes]
+"""A stamp's day and suffix, as written."""
+NO_DAY = (b"", b"")
 
 
 class Suffix(NamedTuple):
@@ -101,6 +111,15 @@ class Suffix(NamedTuple):
     unclear_zone: str
 
 
+def day_of(stamp: re.Match[bytes]) -> DayKey:
+    return stamp["day"], stamp["suffix"]
+
+
+def clock_of(clock: bytes, fraction: bytes) -> int:
+    return seconds_of(clock) * MICROSECONDS + _microseconds_of(fraction)
+
+
+@lru_cache(256)
 def seconds_of(clock: bytes) -> int:
     parts = re.split(rb"[-:.]", clock)
     if len(parts) == 1:
@@ -110,7 +129,7 @@ def seconds_of(clock: bytes) -> int:
     return sum(int(part) * unit for part, unit in zip(parts, (HOUR, 60, 1), strict=False))
 
 
-def microseconds_of(fraction: bytes) -> int:
+def _microseconds_of(fraction: bytes) -> int:
     # After a colon comes a count of milliseconds, which need not be padded.
     if fraction[:1] == b":":
         return int(fraction[1:]) * 1000
@@ -151,7 +170,7 @@ def readings(day: str) -> dict[str, Reading]:
         if len(numbers[0]) == 4:
             numbers.reverse()
         year = _full_year(numbers[1]) if numbers[1:] else None
-        return {"": (year, _MONTHS.index(name[0].lower()) + 1, int(numbers[0]))}
+        return {"": (year, MONTHS.index(name[0].lower()) + 1, int(numbers[0]))}
     if len(numbers) == 1:
         return {"": (_full_year(day[:-4]) if day[:-4] else None, int(day[-4:-2]), int(day[-2:]))}
     first, second = int(numbers[0]), int(numbers[1])

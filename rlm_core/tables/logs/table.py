@@ -1,18 +1,13 @@
 """The `log` table, made in one pass as three pieces of CSV that a view joins."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import count
-from operator import add
 from typing import IO, NamedTuple
 
 from rlm_core.context import Context
-from rlm_core.tables.logs.days import FileDays
 from rlm_core.tables.logs.kinds import Kinds
-from rlm_core.tables.logs.memo import Memo
 from rlm_core.tables.logs.records import RecordReader, Records
 from rlm_core.tables.logs.settling import settle
-from rlm_core.tables.logs.stamps import MICROSECONDS, microseconds_of, seconds_of
 
 LOG_COLUMNS = {
     "file": "VARCHAR",
@@ -30,6 +25,8 @@ _RECORD = {"line": "BIGINT", "day": "INTEGER", "clock": "BIGINT", "kind": "INTEG
 _DAY = {"id": "INTEGER", "file": "VARCHAR", "start": "BIGINT", "period": "BIGINT"}
 _KIND = {"id": "INTEGER", "level": "VARCHAR", "pattern": "VARCHAR"}
 _SPOOL_BYTES = 1 << 20
+# Below this, importing numpy takes longer than the work.
+BULK_BYTES = 500_000
 
 
 class Part(NamedTuple):
@@ -38,39 +35,6 @@ class Part(NamedTuple):
     name: str
     columns: dict[str, str]
     csv: Iterator[bytes]
-
-
-class Coded(NamedTuple):
-    """Some records of one file, with the id of each one's day and kind."""
-
-    lines: list[int]
-    days: list[int]
-    clocks: list[int]
-    kinds: list[int]
-    texts: list[bytes]
-
-
-class Coder:
-    """Reads files into records, and collects their days and kinds."""
-
-    def __init__(self) -> None:
-        self.files: list[FileDays] = []
-        self.kinds = Kinds()
-        self._day_ids = count(1)
-        self._clocks = Memo[bytes, int](lambda clock: seconds_of(clock) * MICROSECONDS)
-        self._fractions = Memo(microseconds_of)
-
-    def read(self, path: str, blocks: Iterable[bytes]) -> Iterator[Coded]:
-        self.files.append(file := FileDays(path, self._day_ids))
-        return map(partial(self._code, file), RecordReader().read(blocks))
-
-    def _code(self, file: FileDays, records: Records) -> Coded:
-        before, days, clocks, fractions, suffixes, after = zip(*records.heads, strict=True)
-        day_ids = file.identify(days, suffixes)
-        file.look_for_year(records.heads)
-        file.has_clock_alone |= days.count(b"") > clocks.count(b"")
-        times = list(map(add, self._clocks.each(clocks), self._fractions.each(fractions)))
-        return Coded(records.lines, day_ids, times, self.kinds.identify(before, days, after), records.texts)
 
 
 class LogTable:
@@ -84,26 +48,32 @@ class LogTable:
     def parts(self) -> Iterator[Part]:
         from tempfile import SpooledTemporaryFile
 
-        coder = Coder()
+        reader = RecordReader()
+        if sum(self._context.file(path).bytes for path in self._paths) > BULK_BYTES:
+            from rlm_core.tables.logs.bulk import Bulk
+
+            reader.bulk = Bulk(reader.kinds.of_head)
         self.rows = 0
         with SpooledTemporaryFile(_SPOOL_BYTES) as kinds:
-            yield Part("log_records", _RECORD, self._records(coder, kinds))
-            yield Part("log_days", _DAY, self._days(coder))
-            _write_kinds(coder.kinds, kinds)
+            yield Part("log_records", _RECORD, self._records(reader, kinds))
+            yield Part("log_days", _DAY, self._days(reader))
+            _write_kinds(reader.kinds, kinds)
             kinds.seek(0)
             yield Part("log_kinds", _KIND, iter(partial(kinds.read, _SPOOL_BYTES), b""))
 
-    def _records(self, coder: Coder, kinds: IO[bytes]) -> Iterator[bytes]:
+    def _records(self, reader: RecordReader, kinds: IO[bytes]) -> Iterator[bytes]:
         for path in self._paths:
-            for coded in coder.read(path, self._context.text_blocks(path)):
-                self.rows += len(coded.lines)
-                yield _as_csv(coded)
-                if coder.kinds.is_full:
-                    _write_kinds(coder.kinds, kinds)
+            for records in reader.read(path, self._context.text_blocks(path)):
+                self.rows += len(records.lines)
+                yield _as_csv(records)
+                if reader.kinds.is_full:
+                    _write_kinds(reader.kinds, kinds)
+                    if reader.bulk:
+                        reader.bulk.forget_kinds()
 
-    def _days(self, coder: Coder) -> Iterator[bytes]:
-        self.notes = settle(coder.files)
-        for file in coder.files:
+    def _days(self, reader: RecordReader) -> Iterator[bytes]:
+        self.notes = settle(reader.files)
+        for file in reader.files:
             name = _quoted(file.path)
             rows = (
                 f"{day.id},{name},{'' if day.start is None else day.start},{day.period}\n"
@@ -112,12 +82,12 @@ class LogTable:
             yield "".join(rows).encode(errors="replace")
 
 
-def _as_csv(coded: Coded) -> bytes:
-    fields: list[object] = [None] * (len(coded) * len(coded.lines))
-    for place, column in enumerate(coded):
-        fields[place :: len(coded)] = column  # type: ignore[assignment]
+def _as_csv(records: Records) -> bytes:
+    fields: list[object] = [None] * (len(records) * len(records.lines))
+    for place, column in enumerate(records):
+        fields[place :: len(records)] = column  # type: ignore[assignment]
     # FF, which UTF-8 never holds, stands for the outer quotes while the inner ones are doubled.
-    rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(coded.lines)) % tuple(fields)
+    rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(records.lines)) % tuple(fields)
     return rows.replace(b'"', b'""').replace(b"\xff", b'"')
 
 
