@@ -13,16 +13,20 @@ from rlm_providers.errors import (
     TransientError,
     Unreachable,
 )
-from rlm_providers.openai import OllamaProvider, OpenAIProvider
+from rlm_providers.ollama import OllamaProvider
+from rlm_providers.openai import OpenAIProvider
 from rlm_providers.prices import Price, price_of
 from rlm_providers.recording import BadTrace
 from rlm_providers.replay import RecordedStop, ReplayProvider
 from rlm_providers.retries import with_retries
 from rlm_providers.scripted import ScriptedProvider
+from rlm_providers.services import SERVICES
 from rlm_providers.tokens import estimate_tokens, most_tokens
 from rlm_providers.traits import identity_of, window_of
+from rlm_providers.tuning import parse_headers, parse_options
 
 __all__ = [
+    "SERVICES",
     "AnthropicProvider",
     "BadTrace",
     "CallFailed",
@@ -50,6 +54,8 @@ __all__ = [
     "estimate_tokens",
     "identity_of",
     "most_tokens",
+    "parse_headers",
+    "parse_options",
     "price_of",
     "sub_provider_of",
     "window_of",

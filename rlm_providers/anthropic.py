@@ -1,47 +1,43 @@
-"""Messages: Anthropic and compatible servers."""
+"""Messages: Anthropic, Amazon Bedrock and compatible servers."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rlm_providers.base import Reply, Request, Tokens
-from rlm_providers.endpoint import ANTHROPIC, Endpoint
-from rlm_providers.replies import encodable
-from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of, whole
+from rlm_providers.replies import count, text_of, whole
+from rlm_providers.sdk import SdkProvider
 
 
 class AnthropicProvider(SdkProvider):
-    """Anthropic or, with `base_url`, any server that speaks Messages."""
+    """Anthropic, Bedrock as the `service` or, with `base_url`, any server that speaks Messages."""
 
-    _module = "anthropic"
-    _client_class = "AsyncAnthropic"
+    _protocol = "anthropic"
     _path = "/v1/messages"
 
-    def __init__(
-        self,
-        model: str = "claude-sonnet-4-6",
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-    ) -> None:
-        super().__init__(model, Endpoint.resolve(ANTHROPIC, base_url, api_key), timeout)
-
-    def _body(self, request: Request, output_limit: int) -> dict[str, Any]:
+    def _body(self, request: Request, output_limit: int, extras: Mapping[str, Any]) -> dict[str, Any]:
         system = [_block(m.content) for m in request.messages if m.role == "system"]
         turns = [(m.role, _block(m.content)) for m in request.messages if m.role != "system"]
-        if request.turn:
+        if "caching" in extras and (request.turn or request.cache_system):
             # Every run shares the system prompt, and this run's next turn shares all the rest.
-            for block in system[-1:] + [block for _, block in turns[-1:]]:
+            for block in system[-1:] + [block for _, block in turns[-1:] if request.turn]:
                 block["cache_control"] = {"type": "ephemeral"}
         messages = [{"role": role, "content": [block]} for role, block in turns]
-        body = {"model": self.model, "max_tokens": output_limit, "messages": messages}
-        return body | {"system": system} if system else body
-
-    def _own_headers(self) -> dict[str, str]:
-        # Compatible servers differ in which header they read the key from.
-        return super()._own_headers() | {"X-Api-Key": self.endpoint.key, "Anthropic-Version": "2023-06-01"}
+        body: dict[str, Any] = {"model": self.model, "max_tokens": output_limit, "messages": messages}
+        if system:
+            body["system"] = system
+        if extras.get("effort") == "none":
+            body["thinking"] = {"type": "disabled"}
+        elif "effort" in extras:
+            body["output_config"] = {"effort": extras["effort"]}
+        if "schema" in extras:
+            body.setdefault("output_config", {})["format"] = {
+                "type": "json_schema",
+                "schema": extras["schema"],
+            }
+        return body
 
     def _reply(self, document: Any) -> Reply:
-        usage = document.get("usage")
+        usage, content = document.get("usage"), document["content"]
         read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
         tokens = Tokens(
             input=count(usage, "input_tokens") + read + written,
@@ -49,12 +45,16 @@ class AnthropicProvider(SdkProvider):
             cache_read=read,
             cache_write=written,
         )
-        text, reason = text_of(document["content"]), whole(document.get("stop_reason"))
-        if reason in ("max_tokens", "model_context_window_exceeded", "pause_turn"):
-            return Reply(text, tokens, "length")
-        return Reply(text, tokens, "refusal" if reason == "refusal" else "stop")
+        reason = whole(document.get("stop_reason"), tokens)
+        if reason == "refusal":
+            details = document.get("stop_details") or {}
+            stated = ": ".join(filter(None, (details.get("category"), details.get("explanation"))))
+            return Reply(stated or text_of(content), tokens, "refusal")
+        is_cut = reason in ("max_tokens", "model_context_window_exceeded", "pause_turn")
+        reasoned = isinstance(content, list) and any("thinking" in block["type"] for block in content)
+        return Reply(text_of(content), tokens, "length" if is_cut else "stop", reasoned)
 
 
 def _block(text: str) -> dict[str, Any]:
     # The API refuses text that is empty or all white space.
-    return {"type": "text", "text": encodable(text) if text.strip() else "(empty)"}
+    return {"type": "text", "text": text if text.strip() else "(empty)"}

@@ -8,12 +8,11 @@ import signal
 from collections.abc import Sequence
 from typing import cast
 
-from rlm_providers.base import Message, Reply, Request, Tokens
+from rlm_providers.base import DEFAULT_TIMEOUT, Message, Reply, Request, Tokens
 from rlm_providers.errors import CallFailed, ModelNotConfigured, PromptTooLong, ProviderError, TransientError
 from rlm_providers.failures import OVERFLOW, SEND_LESS
 from rlm_providers.redaction import quotable, without_keys
 from rlm_providers.replies import finished
-from rlm_providers.sdk import DEFAULT_TIMEOUT
 from rlm_providers.tokens import estimate_tokens
 
 _MOST_STDOUT = 16 << 20
@@ -33,6 +32,10 @@ class CommandProvider:
             raise ModelNotConfigured("the model command is empty; give --llm-cmd a program to run")
         self._arguments = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         self._timeout = timeout
+
+    @property
+    def identity(self) -> str:
+        return without_keys(repr(self._arguments))
 
     async def complete(self, request: Request) -> Reply:
         prompt = _render(request.messages)

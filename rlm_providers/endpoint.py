@@ -1,78 +1,83 @@
-"""Where requests go, and which key goes with them."""
+"""Where requests go, and which key and headers go with them."""
 
-import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from rlm_providers.errors import ModelNotConfigured
+from rlm_providers.services import Service, variable
 
 _PLACEHOLDER_KEY = "rlm-no-key"
-
-
-@dataclass(frozen=True, slots=True)
-class Vendor:
-    """A hosted API, and the variables that configure its SDK."""
-
-    name: str
-    url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
-
-    @property
-    def key(self) -> str:
-        return next(filter(None, map(_variable, self.key_variables)), "")
-
-    @property
-    def gateway(self) -> str:
-        return _variable(self.url_variable)
-
-    @property
-    def is_configured(self) -> bool:
-        return bool(self.key or self.gateway)
-
-
-OPENAI = Vendor("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
-ANTHROPIC = Vendor(
-    "anthropic",
-    "https://api.anthropic.com",
-    "ANTHROPIC_BASE_URL",
-    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """A server. `vendor` is None unless the calls go on the user's account with a hosted API."""
+    """A server that speaks as `service` does. With `on_account`, calls go on the user's account there."""
 
+    service: Service
     url: str = field(repr=False)
     key: str = field(repr=False)
-    vendor: Vendor | None
+    on_account: bool
+    headers: Mapping[str, str] = field(repr=False)
 
     @classmethod
-    def resolve(cls, vendor: Vendor, base_url: str | None, api_key: str | None) -> Self:
-        """The vendor's key goes only to the vendor, or to the gateway that its SDK's own variable names."""
-        api_key = (api_key or "").strip()
-        if base_url is None and (api_key or vendor.key or not vendor.gateway):
-            return cls(vendor.gateway or vendor.url, api_key or vendor.key, vendor)
-        url = vendor.gateway if base_url is None else base_url.strip()
-        return cls(url, api_key or _variable("RLM_API_KEY") or _PLACEHOLDER_KEY, None)
+    def resolve(
+        cls,
+        service: Service,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Self:
+        """A service's key goes only to that service, or to the gateway that its own variable names."""
+        api_key, headers = (api_key or "").strip(), dict(headers or {})
+        url = _configured_url(service) if base_url is None else base_url.strip()
+        key = api_key or service.key
+        if base_url is not None and service.origin:
+            on_account = False
+        elif service.name == "bedrock":
+            on_account = True  # Without a key, the SDK signs with the AWS credentials.
+        else:
+            on_account = bool(service.key_variables and (key or url == service.origin))
+        if on_account:
+            return cls(service, url, key, True, headers)
+        return cls(service, url, api_key or variable("RLM_API_KEY") or _PLACEHOLDER_KEY, False, headers)
 
     def __post_init__(self) -> None:
         if not _is_http_url(self.url):
             raise ModelNotConfigured("the base URL is not a URL of the form http://localhost:8000/v1")
-        if urlsplit(self.url).query:
-            raise ModelNotConfigured("the base URL cannot hold a query (?...); give a key in RLM_API_KEY")
-        if not (self.key.isascii() and self.key.isprintable()):
+        if urlsplit(self.url).query and set(self.query) != {"api-version"}:
+            raise ModelNotConfigured(
+                "the base URL cannot hold a query (?...) but api-version; give a key in RLM_API_KEY"
+            )
+        if not _fits_a_header(self.key):
             raise ModelNotConfigured(f"the key holds a character that no key has; check {self.key_variable}")
+        for name, value in self.headers.items():
+            if not (_HEADER_NAME.fullmatch(name) and _fits_a_header(value)):
+                raise ModelNotConfigured("a --header is a name and one line of ASCII, as in 'X-Team: search'")
 
     def __str__(self) -> str:
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
     @property
-    def key_variable(self) -> str:
-        return self.vendor.key_variables[0] if self.vendor else "RLM_API_KEY"
+    def base_url(self) -> str:
+        """What a request's path is added to: the URL less its login, its query and any such path."""
+        path = re.sub(r"/(chat/completions|embeddings)$", "", urlsplit(self.url).path.rstrip("/"))
+        if self.service.protocol == "anthropic":
+            path = re.sub(r"/v1(/messages)?$", "", path)
+        elif self.service.name == "ollama":
+            path = re.sub(r"/(api|v1)$", "", path) + "/v1"
+        elif self.service.name == "azure" and path == "/openai":
+            path = ""
+        return f"{self}{path or self.service.path}"
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.url).query, keep_blank_values=True))
 
     @property
     def login(self) -> tuple[str, str] | None:
@@ -81,25 +86,54 @@ class Endpoint:
         return (unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else None
 
     @property
-    def url_without_login(self) -> str:
-        return f"{self}{urlsplit(self.url).path}"
+    def key_headers(self) -> dict[str, str]:
+        headers = {"Authorization": f"Bearer {self.key}"}
+        if self.service.protocol == "anthropic":
+            # Compatible servers differ in which header they read the key from.
+            headers |= {"X-Api-Key": self.key, "Anthropic-Version": "2023-06-01"}
+        elif self.service.name == "azure" or self.query:
+            headers["Api-Key"] = self.key
+        return headers
+
+    @property
+    def key_variable(self) -> str:
+        return self.service.key_variables[0] if self.on_account else "RLM_API_KEY"
+
+    @property
+    def lacks_key(self) -> bool:
+        return not self.key and self.service.name != "bedrock"
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return (self.key, self.login[1]) if self.login else (self.key,)
+        in_headers = (value for name, value in self.headers.items() if _SECRET_HEADER.search(name))
+        return (self.key, *(self.login or ())[1:], *(value.rpartition(" ")[2] for value in in_headers))
 
     @property
     def is_direct(self) -> bool:
-        """Whether this is the vendor's own server, whose behaviour is known."""
-        return self.vendor is not None and self.url.rstrip("/") == self.vendor.url
+        """Whether this is a hosted service's own server, whose behaviour is known."""
+        return self.on_account and self.url == self.service.origin
 
     @property
     def is_local(self) -> bool:
         return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
+def _configured_url(service: Service) -> str:
+    url = service.gateway or service.origin
+    if not url:
+        raise ModelNotConfigured(f"{service.name} needs your resource's address in {service.url_variable}")
+    if "{region}" in url:
+        if not (region := variable("AWS_REGION") or variable("AWS_DEFAULT_REGION")):
+            raise ModelNotConfigured(f"{service.name} needs a region, such as us-east-1, in AWS_REGION")
+        return url.replace("{region}", region)
+    if service.name == "ollama" and "://" not in url:  # Ollama reads its variable as [HOST][:PORT].
+        host, port = re.findall(r"(?s)^(.*?)(:\d+)?/?$", url)[0]
+        return f"http://{host or 'localhost'}{port or ':11434'}"
+    return url
+
+
+def _fits_a_header(value: object) -> bool:
+    return isinstance(value, str) and value.isascii() and value.isprintable() and value == value.strip()
 
 
 def _is_http_url(url: str) -> bool:

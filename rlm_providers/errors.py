@@ -17,7 +17,7 @@ class ProviderError(RlmError):
 
 
 class TransientError(ProviderError):
-    """An outage, a timeout, a lost connection or a rate limit. `rate_limited` asks for fewer calls at once."""
+    """An outage, a timeout, a lost connection or a rate limit, which asks for fewer calls at once."""
 
     def __init__(
         self,

@@ -1,90 +1,75 @@
-"""Chat Completions: OpenAI, Ollama and other compatible servers."""
+"""Chat Completions: OpenAI, and the services and servers that imitate it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from rlm_providers.base import Reply, Request, Tokens
-from rlm_providers.endpoint import OPENAI, Endpoint
 from rlm_providers.failures import Failure
-from rlm_providers.replies import encodable
-from rlm_providers.sdk import DEFAULT_TIMEOUT, SdkProvider, count, text_of, whole
-
-OLLAMA_URL = "http://localhost:11434"
+from rlm_providers.replies import count, text_of, whole
+from rlm_providers.sdk import SdkProvider
 
 
 class OpenAIProvider(SdkProvider):
-    """OpenAI or, with `base_url`, any server that speaks Chat Completions."""
+    """OpenAI, another `service` that speaks Chat Completions or, with `base_url`, any server that does."""
 
-    _module = "openai"
-    _client_class = "AsyncOpenAI"
+    _protocol = "openai"
     _path = "/chat/completions"
 
-    def __init__(
-        self,
-        model: str = "gpt-6.2-sol",
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-    ) -> None:
-        super().__init__(model, Endpoint.resolve(OPENAI, base_url, api_key), timeout)
+    def _start(self, model: str) -> None:
+        super()._start(model)
         generation = float(named[1]) if (named := re.match(r"gpt-(\d(?:\.\d+)?)\b", model)) else 0
         # OpenAI's reasoning models reject the older field, and Ollama silently ignores the newer one.
-        newer = self.endpoint.is_direct or generation >= 5 or re.match(r"o\d", model)
+        is_openai = self.endpoint.is_direct and self.endpoint.service.name == "openai"
+        newer = is_openai or generation >= 5 or re.match(r"o\d", model)
         self._limit_field = "max_completion_tokens" if newer else "max_tokens"
-        self._pays_for_cache_writes = self.endpoint.is_direct and generation >= 5.6
+        self._pays_for_cache_writes = self.endpoint.on_account and generation >= 5.6
 
-    def _body(self, request: Request, output_limit: int) -> dict[str, Any]:
-        body = {
-            "model": self.model,
-            "messages": [{"role": m.role, "content": encodable(m.content)} for m in request.messages],
-            self._limit_field: output_limit,
-        }
-        if self._pays_for_cache_writes and request.turn is None:
-            body["prompt_cache_options"] = {"mode": "explicit"}  # With no breakpoint, nothing is cached.
-        if request.schema:
-            named = {"name": "reply", "schema": request.schema, "strict": True}
+    def _body(self, request: Request, output_limit: int, extras: Mapping[str, Any]) -> dict[str, Any]:
+        messages: list[dict[str, Any]] = [{"role": m.role, "content": m.content} for m in request.messages]
+        body = {"model": self.model, "messages": messages, self._limit_field: output_limit}
+        if "effort" in extras:
+            body["reasoning_effort"] = extras["effort"]
+        if "schema" in extras:
+            named = {"name": "reply", "schema": extras["schema"], "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": named}
+        if "caching" in extras and self._pays_for_cache_writes and request.turn is None:
+            body["prompt_cache_options"] = explicit = {"mode": "explicit"}  # Caches only up to a breakpoint.
+            if request.cache_system and (first := messages[0])["role"] == "system":
+                first["content"] = [
+                    {"type": "text", "text": first["content"], "prompt_cache_breakpoint": explicit}
+                ]
         return body
 
     def _adapt(self, failure: Failure, body: dict[str, Any]) -> bool:
-        if failure.status not in (400, 422):
-            return False
-        if "max_tokens" in body and re.search(r"use .?max_completion_tokens", failure.message, re.I):
+        if "max_tokens" in body and failure.is_about(r"use .?max_completion_tokens"):
             self._limit_field = "max_completion_tokens"
-            return True
-        if "prompt_cache_options" in body and "prompt_cache_options" in failure.message:
-            self._pays_for_cache_writes = False
             return True
         return False
 
     def _reply(self, document: Any) -> Reply:
         choice, usage = document["choices"][0], document.get("usage") or {}
-        message, reason = choice["message"], whole(choice.get("finish_reason"))
-        details = usage.get("prompt_tokens_details")
+        details, sent = usage.get("prompt_tokens_details"), count(usage, "prompt_tokens")
+        written = count(usage, "completion_tokens")
+        # Gemini counts its reasoning in the total alone.
+        unlisted = max(0, count(usage, "total_tokens") - written - sent)
         tokens = Tokens(
-            input=count(usage, "prompt_tokens"),
-            # Gemini counts its reasoning in the total alone.
-            output=max(
-                count(usage, "completion_tokens"),
-                count(usage, "total_tokens") - count(usage, "prompt_tokens"),
-            ),
-            cache_read=count(details, "cached_tokens"),
+            input=sent or unlisted,
+            output=written + unlisted if sent else written,
+            cache_read=count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens"),
             cache_write=count(details, "cache_write_tokens"),
         )
-        text = text_of(message.get("refusal") or message.get("content"))
-        if message.get("refusal") or reason == "content_filter":
-            return Reply(text, tokens, "refusal")
-        return Reply(text, tokens, "length" if reason == "length" else "stop")
-
-
-class OllamaProvider(OpenAIProvider):
-    """A model that Ollama serves, by default on this machine."""
-
-    concurrency = 4
-
-    def __init__(self, model: str, *, base_url: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
-        super().__init__(model, base_url=base_url or OLLAMA_URL, timeout=timeout)
-
-    def _base_url(self) -> str:
-        return super()._base_url().removesuffix("/api").removesuffix("/v1") + "/v1"
+        reason = whole(choice.get("finish_reason"), tokens)
+        is_filtered = str(reason).startswith("content_filter")
+        message = choice.get("message") or {} if is_filtered or reason == "length" else choice["message"]
+        if message.get("refusal") or is_filtered:
+            return Reply(text_of(message.get("refusal")), tokens, "refusal")
+        reasoned = bool(
+            tokens.output > written
+            or count(usage.get("completion_tokens_details"), "reasoning_tokens")
+            or message.get("reasoning")
+            or message.get("reasoning_content")
+        )
+        return Reply(
+            text_of(message.get("content")), tokens, "length" if reason == "length" else "stop", reasoned
+        )

@@ -7,15 +7,15 @@ from rlm_providers.failures import OVERFLOW, Failure
 from rlm_providers.tokens import estimate_input
 
 _LEAST_USEFUL = 128
-_WINDOW = re.compile(r"(?:context length (?:is|of)|max_model_len\D*|context limit:[\d +]*>) ?(\d+)")
 _TOO_LARGE = re.compile(r"max_\w*tokens.*(too large|at most|less than|range|<=|exceed)")
+_PER_MINUTE = re.compile(r"Limit (\d+), Requested (\d+)")
 
 
 class OutputLimit:
     """Some models write fewer tokens than we allow, and some servers count the limit against the window."""
 
-    def __init__(self) -> None:
-        self._ceiling: int | None = None
+    def __init__(self, ceiling: int | None) -> None:
+        self._ceiling = ceiling
         self._window: int | None = None
 
     def for_request(self, request: Request) -> int:
@@ -29,13 +29,18 @@ class OutputLimit:
     def after(self, failure: Failure, request: Request, refused: int) -> int | None:
         """A lower limit to try, or None if that would not help."""
         numbers = [int(digits) for digits in re.findall(r"(?<![\w.-])\d{1,9}\b", failure.message)]
-        if failure.status not in (400, 422) or not (refused in numbers or _TOO_LARGE.search(failure.message)):
+        most = refused - 1
+        if per_minute := _PER_MINUTE.search(failure.message):  # Groq counts the limit as if it were used.
+            self._window = int(per_minute[1])
+            most = min(most, refused - (int(per_minute[2]) - self._window))
+        elif failure.status not in (400, 422) or not (
+            refused in numbers or _TOO_LARGE.search(failure.message)
+        ):
             return None
-        if window := _WINDOW.search(failure.message):
-            self._window = int(window[1])
+        elif failure.window:
+            self._window = failure.window
         elif not OVERFLOW.search(failure.message) and "input" not in failure.message:
             self._ceiling = max((n for n in numbers if 1000 <= n < refused), default=self._ceiling)
         limit = self.for_request(request)
-        if limit >= refused:
-            limit = refused // 2
+        limit = min(most, limit if limit < refused else refused // 2)
         return limit if limit >= _LEAST_USEFUL else None

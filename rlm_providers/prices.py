@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rlm_providers.base import Provider, Tokens
-from rlm_providers.sdk import SdkProvider
+from rlm_providers.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +28,10 @@ class Price:
 
 def price_of(provider: Provider) -> Price | None:
     """The list price of a hosted model. Other servers, commands and unlisted models have none."""
-    if not isinstance(provider, SdkProvider) or provider.endpoint.vendor is None:
+    endpoint = getattr(provider, "endpoint", None)
+    if not isinstance(endpoint, Endpoint) or not (listed := _listing(endpoint, provider.model)):
         return None
-    from genai_prices import Usage, calc_price
-
-    try:
-        listed = calc_price(Usage(input_tokens=0), provider.model, provider_id=provider.endpoint.vendor.name)
-    except LookupError:
-        return None
+    from genai_prices import Usage
 
     def cost(tokens: Tokens) -> float:
         usage = Usage(
@@ -41,6 +40,30 @@ def price_of(provider: Provider) -> Price | None:
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_write,
         )
-        return float(listed.model_price.calc_price(usage)["total_price"])
+        # Looked up at each call, as DeepSeek's rates follow the time of day.
+        return float(listed.model.calc_price(usage, listed.provider).total_price)
 
     return Price(cost)
+
+
+def listed_window(endpoint: Endpoint, model: str) -> int | None:
+    listed = _listing(endpoint, model)
+    return listed.model.context_window if listed else None
+
+
+def _listing(endpoint: Endpoint, model: str) -> "PriceCalculation | None":
+    if not endpoint.on_account:
+        return None
+    from genai_prices import Usage, calc_price
+
+    # OpenRouter passes on the maker's price, which is often listed before OpenRouter's own.
+    maker, _, name = model.rpartition("/")
+    places = [(endpoint.service.price_list, model.removeprefix("models/"))]
+    if endpoint.service.name == "openrouter":
+        places.append((maker, name))
+    for price_list, listed_name in places:
+        try:
+            return calc_price(Usage(input_tokens=0), listed_name, provider_id=price_list)
+        except LookupError:
+            continue
+    return None

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 
-_KEY_VARIABLES = ("RLM_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+from rlm_providers.services import SERVICES
+
+_KEY_VARIABLES = ("RLM_API_KEY", *(name for service in SERVICES.values() for name in service.key_variables))
 _HIDDEN = "[key]"
 # Servers echo a wrong key whole, cut short or starred out.
 _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}")
@@ -13,7 +15,7 @@ _SHORTEST_REAL_KEY = 16
 _LONGEST_QUOTE = 1000
 _CREDENTIAL_LIKE = re.compile(
     r"""
-      ://\S*[@?]                                                 # a URL's user or query
+      ://\S*(@|\?(?!api-version=[\w.-]*(\s|$)))                  # a URL's user or query
     | \bsk- | bearer | authorization
     | (key|token|secret|password)["']?[=:] | -(key|token|secret|password)\s
     | (?<![\w/.-]) [\w-]*? (?=[a-z]*\d) [a-z\d]{16}               # a long random word outside a path

@@ -20,10 +20,17 @@ _PATIENCE = 300.0  # Seconds from the first failure, after which no attempt star
 
 
 async def with_retries(
-    attempt: Callable[[], Awaitable[T]], *, on_retry: Callable[[TransientError, float], None]
+    attempt: Callable[[], Awaitable[T]],
+    *,
+    on_retry: Callable[[TransientError, float], None],
+    outlast: float = 0.0,
 ) -> T:
-    """Await `attempt()` until it gets past transient errors, telling `on_retry` of each wait in seconds."""
+    """Await `attempt()` until it gets past transient errors, telling `on_retry` of each wait in seconds.
+
+    A rate limit is waited on for at least `outlast` seconds, however many attempts that takes.
+    """
     failures = unreachable = 0
+    waited = 0.0
     deadline = None
     while True:
         try:
@@ -39,8 +46,12 @@ async def with_retries(
             delay = asked + backoff * random.uniform(0.5, 1)
             if unreachable == _MOST_UNREACHABLE:
                 raise ProviderError(str(error)) from error
-            if failures == _MOST_ATTEMPTS or time.monotonic() + delay > deadline:
-                advice = "lower --concurrency or try later" if error.rate_limited else "try later"
+            is_enough = failures >= _MOST_ATTEMPTS and not (error.rate_limited and waited < outlast)
+            if is_enough or time.monotonic() + delay > deadline:
+                advice = (
+                    "lower --concurrency or try later" if error.rate_limited and not outlast else "try later"
+                )
                 raise CallFailed(f"{error}; gave up after {failures} attempts, so {advice}") from error
             on_retry(error, delay)
+        waited += delay
         await asyncio.sleep(delay)

@@ -1,202 +1,247 @@
-"""What the OpenAI and Anthropic back ends share: their SDKs have one shape."""
+"""What the providers that speak HTTP share: one attempt, fitted to what its server accepts."""
 
-import importlib
+import asyncio
+import copy
 import json
-import threading
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, Self
 
-from rlm_providers.base import Reply, Request
-from rlm_providers.clients import ClientPool
+from rlm_providers.base import DEFAULT_TIMEOUT, Reply, Request, Tokens
 from rlm_providers.endpoint import Endpoint
-from rlm_providers.errors import PromptTooLong, ProviderError, TransientError, Unreachable
-from rlm_providers.failures import Failure
+from rlm_providers.errors import ModelNotConfigured, PromptTooLong, ProviderError, TransientError
+from rlm_providers.failures import SEND_LESS, Failure
 from rlm_providers.output_limit import OutputLimit
-from rlm_providers.redaction import quotable, without_keys
-from rlm_providers.replies import finished
-from rlm_providers.tokens import estimate_input, was_cut
+from rlm_providers.prices import listed_window
+from rlm_providers.redaction import without_keys
+from rlm_providers.replies import Interrupted, finished
+from rlm_providers.services import SERVICES
+from rlm_providers.shared_cache import SharedCache
+from rlm_providers.tokens import estimate_input
+from rlm_providers.transport import Transport
+from rlm_providers.tuning import Tuning
+from rlm_providers.windows import PromptCounts, ask_for_window, was_cut
 
-if TYPE_CHECKING:
-    import httpx2
-
-DEFAULT_TIMEOUT = 600.0
-_CONNECT_TIMEOUT = 5.0
-# The SDKs share dependencies, which two threads must not import at once.
-_importing = threading.Lock()
+# What we add to a request unasked, and the words in which a server refuses each.
+_EXTRAS = {
+    "schema": r"response_format|schema|structured output|grammar|output_config(?!\.effort)",
+    "effort": r"effort|reasoning|thinking|output_config(?!\.format)",
+    "caching": r"prompt_cache|cache_control",
+}
+_TAKES_NO_EFFORT = re.compile(r"gpt-[34]|claude-3|haiku-4")
+_TYPICAL_REPLY_TOKENS = 512
 
 
 class SdkProvider(ABC):
-    """Posts plain JSON through an SDK's client, whose typed resources would slow start-up and each call."""
+    """A model behind one of the two protocols. It remembers what its server has refused."""
 
     concurrency = 32
-    _module: ClassVar[str]
-    _client_class: ClassVar[str]
+    _protocol: ClassVar[str]
     _path: ClassVar[str]
 
-    def __init__(self, model: str, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        service: str | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        effort: str | None = None,
+        sub_effort: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        known = {name: row for name, row in SERVICES.items() if row.protocol == self._protocol}
+        if (row := known.get(service or self._protocol)) is None:
+            raise ModelNotConfigured(f"{type(self).__name__} serves {', '.join(known)}; not {service!r}")
+        self.endpoint = Endpoint.resolve(row, base_url, api_key, headers)
+        if not (model or row.model):
+            raise ModelNotConfigured(f"{row.name} has no default model; name one of yours with --model")
+        self._tuning = Tuning(effort, sub_effort, dict(options or {}))
+        self._transport = Transport(self.endpoint, timeout)
+        self._shared_cache = SharedCache()
+        self._small_model = row.small_model if self.endpoint.on_account and not model else ""
+        self._start(model or row.model)
+
+    def _start(self, model: str) -> None:
+        """Take up `model`, of which nothing has been learnt yet."""
         self.model = model
-        self.endpoint = endpoint
-        self._timeout = timeout
-        self._sdk: Any = None
-        self._clients = ClientPool(self._new_client)
-        self._output_limit = OutputLimit()
+        self._refused: set[str] = set()
+        self._output_limit = OutputLimit(self._tuning.output_ceiling)
+        self._counts = PromptCounts()
+        self._window: int | None = None
+        self._has_sought_window = self._has_replied = False
+        self._crowded_alone: Request | None = None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.model} at {self.endpoint}>"
 
+    @property
+    def window(self) -> int | None:
+        if not (self._window or self._has_sought_window):
+            if self.endpoint.on_account:
+                found = listed_window(self.endpoint, self.model)
+            else:
+                found = ask_for_window(self._transport, self.model)
+            self._window, self._has_sought_window = self._window or found, True
+        return self._window
+
+    @property
+    def identity(self) -> str:
+        endpoint, tuning = self.endpoint, self._tuning
+        headers = {
+            name: without_keys(value, endpoint.secrets, shortest=1)
+            for name, value in endpoint.headers.items()
+        }
+        settings = [
+            endpoint.base_url,
+            endpoint.query,
+            headers,
+            tuning.effort,
+            tuning.sub_effort,
+            tuning.options,
+        ]
+        return json.dumps(settings, sort_keys=True)
+
+    def with_small_model(self) -> Self | None:
+        """The same with the service's small model, if the user named no model."""
+        if not self._small_model:
+            return None
+        twin = copy.copy(self)
+        twin._small_model = ""
+        twin._start(self._small_model)
+        return twin
+
+    def below_the_root(self) -> Self:
+        """The same as a sub-provider, which has no root's turns for its `effort` to apply to."""
+        if self._tuning.sub_effort or not self._tuning.effort:
+            return self
+        twin = copy.copy(self)
+        twin._tuning = replace(self._tuning, sub_effort=self._tuning.effort)
+        return twin
+
     def warm_up(self) -> None:
         """Import the SDK and load the certificates. Call it on a thread to overlap that with other work."""
-        with _importing:
-            if self._sdk is None:
-                import ssl
-
-                import httpx2
-
-                # Plain HTTP needs no certificates, and they are slow to load.
-                plain = str(self.endpoint).startswith("http:")
-                self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx2.create_ssl_context()
-                self._sdk = importlib.import_module(self._module)
+        self._transport.warm_up()
 
     async def complete(self, request: Request) -> Reply:
-        if not self.endpoint.key:
-            raise ProviderError(f"there is no key for {self.endpoint}; set {self.endpoint.key_variable}")
-        if self._sdk is None:
-            self.warm_up()
-        reply = await self._negotiate(request)
-        if not self.endpoint.is_direct and was_cut(request.messages, reply.tokens.input):
-            raise PromptTooLong(
-                f"{self.endpoint} cut the prompt: it read {reply.tokens.input:,} of about "
-                f"{estimate_input(request.messages):,} tokens; raise the server's context length "
-                "(for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces",
-                tokens=reply.tokens,
-            )
-        return finished(replace(reply, text=without_keys(reply.text, self.endpoint.secrets)), request)
+        size = estimate_input(request.messages) * 3 // 2 + min(
+            request.max_output_tokens, _TYPICAL_REPLY_TOKENS
+        )
+        async with self._shared_cache.hold(size):
+            was_alone = self._shared_cache.holds_only(size)
+            outcome = await self._negotiate(request)
+            if isinstance(outcome, Failure):
+                if outcome.is_crowded:
+                    self._make_room(request, was_alone and self._shared_cache.holds_only(size))
+                raise self._error(outcome, request)
+        await self._check_all_was_read(request, outcome.tokens)
+        self._has_replied = True
+        return finished(replace(outcome, text=without_keys(outcome.text, self.endpoint.secrets)), request)
 
     async def aclose(self) -> None:
-        await self._clients.close_idle()
+        await self._transport.aclose()
 
     @abstractmethod
-    def _body(self, request: Request, output_limit: int) -> dict[str, Any]: ...
+    def _body(self, request: Request, output_limit: int, extras: Mapping[str, Any]) -> dict[str, Any]:
+        """The request's JSON, with those of `_EXTRAS` that are given."""
 
     @abstractmethod
     def _reply(self, document: Any) -> Reply:
         """Read a response's JSON. Any other shape may raise the error of a failed look-up."""
 
     def _adapt(self, failure: Failure, body: dict[str, Any]) -> bool:
-        """Whether the refusal was of a parameter that the next body will not hold."""
+        """Whether the refusal was of a field that the next body will spell otherwise."""
         return False
 
-    def _own_headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.endpoint.key}"}
+    def _extras(self, request: Request) -> dict[str, Any]:
+        extras = {"schema": request.schema, "effort": self._tuning.effort_for(request), "caching": True}
+        unwanted = self._refused | ({"effort"} if _TAKES_NO_EFFORT.search(self.model) else set())
+        if self._tuning.named_effort(request):
+            unwanted -= {"effort"}
+        return {name: value for name, value in extras.items() if value and name not in unwanted}
 
-    async def _negotiate(self, request: Request) -> Reply:
+    async def _negotiate(self, request: Request) -> Reply | Failure:
         """Send the request, and again if only its parameters were refused, which costs nothing."""
-        limit = self._output_limit.for_request(request)
+        limit, extras = self._output_limit.for_request(request), self._extras(request)
         while True:
-            body = self._body(request, limit)
-            response = await self._post(body)
-            outcome = self._read(response)
+            body = self._tuning.applied_to(self._body(request, limit, extras))
+            outcome = await self._exchange(body)
             if isinstance(outcome, Reply):
                 return outcome
+            if outcome.is_about("max_tokens or model output limit was reached"):  # OpenAI's, after reasoning.
+                return Reply("", Tokens(output=limit), "length", reasoned=True)
+            refused = next((name for name in extras if outcome.is_about(_EXTRAS[name])), None)
             if lower := self._output_limit.after(outcome, request, limit):
                 limit = lower
-            elif not self._adapt(outcome, body):
-                error = outcome.error(self.endpoint, self.model)
-                error.billed = response.is_success
-                raise error
+            elif self._adapt(outcome, body):
+                continue
+            elif refused and not (refused == "effort" and self._tuning.named_effort(request)):
+                self._refused.add(refused)
+                del extras[refused]
+            else:
+                return outcome
 
-    def _read(self, response: "httpx2.Response") -> Reply | Failure:
+    async def _exchange(self, body: dict[str, Any]) -> Reply | Failure:
+        response = await self._transport.post(self._path, body)
         if response.is_success:
             try:
                 return self._reply(json.loads(response.text))
+            except Interrupted as stop:
+                message = f"{self.endpoint} broke off its reply ({stop.reason})"
+                raise TransientError(message, billed=True, tokens=stop.tokens) from None
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 pass  # The SDKs validate nothing: this may be a web page, or an error sent with a 200.
-        return Failure.read(response.status_code, response.text, response.headers, self.endpoint)
+        secrets = (*self.endpoint.secrets, *self.endpoint.headers.values(), *self._tuning.secrets)
+        return Failure.read(response.status_code, response.text, response.headers, secrets)
 
-    async def _post(self, body: dict[str, Any]) -> "httpx2.Response":
-        import httpx2
-
-        with self._clients.borrow() as client:
-            try:
-                response = await client.post(self._path, body=body, cast_to=httpx2.Response)
-            except self._sdk.APIStatusError as error:
-                response = error.response
-            except self._sdk.APIConnectionError as error:
-                # The SDK's error holds the request, key and all.
-                raise self._connection_error(error.__cause__ or error) from None
-        return cast(httpx2.Response, response)
-
-    def _connection_error(self, cause: BaseException) -> ProviderError:
-        import httpx2
-
-        detail = quotable(str(cause), self.endpoint.secrets) or type(cause).__name__
-        if isinstance(cause, httpx2.ConnectError) and "[SSL" in detail:
-            return ProviderError(
-                f"no secure connection to {self.endpoint}; check that it speaks HTTPS, "
-                f"or name its certificate in SSL_CERT_FILE ({detail})"
-            )
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            advice = "that the server is running" if self.endpoint.is_local else "the network"
-            return Unreachable(f"cannot connect to {self.endpoint}; check the URL and {advice} ({detail})")
-        if isinstance(cause, httpx2.TimeoutException):
-            return TransientError(
-                f"{self.endpoint} timed out: no reply within {self._timeout:g} s", billed=True
-            )
-        return TransientError(f"the connection to {self.endpoint} was lost ({detail})", billed=True)
-
-    def _new_client(self) -> Any:
-        import httpx2
-
-        http_client = self._sdk.DefaultAsyncHttpxClient(
-            verify=self._tls,
-            auth=self.endpoint.login,  # Not in the URL, which httpx2 logs.
-            follow_redirects=False,
-            trust_env=not self.endpoint.is_local,  # A proxy has no business with a model on this machine.
-            event_hooks={"request": [] if self.endpoint.vendor else [self._replace_headers]},
+    def _error(self, failure: Failure, request: Request) -> ProviderError:
+        prefix, said = "--" if request.is_root_turn else "--sub-", failure.said_by(self.endpoint)
+        # What the user set would be refused on every call, so these end the run.
+        for name in self._tuning.options:
+            if failure.is_about(rf"\b{re.escape(name)}\b"):
+                return ProviderError(f"{self.model} does not take --option {name} as given ({said})")
+        if (effort := self._extras(request).get("effort")) and failure.is_about(_EXTRAS["effort"]):
+            return ProviderError(f"{self.model} does not take {prefix}effort {effort} ({said})")
+        if failure.status == 200 and self._has_replied:  # The address is right, so this reply was damaged.
+            return TransientError(f"the reply cannot be read ({said})", billed=True)
+        error = failure.error(
+            self.endpoint, self.model, "--model" if request.is_root_turn else "--model or --sub-model"
         )
-        return getattr(self._sdk, self._client_class)(
-            api_key=self.endpoint.key,
-            base_url=self._base_url(),
-            max_retries=0,
-            timeout=httpx2.Timeout(self._timeout, connect=_CONNECT_TIMEOUT),
-            http_client=http_client,
+        if isinstance(error, PromptTooLong):
+            error.window = self._window = error.window or self._window
+        return error
+
+    def _make_room(self, request: Request, was_alone: bool) -> None:
+        if not was_alone:
+            self._shared_cache.overflowed(self._window)
+        elif self._crowded_alone != request:
+            self._crowded_alone = request  # Another program may have filled the cache.
+        else:
+            message = f"the prompt and its reply do not fit the cache of {self.endpoint}; {SEND_LESS}"
+            raise PromptTooLong(message, window=self._window)
+
+    async def _check_all_was_read(self, request: Request, tokens: Tokens) -> None:
+        endpoint = self.endpoint
+        if endpoint.is_direct:
+            return
+        is_ollama = endpoint.service.name == "ollama"
+        if is_ollama and not (self._window or self._has_replied):
+            # It tells the window only of a model that is loaded, as this one now is.
+            self._window = await asyncio.to_thread(ask_for_window, self._transport, self.model, ["/api/ps"])
+        # Another machine may be a gateway to several tokenisers, whose counts cannot be compared.
+        is_comparable = (
+            request.turn and tokens.input and (is_ollama or (endpoint.is_local and not endpoint.on_account))
         )
-
-    def _base_url(self) -> str:
-        """The endpoint's URL, less what the user has already typed of the request's path."""
-        url = self.endpoint.url_without_login.rstrip("/").removesuffix(self._path)
-        return url.removesuffix("/v1") if self._path.startswith("/v1/") else url
-
-    async def _replace_headers(self, request: "httpx2.Request") -> None:
-        """The SDKs add account headers from the environment, which are not for a custom server to see."""
-        headers = self._own_headers() | {
-            "Host": request.url.netloc.decode("ascii"),
-            "User-Agent": "rlm",
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "Content-Length": str(len(request.content)),
-        }
-        if self.endpoint.login:
-            headers["Authorization"] = request.headers["Authorization"]
-        request.headers = type(request.headers)(headers)
-
-
-def count(usage: Any, name: str) -> int:
-    """A token count from a response, or 0 where the server gave none."""
-    value = usage.get(name) if isinstance(usage, dict) else None
-    return value if isinstance(value, int) and value > 0 else 0
-
-
-def whole(reason: Any) -> Any:
-    """A reply's finish reason, unless it says that the server gave up partway."""
-    if reason in ("error", "abort"):
-        raise ValueError(reason)
-    return reason
-
-
-def text_of(content: Any) -> str:
-    """A message's text, from a string or from blocks among which may be the model's thinking."""
-    if isinstance(content, str):
-        return content
-    return "".join(block["text"] for block in content or () if block["type"] == "text")
+        if was_cut(request.messages, tokens.input) or (
+            is_comparable and self._counts.lost_a_message(request.messages, tokens.input, self._window)
+        ):
+            raise PromptTooLong(
+                f"{endpoint} cut the prompt: it read only {tokens.input:,} tokens; raise the server's "
+                "context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces",
+                window=self._window,
+                tokens=tokens,
+            )

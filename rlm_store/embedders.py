@@ -3,17 +3,21 @@
 import functools
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from rlm_common.errors import RlmError
 from rlm_common.home import home_folder
+from rlm_common.masking import Masker
 from rlm_store.errors import EmbeddingError, StoreError
 
 if TYPE_CHECKING:
     import numpy as np
-    import openai
     from numpy.typing import ArrayLike, NDArray
+
+    from rlm_providers.embeddings import EmbeddingServer
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 
@@ -21,6 +25,8 @@ LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 _WINDOW_TOKENS = 254  # and the two marks around them
 _WINDOW_CHARACTERS = 2000  # under the API's 8,192 tokens an input, in any script
 _REQUEST_INPUTS = 32  # under its 300,000 tokens a request
+# A chunk from the middle of a private key has no other mark, and such a line means nothing to a search.
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{60,}={0,2}")
 
 
 class Embedder(Protocol):
@@ -64,9 +70,15 @@ def _embed_locally(text: str) -> Vectors:
 def _local_model() -> tuple[Any, Any]:
     # Unless this is set before the import, onnxruntime reports its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from tokenizers import Tokenizer
+    try:
+        import onnxruntime
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise EmbeddingError(
+            f"Local vectors need {error.name or 'onnxruntime'}, which is missing or cannot be loaded. "
+            "Install it, or name a server's model with --embed-model"
+        ) from error
 
     def fetch(name: str) -> str:
         cached = try_to_load_from_cache(LOCAL_MODEL, name)
@@ -85,70 +97,56 @@ def _local_model() -> tuple[Any, Any]:
 
 
 class RemoteEmbedder:
-    """OpenAI's embeddings, or a compatible server's. `base_url` is sent RLM_API_KEY, never OpenAI's key."""
+    """A service's embeddings or, with `base_url`, those of a server that gets RLM_API_KEY and no other.
 
-    def __init__(self, model: str, *, base_url: str | None = None) -> None:
+    Credentials in the text are masked before it is sent, unless `allow_secrets`.
+    """
+
+    def __init__(self, model: str, *, base_url: str | None = None, allow_secrets: bool = False) -> None:
         if base_url and not base_url.lower().startswith(("http://", "https://")):
             raise StoreError("The embedding server's URL must start with http:// or https://.")
         self.name = model
         self.base_url = base_url or None
+        self._allow_secrets = allow_secrets
 
     def embed(self, texts: Sequence[str]) -> "ArrayLike":
         import numpy as np
 
         windows = [
             (index, text[start : start + _WINDOW_CHARACTERS])
-            for index, text in enumerate(texts)
+            for index, text in enumerate(texts if self._allow_secrets else map(_masked, texts))
             for start in range(0, len(text), _WINDOW_CHARACTERS)
         ]
         sums: list[Any] = [0] * len(texts)
-        for first in range(0, len(windows), _REQUEST_INPUTS):
-            batch = windows[first : first + _REQUEST_INPUTS]
-            for (index, text), row in zip(batch, self._request([text for _, text in batch]), strict=True):
-                sums[index] += row * np.float32(len(text))
+        for (index, text), row in zip(windows, self._vectors([text for _, text in windows]), strict=True):
+            sums[index] += row * np.float32(len(text))
         return sums
 
-    def _request(self, texts: list[str]) -> Vectors:
+    def _vectors(self, texts: list[str]) -> Vectors:
         import numpy as np
-        import openai
 
-        client = self._client
+        batches = [texts[first : first + _REQUEST_INPUTS] for first in range(0, len(texts), _REQUEST_INPUTS)]
         try:
-            rows = {
-                row.index: row.embedding
-                for row in client.embeddings.create(model=self.name, input=texts).data
-            }
-            return np.array([rows[index] for index in range(len(texts))], np.float32)
-        except openai.OpenAIError as error:
-            cause = str(error).replace(client.api_key, "[key]")[:500]
-        except (AttributeError, KeyError, TypeError, ValueError):  # the SDK does not validate replies
-            cause = "its reply was not one vector for each text"
-        raise EmbeddingError(f"{client.base_url.host} could not embed with {self.name}: {cause}")
+            return np.array(self._server.embed(batches), np.float32)
+        except RlmError as error:
+            raise EmbeddingError(f"Cannot embed with {self.name}: {error}") from error
+        except (TypeError, ValueError) as error:
+            raise EmbeddingError(f"{self.name} did not give one vector of numbers for each text") from error
 
     @functools.cached_property
-    def _client(self) -> "openai.OpenAI":
-        import openai
+    def _server(self) -> "EmbeddingServer":
+        from rlm_providers.embeddings import EmbeddingServer
 
-        if self.base_url is None:
-            if not os.environ.get("OPENAI_API_KEY"):
-                raise EmbeddingError(
-                    f"{self.name} needs OPENAI_API_KEY, or another server named by --embed-base-url"
-                )
-            return openai.OpenAI(timeout=120)
-        key = os.environ.get("RLM_API_KEY") or "no-key-needed"
-        # Nor does that server get what the SDK's other variables hold for OpenAI.
-        names = [
-            line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-        ]
-        headers: dict[str, Any] = dict.fromkeys(
-            [*filter(None, names), "OpenAI-Organization", "OpenAI-Project"], openai.omit
-        )
-        headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {key}"
-        return openai.OpenAI(api_key=key, base_url=self.base_url, default_headers=headers, timeout=120)
+        return EmbeddingServer(self.name, self.base_url)
 
 
-def choose_embedder(model: str | None, base_url: str | None = None) -> Embedder | None:
+def _masked(text: str) -> str:
+    return Masker(private_keys=lambda: "\n".join(_KEY_LINE.findall(text))).mask(text)
+
+
+def choose_embedder(
+    model: str | None, base_url: str | None = None, *, allow_secrets: bool = False
+) -> Embedder | None:
     """The embedder that `--embed-model` and `--embed-base-url` name. None leaves the choice to the store."""
     if not model:
         if base_url:
@@ -156,7 +154,7 @@ def choose_embedder(model: str | None, base_url: str | None = None) -> Embedder 
         return None
     if model in ("local", LOCAL_MODEL) and not base_url:
         return LocalEmbedder()
-    return RemoteEmbedder(model, base_url=base_url)
+    return RemoteEmbedder(model, base_url=base_url, allow_secrets=allow_secrets)
 
 
 def approve(store: Path, embedder: RemoteEmbedder) -> None:

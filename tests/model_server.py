@@ -52,9 +52,11 @@ class ModelServer:
 
     `reply` runs on the connection's own thread, so it may block. `url` ends in /v1 and suits every provider;
     `origin` is the same without it. `requests` holds each `Received`, and `peak` the most in flight at once.
+    `pages` maps a path to the JSON that a GET of it gives.
     """
 
-    def __init__(self, reply, *, latency=0.0):
+    def __init__(self, reply, *, latency=0.0, pages=None):
+        self.pages = pages or {}
         self.reply = reply
         self.latency = latency
         self.requests = []
@@ -97,7 +99,7 @@ class ModelServer:
         if isinstance(reply, str):
             reply = Completion(reply)
         if isinstance(reply, Completion):
-            render = _message if request.path.endswith("/messages") else _chat_completion
+            render = _message if "/messages" in request.path else _chat_completion
             sent = sum(_tokens(message["content"]) for message in request.messages)
             return Raw(200, {"model": request.body["model"], **render(reply, sent, _tokens(reply.text))})
         return reply
@@ -122,6 +124,10 @@ class _Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             super().finish()
 
+    def do_GET(self):
+        page = self.server.model.pages.get(self.path)
+        self.send(Raw(404) if page is None else Raw(200, page))
+
     def do_POST(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = json.loads(self.rfile.read(int(headers["content-length"])))
@@ -129,6 +135,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(response, Raw):
             self.close_connection = True
             return
+        self.send(response)
+
+    def send(self, response):
         content = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
         self.send_response_only(response.status)
         defaults = {"Content-Type": "application/json", "Content-Length": len(content)}

@@ -17,14 +17,14 @@ URL = "http://localhost:8000/v1"
     [
         ("OPENAI_API_KEY", {}, OpenAIProvider, "gpt-6.2-sol"),
         ("OPENAI_API_KEY ANTHROPIC_API_KEY", {}, OpenAIProvider, "gpt-6.2-sol"),
-        ("ANTHROPIC_API_KEY", {}, AnthropicProvider, "claude-sonnet-4-6"),
-        ("ANTHROPIC_AUTH_TOKEN", {}, AnthropicProvider, "claude-sonnet-4-6"),
+        ("ANTHROPIC_API_KEY", {}, AnthropicProvider, "claude-sonnet-5-6"),
+        ("ANTHROPIC_AUTH_TOKEN", {}, AnthropicProvider, "claude-sonnet-5-6"),
         ("OPENAI_API_KEY ANTHROPIC_API_KEY", {"model": "claude-x"}, AnthropicProvider, "claude-x"),
         (
             "OPENAI_API_KEY ANTHROPIC_API_KEY",
             {"provider": "Anthropic"},
             AnthropicProvider,
-            "claude-sonnet-4-6",
+            "claude-sonnet-5-6",
         ),
         ("", {"provider": "OLLAMA", "model": "qwen3"}, OllamaProvider, "qwen3"),
         ("ANTHROPIC_API_KEY", {"base_url": URL, "model": "claude-x"}, OpenAIProvider, "claude-x"),
@@ -51,7 +51,7 @@ def test_the_sdks_base_url_needs_no_key(monkeypatch):
     [
         ({}, "no model is configured"),
         ({"provider": "anthropic"}, "ANTHROPIC_API_KEY is not set"),
-        ({"provider": "gemini"}, "unknown provider 'gemini'"),
+        ({"provider": "acme"}, "unknown provider 'acme'"),
         ({"provider": "ollama"}, "ollama list"),
         ({"command": "cat", "base_url": URL}, "cannot go with"),
     ],

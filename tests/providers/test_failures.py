@@ -40,7 +40,7 @@ FAILURES = [
     (Raw(502, "<html>\x1b[2J" + "bad gateway " * 9000), TransientError, "502"),
     (refusal(200, "Upstream fell over", code=502), TransientError, "Upstream"),
     (Raw(200, {"type": "error", "error": {"type": "overloaded_error"}}), TransientError, "overloaded"),
-    (Completion("half an ans", "error"), TransientError, "half"),
+    (Completion("half an ans", "error"), TransientError, "broke off"),
     (Drop(), TransientError, "lost"),
     (Raw(200, "{", {"Content-Length": 99, "Connection": "close"}), TransientError, "lost"),
     (Raw(500, "{", {"Content-Length": 99, "Connection": "close"}), TransientError, "127.0.0.1"),

@@ -15,7 +15,7 @@ from rlm_providers import (
 def test_cache_reads_and_writes_have_their_own_rates():
     tokens = Tokens(input=10_000, output=1000, cache_read=6000, cache_write=3000)
     dollars = (1000 * 3 + 6000 * 0.3 + 3000 * 3.75 + 1000 * 15) / 1e6
-    assert price_of(AnthropicProvider()).cost(tokens) == pytest.approx(dollars)
+    assert price_of(AnthropicProvider("claude-sonnet-4-6")).cost(tokens) == pytest.approx(dollars)
 
 
 def test_a_long_prompt_is_in_a_dearer_tier():

@@ -7,8 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from rlm_providers import AnthropicProvider, Message, OllamaProvider, OpenAIProvider, Request, Tokens
-from rlm_providers.endpoint import OPENAI
+from rlm_providers import (
+    SERVICES,
+    AnthropicProvider,
+    Message,
+    OllamaProvider,
+    OpenAIProvider,
+    Request,
+    Tokens,
+)
 from tests.model_server import Completion, ModelServer, Raw
 from tests.providers.calls import CONVERSATION, ask, both_protocols, prompt, refusal
 
@@ -116,7 +123,7 @@ def test_anthropic_caches_turns_only():
 )
 def test_openai_itself_gets_the_newer_limit_and_caches_turns_only(monkeypatch, model, opts_out):
     with ModelServer(echo) as server:
-        monkeypatch.setattr("rlm_providers.openai.OPENAI", replace(OPENAI, url=server.url))
+        monkeypatch.setitem(SERVICES, "openai", replace(SERVICES["openai"], origin=server.url))
         provider = OpenAIProvider(model, api_key="test-key")
         ask(provider, CONVERSATION)
         ask(provider, prompt())
