@@ -131,7 +131,7 @@ def _formats() -> "FormatChecker":
     formats.checkers.update(Draft202012Validator.FORMAT_CHECKER.checkers)
     for name, check in checks.items():
         formats.checks(name, (ValueError, regex.error))(
-            lambda value, check=check: not isinstance(value, str) or bool(check(value))  # type: ignore[misc]
+            lambda value, check=check: not isinstance(value, str) or bool(check(value))
         )
     return formats
 
