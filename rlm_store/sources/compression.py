@@ -11,6 +11,7 @@ from typing import Any
 from rlm_store.sources.omissions import Unreadable
 
 CHUNK_BYTES = 1 << 20
+_FIRST_CHUNK_BYTES = 1 << 14
 MAX_LAYERS = 3
 # Logs shrink 10 to 50 times; a file made to exhaust the disk shrinks 1,000 times or more.
 MAX_EXPANSION = 400
@@ -95,16 +96,19 @@ def decompressed(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
 def _one_layer(chunks: Iterator[bytes], compression: Compression) -> Iterator[bytes]:
     """The libraries' file classes are slower, and some pass over a damaged second stream in silence."""
     module, decompressor = import_module(compression.module), None
+    # The first chunk is small, as a caller may want no more, and a damaged chunk is lost whole.
+    size = _FIRST_CHUNK_BYTES
     for data in chunks:
         # Streams may follow one another, with zeros between or after them.
         while decompressor or (data := data.lstrip(b"\0")):
             decompressor = decompressor or compression.start(module)
             try:
-                chunk, data = decompressor.decompress(data, CHUNK_BYTES), b""
+                chunk, data = decompressor.decompress(data, size), b""
             except Exception as error:  # each library has errors of its own
                 raise Damaged("is damaged") from error
             if chunk:
                 yield chunk
+                size = min(size * 2, CHUNK_BYTES)
             if decompressor.eof:
                 data, decompressor = decompressor.unused_data, None
             elif decompressor.needs_input and not chunk:

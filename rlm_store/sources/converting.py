@@ -27,8 +27,8 @@ def _convert(suffix: str, data: bytes, name: str) -> Document:
     return document
 
 
-read_pdf, read_docx, read_pptx, read_xlsx, read_html = (
-    partial(_convert, suffix) for suffix in ("pdf", "docx", "pptx", "xlsx", "html")
+read_pdf, read_docx, read_pptx, read_html = (
+    partial(_convert, suffix) for suffix in ("pdf", "docx", "pptx", "html")
 )
 
 

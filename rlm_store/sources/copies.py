@@ -4,6 +4,7 @@ import io
 import os
 import weakref
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from rlm_common.errors import InputError
@@ -13,27 +14,36 @@ class Copies:
     """One nameless temporary file, so that any number of copies cost one descriptor."""
 
     def __init__(self) -> None:
+        self.size = 0
+
+    @cached_property
+    def descriptor(self) -> int:
         import tempfile
 
         try:
             with tempfile.TemporaryFile() as file:
-                self.descriptor = os.dup(file.fileno())
+                descriptor = os.dup(file.fileno())
         except OSError as error:
             raise no_room(error) from None
-        weakref.finalize(self, os.close, self.descriptor)
-        self._size = 0
+        weakref.finalize(self, os.close, descriptor)
+        return descriptor
+
+    def truncate(self, size: int) -> None:
+        if size < self.size:
+            os.ftruncate(self.descriptor, size)
+            self.size = size
 
     def add(self, chunks: Iterable[bytes]) -> "Copy":
-        start = self._size
+        start = self.size
         for chunk in chunks:
             try:
                 while chunk:
-                    written = os.pwrite(self.descriptor, chunk, self._size)
-                    self._size += written
+                    written = os.pwrite(self.descriptor, chunk, self.size)
+                    self.size += written
                     chunk = chunk[written:]
             except OSError as error:
                 raise no_room(error) from None
-        return Copy(self, start, self._size - start)
+        return Copy(self, start, self.size - start)
 
 
 class Copy(NamedTuple):

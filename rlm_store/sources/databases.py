@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from rlm_store.sources.formats import SQLITE, by_content
+from rlm_store.sources.formats import SQLITE
+from rlm_store.sources.omissions import LeftOut
 
 STORE_ID = b"rlms"
 """A store's `application_id`."""
@@ -14,7 +15,7 @@ _HEADER_BYTES = 100
 
 
 def is_database(path: str | Path) -> bool:
-    return is_in_use(path) or by_content(_header(path)) is SQLITE
+    return is_in_use(path) or _header(path).startswith(SQLITE.magic)
 
 
 def is_store(path: str | Path) -> bool:
@@ -30,7 +31,11 @@ def is_store(path: str | Path) -> bool:
 
 
 def is_store_header(head: bytes) -> bool:
-    return by_content(head) is SQLITE and head.startswith(STORE_ID, _ID_AT)
+    return head.startswith(SQLITE.magic) and head.startswith(STORE_ID, _ID_AT)
+
+
+def store_refused(name: str) -> LeftOut:
+    return LeftOut(f"{name} is an rlm store; name it with --store", "store")
 
 
 def is_in_use(path: str | Path) -> bool:

@@ -1,70 +1,98 @@
-"""Which encoding a file has, once it is seen not to be plain UTF-8."""
+"""Text that is not plain UTF-8: which encoding it has, and whether it is text at all."""
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from rlm_store.sources.omissions import Unreadable
-
-SAMPLE_BYTES = 200_000
 HEAD_BYTES = 8192
-# chardet's confidence is low even when it is right. Below this, it is guessing from a letter or two.
-TRUSTED = 0.08
-# Windows-1252's é, € and £, which are too little for chardet. Within a word, the last is a Polish Ł.
-_PLAINLY_WESTERN = re.compile(rb"\xe9|\x80(?![a-z]{2})|(?<![A-Za-z])\xa3(?![A-Za-z]{3})")
-# As the only one in a file, any other byte is likelier to be damage than a character.
-_EVERYDAY = "£¥©®°±µ²³½×–—‘’“”…•\xa0ßàáãäåæçèêëìíîïñòóôõöøùúüÄÅÉÖØÜ".encode("cp1252")
+SAMPLE_BYTES = 100_000
+WESTERN = "cp1252"
+# chardet scores a few letters almost alike in every encoding, and Windows-1252 is by far the commonest.
+_WESTERN_HEAD_START = 0.02
+_ASCII = bytes(range(128))
+_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a]")
+_ZEROS = re.compile(rb"\0+")
+WIDE_LINE_END = re.compile(rb"\0[ -~]\0(?:\r\0)?\n")
+"""The end of a line in UTF-16, of either byte order."""
+
+
+class Guess(NamedTuple):
+    encoding: str
+    is_sure: bool
+
+
+def is_text(head: bytes, zeros_allowed: bool) -> bool:
+    """Whether a file that starts with `head` is text, perhaps with a little damage."""
+    if 0 not in head and is_utf8(head[:-3]):
+        return True
+    oddities = len(_CONTROL.findall(head))
+    if not (zeros_allowed or WIDE_LINE_END.search(head)):
+        oddities += len(_ZEROS.findall(head))
+    return oddities <= 2 + len(head) // 500 or wide_encoding(head) is not None
 
 
 def wide_encoding(head: bytes) -> str | None:
     """UTF-16 or UTF-32, if a file that starts with `head` is in one of them."""
     head = head[:HEAD_BYTES]
-    # chardet would take a short text with one stray zero byte for UTF-16.
-    if (
-        not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        and head.count(0) <= 1 + len(head) // 20
-    ):
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if 0 not in head or len(_ZEROS.findall(head)) <= 2 + len(head) // 500:
         return None
-    encoding = next(iter(_detect(head)), "")
-    return encoding if encoding.startswith(("utf-16", "utf-32")) else None
+    encoding = next(iter(_scores(head)), "")
+    if not encoding.startswith("utf-16"):
+        return None
+    # chardet goes by where the zeros fall, and so takes a table of small numbers for text.
+    text = head.decode(encoding, "ignore").encode()
+    return None if 0 in text or _CONTROL.search(text) else encoding
 
 
-def choose_encoding(blocks: Iterable[bytes], name: str) -> str:
-    """The encoding of text that is not all valid UTF-8: UTF-8 with damage, or a legacy one.
-
-    chardet cannot tell those two apart, and is blind to what follows megabytes of ASCII.
-    So the lines that are not ASCII are sampled from the whole file, and vote.
-    """
-    lines = _accented_lines(blocks)
-    in_utf8 = sum(map(_is_mostly_utf8, lines))
-    if in_utf8 * 2 >= len(lines):
-        return "utf-8"
-    sample = b"\n".join([*lines, b""])
-    unclear = _PLAINLY_WESTERN.sub(b"", sample)
-    if unclear.isascii():
-        return "cp1252"
-    guesses = _detect(sample)
-    best = next(iter(guesses), "cp1252")
-    accented = sample.translate(None, bytes(range(128)))
-    if guesses and in_utf8 * 20 < len(lines):
-        if len(accented) > 1 and guesses[best] >= max(TRUSTED, 2 * guesses.get("cp1252", 0)):
-            return best
-        is_damage = len(accented) == 1 and accented not in _EVERYDAY
-        if not is_damage and unclear.decode(best, "replace") == unclear.decode("cp1252", "ignore"):
-            return "cp1252"
-    likely = " or ".join(dict.fromkeys(["cp1252", best]))
-    raise Unreadable(
-        f"{name} is not valid UTF-8 and its encoding is unclear; name it with --encoding "
-        f"(perhaps {likely}), or pass --encoding utf-8 to read past damaged bytes",
-        "in an unknown encoding",
-    )
+def guess_encoding(blocks: Iterable[bytes]) -> Guess:
+    """The encoding of the lines that are not UTF-8. It is "utf-8" if they only look damaged."""
+    sample = b""
+    for line in _foreign_lines(blocks):
+        sample += line[:SAMPLE_BYTES].rstrip(b"\r") + b"\n"
+        if len(sample) > SAMPLE_BYTES:
+            break
+    if not sample:
+        return Guess("utf-8", False)
+    scores = _scores(sample) or {WESTERN: 0}
+    best = next(iter(scores))
+    has_evidence = len(set(sample.translate(None, _ASCII))) > 2
+    if sample.decode(best, "replace") == sample.decode(WESTERN, "ignore"):
+        return Guess(WESTERN, has_evidence)
+    if scores[best] < scores.get(WESTERN, 0) + _WESTERN_HEAD_START:
+        return Guess(WESTERN, False)
+    return Guess(best, scores[best] > 0.08) if has_evidence else Guess("utf-8", False)
 
 
-def _detect(sample: bytes) -> dict[str, float]:
+def is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def is_mostly_utf8(line: bytes) -> bool:
+    """Whether a line is UTF-8, but for damage such as a character that was cut in two."""
+    valid = line.decode(errors="ignore").encode()
+    return len(valid.translate(None, _ASCII)) >= 2 * (len(line) - len(valid))
+
+
+def _foreign_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """chardet reads only the start of what it is given, which in a log may be all ASCII."""
+    for block in blocks:
+        if not is_utf8(block):
+            yield from (line for line in block.split(b"\n") if not (line.isascii() or is_mostly_utf8(line)))
+
+
+def _scores(sample: bytes) -> dict[str, float]:
     """The possible encodings with their confidence, the likeliest first."""
     import chardet
 
-    guesses: dict[str, float] = {}
+    scores: dict[str, float] = {}
     for guess in chardet.detect_all(
         sample,
         ignore_threshold=True,
@@ -74,24 +102,5 @@ def _detect(sample: bytes) -> dict[str, float]:
         no_match_encoding=None,
     ):
         if guess["encoding"]:
-            guesses.setdefault(guess["encoding"], guess["confidence"])
-    return guesses
-
-
-def _accented_lines(blocks: Iterable[bytes]) -> list[bytes]:
-    lines: dict[bytes, None] = {}
-    room = SAMPLE_BYTES
-    for block in blocks:
-        for line in () if block.isascii() else block.splitlines():
-            if not line.isascii() and line not in lines:
-                lines[line] = None
-                room -= len(line)
-                if room < 0:
-                    return list(lines)
-    return list(lines)
-
-
-def _is_mostly_utf8(line: bytes) -> bool:
-    valid = line.decode(errors="ignore").encode()
-    valid_accented = len(valid) - len(valid.decode("ascii", "ignore"))
-    return valid_accented >= 2 * (len(line) - len(valid))
+            scores.setdefault(guess["encoding"], guess["confidence"])
+    return scores

@@ -5,23 +5,29 @@ import re
 import stat
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rlm_common.errors import InputError
-from rlm_store.sources.folders import walk
-from rlm_store.sources.formats import suffix_of
+from rlm_store.sources.containers import Entry, Unpacker
+from rlm_store.sources.copies import Copies
+from rlm_store.sources.databases import is_in_use, is_store, store_refused
+from rlm_store.sources.folders import IN_USE, walk
+from rlm_store.sources.formats import SQLITE, may_hold_members, suffix_of
 from rlm_store.sources.found import Found
-from rlm_store.sources.omissions import Skipped, Unread
+from rlm_store.sources.omissions import Skipped, Unread, Unreadable, printable
 from rlm_store.sources.options import DEFAULTS, ReadOptions
+from rlm_store.sources.selection import Selection
 from rlm_store.sources.source import Source
 from rlm_store.sources.streams import copy_pipe, download
 
+_ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+
 
 def find_sources(inputs: Sequence[str | Path], options: ReadOptions = DEFAULTS) -> Found:
-    """The files to read, each once. A Path is a file or folder; a str may also be "-" or a URL."""
+    """The files to read, each once. A Path is a file or folder; a str may also be "-" or an address."""
     found = list_sources(inputs, options)
-    found.sift(lambda source: None if source.named else source.check())
+    found.sift(Source.check)
     return found
 
 
@@ -30,78 +36,114 @@ def list_sources(inputs: Sequence[str | Path], options: ReadOptions) -> Found:
     inputs = list(dict.fromkeys(inputs))
     if not inputs:
         raise InputError("there is no input; name a file, a folder, a URL, or - for standard input")
-    labels = _labels([os.path.abspath(entry) for entry in inputs])
-    by_uri: dict[str, Source] = {}
-    skipped: dict[str, Skipped | Unread] = {}
-    for entry, label in zip(inputs, labels, strict=True):
-        if _is_url(entry) or not os.path.isdir(entry) or entry == "-":
-            source = _named(entry, label, options)
-            by_uri[source.uri] = source
-            continue
-        sources, left_out = _in_folder(entry, f"{label}/" if len(inputs) > 1 else "", options)
-        skipped |= left_out
-        for source in sources:
-            by_uri.setdefault(source.uri, source)
-    _name_apart(list(by_uri.values()))
-    found = Found(list(by_uri.values()))
-    for uri, omitted in skipped.items():
-        if uri not in by_uri:
-            found.omit(omitted)
+    labels = _labels([os.path.abspath(given) for given in inputs])
+    copies = Copies()
+    # A file that several inputs reach is read once: as named outright, or else as it was first met.
+    by_uri: dict[str, list[Entry]] = {}
+    for given, label in zip(inputs, labels, strict=True):
+        selection = Selection(options, f"{label}/" if len(inputs) > 1 else "")
+        groups = dict(_groups(given, label, selection, copies))
+        _require_text([entry for entries in groups.values() for entry in entries], _shown(given, label))
+        for uri, entries in groups.items():
+            if uri not in by_uri or _rank(entries) > _rank(by_uri[uri]):
+                by_uri[uri] = entries
+    found = Found()
+    for entries in by_uri.values():
+        found.add(entries)
+    _name_apart(found.sources)
     return found
 
 
-def _is_url(entry: str | Path) -> bool:
-    return isinstance(entry, str) and entry.lower().startswith(("http://", "https://"))
+def _groups(
+    given: str | Path, label: str, selection: Selection, copies: Copies
+) -> Iterator[tuple[str, list[Entry]]]:
+    """What one input comes to, under the URI of each file."""
+    address = _ADDRESS.match(given) if isinstance(given, str) else None
+    if address and address[1].lower() not in ("http", "https"):
+        from rlm_store.sources.remote import fetch
+
+        entries = fetch(str(given), selection, copies)
+    elif address:
+        entries = [download(str(given), selection.options)]
+    elif given != "-" and os.path.isdir(given):
+        yield from _in_folder(os.path.realpath(given), selection, copies)
+        return
+    else:
+        entries = [_named(given, label, selection.options)]
+    for entry in entries:
+        if isinstance(entry, Source) and entry.named and entry.is_container():
+            yield entry.uri, Unpacker.unpack(entry, selection.prefix, selection, copies)
+        else:
+            yield entry.uri if isinstance(entry, Source) else entry.name, [entry]
 
 
-def _named(entry: str | Path, label: str, options: ReadOptions) -> Source:
-    if entry == "-":
+def _named(given: str | Path, label: str, options: ReadOptions) -> Source:
+    if given == "-":
         if sys.stdin is None:
             raise InputError("standard input is closed; pipe text in, or name a file")
         return Source("stdin", "stdin", True, copy_pipe(sys.stdin.buffer, "stdin"), "", options)
-    if _is_url(entry):
-        return download(str(entry), options)
-    path = os.path.realpath(entry)
-    source = Source(label, _printable(path), True, path, suffix_of(os.path.basename(entry)), options, path)
+    path = os.path.realpath(given)
+    source = Source(label, printable(path), True, path, suffix_of(os.path.basename(given)), options, path)
+    if is_in_use(path):
+        if is_store(path):
+            raise store_refused(label)
+        source.known_format = SQLITE
     try:
-        status = os.stat(entry)
+        status = os.stat(given)
         # Files under /proc have text but no size.
         if stat.S_ISFIFO(status.st_mode) or (stat.S_ISREG(status.st_mode) and not status.st_size):
-            with open(entry, "rb") as pipe:
+            with open(given, "rb") as pipe:
                 source.file = copy_pipe(pipe, label)
         elif not stat.S_ISREG(status.st_mode):
-            raise InputError(f"{entry} is a device or socket; name a file, or pipe text to -")
+            raise InputError(f"{given} is a device or socket; name a file, or pipe text to -")
     except OSError as error:
         raise InputError(
-            f"cannot read {_printable(str(entry))[:300]}: {error.strerror}; check the path"
+            f"cannot read {printable(str(given))[:300]}: {error.strerror}; check the path"
         ) from None
     if stat.S_ISFIFO(status.st_mode):
-        source.uri = os.path.abspath(entry)
+        source.uri, source.real_path = os.path.abspath(given), None
     return source
 
 
-def _in_folder(
-    folder: str | Path, prefix: str, options: ReadOptions
-) -> tuple[list[Source], dict[str, Skipped | Unread]]:
-    root = os.path.realpath(folder)
-    base = os.path.join(root, "")
-    sources, skipped = [], {}
-    for relative, suffix, reason in walk(root, options):
-        uri, name = base + relative, prefix + relative
-        if not uri.isprintable():
-            uri, name = _printable(uri), _printable(name)
-        if reason == "unreadable":
-            skipped[uri] = Unread(name, reason, f"cannot list {name or folder}; check its permissions")
-        elif reason:
-            skipped[uri] = Skipped(name, reason)
+def _in_folder(root: str, selection: Selection, copies: Copies) -> Iterator[tuple[str, list[Entry]]]:
+    base, prefix, options = os.path.join(root, ""), selection.prefix, selection.options
+    for relative, suffix, verdict in walk(root, selection):
+        path, name = base + relative, prefix + relative
+        uri, name = (path, name) if path.isprintable() else (printable(path), printable(name))
+        if verdict == "unreadable":
+            yield uri, [Unread(name, verdict, f"cannot list {name or uri}; check its permissions")]
+        elif verdict:
+            yield uri, [Skipped(name, verdict)]
         else:
-            sources.append(Source(name, uri, False, base + relative, suffix, options, base + relative))
-    if not sources:
+            source = Source(name, uri, False, path, suffix, options, path)
+            if suffix == IN_USE and is_in_use(path):
+                source.known_format = SQLITE
+            yield uri, _unpacked(source, selection, copies) if may_hold_members(suffix) else [source]
+
+
+def _unpacked(source: Source, selection: Selection, copies: Copies) -> list[Entry]:
+    try:
+        if source.is_container():
+            return Unpacker.unpack(source, f"{source.name}/", selection, copies)
+    except Unreadable as error:
+        return [error.entry(source.name)]
+    return [source]
+
+
+def _require_text(entries: list[Entry], place: str) -> None:
+    if not any(isinstance(entry, Source) for entry in entries):
         found = Found()
-        for omitted in skipped.values():
-            found.omit(omitted)
-        raise found.nothing_in(str(folder))
-    return sources, skipped
+        found.add(entries)
+        raise found.nothing_in(place)
+
+
+def _rank(entries: list[Entry]) -> int:
+    return max((1 + entry.named for entry in entries if isinstance(entry, Source)), default=0)
+
+
+def _shown(given: str | Path, label: str) -> str:
+    """An address may hold a password."""
+    return label.partition("?")[0].rpartition("@")[2] if "://" in str(given) else printable(str(given))
 
 
 def _labels(paths: list[str]) -> list[str]:
@@ -117,7 +159,7 @@ def _labels(paths: list[str]) -> list[str]:
         for tail, group in sharing.items():
             for path in group:
                 if len(group) == 1 or length >= len(parts[path]):
-                    labels.setdefault(path, _printable(tail))
+                    labels.setdefault(path, printable(tail))
     return [labels[path] for path in paths]
 
 
@@ -125,14 +167,9 @@ def _name_apart(sources: list[Source]) -> None:
     taken = set()
     for source in sources:
         if source.name in taken or not source.name.isprintable():
-            name, copy = _printable(source.name), 1
+            name, copy = printable(source.name), 1
             source.name = name
             while source.name in taken:
                 copy += 1
                 source.name = f"{name} ({copy})"
         taken.add(source.name)
-
-
-def _printable(name: str) -> str:
-    """A file's name may hold line breaks, escape sequences and bytes that are not text."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], name)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from rlm_store.sources.compression import COMPRESSIONS
 
-Role = Literal["text", "document", "data", "container", "unsupported", "picture", "binary"]
+Role = Literal["text", "document", "message", "data", "container", "unsupported", "picture", "binary"]
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,9 @@ class Format:
     """
     text         is decoded as it stands.
     document     has a reader `(data: bytes, name: str) -> Document`, which may raise `Unreadable`.
+    message      has a reader `(source: Source) -> Document`, as its attachments are sources too.
     data         is for `sql`; its text is one line that describes it.
-    container    has a reader `(file: IO[bytes]) -> Iterator[Member]`, and each member is an input.
+    container    has a reader `(source: Source) -> Iterator[Member]`, and each member is an input.
     unsupported  holds text that we cannot read, so it is reported as unread.
     picture and binary hold no text, and are left out.
     """
@@ -50,11 +51,15 @@ def _each(suffixes: str) -> tuple[str, ...]:
     return tuple(suffixes.split())
 
 
+_ZIP = rb"PK\x03\x04"
+_OFFICE_ZIP = _ZIP + rb".{26}(?=\[Content_Types\]|_rels/|docProps/|word/|ppt/|xl/).*?"
+_HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)"
+_MAIL = rb"(?i:(?=%b*?(?:from|return-path):)%b*?(?:received|message-id|mime-version):)" % (_HEADERS, _HEADERS)
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
-TEXT = Format("text", "text", version=2)
+TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=2)
 MARKDOWN = Format("markdown", "text", ("md", "markdown", "mdx"), version=2, media_types=("text/markdown",))
-SQLITE = Format("sqlite", "data", magic=rb"SQLite format 3\0")
+SQLITE = Format("sqlite", "data", magic=b"SQLite format 3\0")
 
 FORMATS = (
     TEXT,
@@ -65,6 +70,7 @@ FORMATS = (
         "document",
         ("docx",),
         "converting:read_docx",
+        magic=_OFFICE_ZIP + rb"word/(?:_rels/)?document",
         media_types=(_OFFICE + "wordprocessingml.document",),
         extra="documents",
     ),
@@ -73,6 +79,7 @@ FORMATS = (
         "document",
         ("pptx",),
         "converting:read_pptx",
+        magic=_OFFICE_ZIP + rb"ppt/(?:_rels/|presentation|slides/)",
         media_types=(_OFFICE + "presentationml.presentation",),
         extra="documents",
     ),
@@ -91,15 +98,53 @@ FORMATS = (
         ("xlsx", "xlsm"),
         "workbooks:read",
         version=2,
+        magic=_OFFICE_ZIP + rb"xl/(?:_rels/|workbook|worksheets/|theme/)",
         media_types=(_OFFICE + "spreadsheetml.sheet",),
     ),
     Format("xls", "document", ("xls",), "workbooks:read"),
-    Format("ods", "document", ("ods",), "workbooks:read"),
+    Format("ods", "document", ("ods",), "workbooks:read", magic=_ZIP + rb".{26}mimetype[\w/.]+\.spreadsheet"),
     SQLITE,
     Format("parquet", "data", ("parquet",), magic=rb"PAR1[\x15\x19]"),
+    Format("mail", "message", ("eml",), "mail:read_message", magic=_MAIL, media_types=("message/rfc822",)),
+    Format(
+        "mbox",
+        "container",
+        ("mbox", "mbx"),
+        "mail:mbox_members",
+        # `git format-patch` writes the same, with a commit for a sender.
+        magic=rb"From (?![0-9a-f]{40} )[^\n]*\d:\d\d[^\n]*\n[!-9;-~]+:",
+    ),
+    Format(
+        "tar",
+        "container",
+        _each("tar tgz tbz tbz2 txz tzst"),
+        "archives:tar_members",
+        magic=rb".{257}ustar[\0 ]",
+    ),
+    Format(
+        "zip", "container", ("zip",), "archives:zip_members", magic=_ZIP + rb"(?!.{26}mimetype)|PK\x05\x06"
+    ),
+    Format(
+        "a kind of document",
+        "unsupported",
+        _each("doc ppt odt odp epub mobi azw3 pages numbers xlsb xps djvu one wpd docm pptm ppsx"),
+        magic=_ZIP + rb".{26}mimetype",
+    ),
+    Format("a kind of mail file", "unsupported", _each("msg pst ost"), magic=rb"x\x9f>\x22"),
+    Format(
+        "a kind of archive",
+        "unsupported",
+        _each("7z rar lz4 lz lzo z br sz snappy cab cpio zipx"),
+        magic=rb"7z\xbc\xaf|Rar!\x1a|\x04\x22M\x18|\x1f\x9d|LZIP\x01",
+    ),
+    Format(
+        "a binary log or table",
+        "unsupported",
+        _each("evtx etl journal avro orc feather mdb accdb dbf sav dta"),
+    ),
     Format("picture", "picture", _each("png jpg jpeg gif webp ico bmp tif tiff heic avif psd")),
     # Others are known by their content; these are common enough to save opening them.
-    Format("binary", "binary", _each("woff woff2 ttf pyc so o class jar db-wal db-shm")),
+    Format("binary", "binary", _each("woff woff2 ttf pyc so o class jar war whl apk db-wal db-shm")),
 )
 
 _BY_SUFFIX = {suffix: format for format in reversed(FORMATS) for suffix in format.suffixes}
@@ -123,11 +168,28 @@ def by_media_type(media_type: str) -> Format | None:
     return next((format for format in FORMATS if media_type in format.media_types), None)
 
 
-def by_content(head: bytes) -> Format | None:
-    found = _MAGIC.match(head)
-    return FORMATS[int(found.lastgroup[1:])] if found and found.lastgroup else None
+def by_content(head: bytes, suffix: str) -> Format:
+    """What the first bytes show, unless the extension is the more exact of the two."""
+    declared, found = by_suffix(suffix), _MAGIC.match(head)
+    if not (found and found.lastgroup):
+        return declared
+    shown = FORMATS[int(found.lastgroup[1:])]
+    if (shown.name == "zip" or shown.role == "unsupported") and declared.role in ("document", "unsupported"):
+        return declared
+    if shown.name in ("mail", "mbox") and declared.role == "text" and suffix in declared.suffixes:
+        return declared
+    return shown
 
 
+def may_hold_members(suffix: str) -> bool:
+    """Whether a file in a folder is opened to see if it is a container: "logs.zip", "Inbox", "dump.tar.1"."""
+    return suffix in _CONTAINERS or suffix.isdigit()
+
+
+_CONTAINERS = {
+    "",
+    *(suffix for format in FORMATS if format.role == "container" for suffix in format.suffixes),
+}
 _MAGIC = re.compile(
     b"|".join(b"(?P<_%d>%b)" % (at, format.magic) for at, format in enumerate(FORMATS) if format.magic),
     re.DOTALL,

@@ -1,11 +1,11 @@
 """The sources that inputs gave, and an account of everything else."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from rlm_common.errors import InputError
-from rlm_store.sources.omissions import LeftOut, Skipped, Unread, Unreadable
+from rlm_store.sources.omissions import Skipped, Unread, Unreadable
 from rlm_store.sources.source import Source
 
 _NAMES_SHOWN = 3
@@ -19,7 +19,14 @@ class Found:
     unread: list[Unread] = field(default_factory=list)
     """Should have been read. A file that was read in part is among `sources` too."""
     repaired: list[Unread] = field(default_factory=list)
-    """Read to the end, past stray bytes or zero padding."""
+    """Read to the end, past stray bytes or zero padding, or in an encoding that had to be guessed."""
+
+    def add(self, entries: Iterable[Source | Skipped | Unread]) -> None:
+        for entry in entries:
+            if isinstance(entry, Source):
+                self.sources.append(entry)
+            else:
+                self.omit(entry)
 
     def omit(self, entry: Skipped | Unread) -> None:
         if isinstance(entry, Skipped):
@@ -29,10 +36,13 @@ class Found:
 
     def fail(self, source: Source, error: Unreadable) -> None:
         """Account for a source that gave no text."""
-        if isinstance(error, LeftOut):
-            self.skipped.append(Skipped(source.name, error.reason))
-        else:
-            self.unread.append(Unread(source.name, error.reason, str(error)))
+        self.omit(error.entry(source.name))
+
+    def note(self, source: Source) -> None:
+        """Account for what is missing from the text that a source gave."""
+        self.skipped += source.skipped
+        self.unread += source.unread
+        self.repaired += source.repaired
 
     def sift(self, use: Callable[[Source], object]) -> None:
         """Call `use` on each source, and note what it could not read. A named source must give text."""
@@ -46,10 +56,10 @@ class Found:
                 self.fail(source, error)
             else:
                 kept.append(source)
-                self.unread += source.unread
-                self.repaired += source.repaired
+                if source.unread or source.repaired or source.skipped:
+                    self.note(source)
         self.sources = kept
-        self.unread, self.repaired = list(dict.fromkeys(self.unread)), list(dict.fromkeys(self.repaired))
+        self.unread = list(dict.fromkeys(self.unread))
         if not kept:
             raise self.nothing_in("the inputs")
 

@@ -1,5 +1,6 @@
 """What was not read: files left out by rule, and files that should have been read but could not be."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,6 +37,9 @@ class Unreadable(InputError):
         super().__init__(message)
         self.reason = reason
 
+    def entry(self, name: str) -> Skipped | Unread:
+        return Unread(name, self.reason, str(self))
+
 
 class LeftOut(Unreadable):
     """A file's content shows that a rule leaves it out."""
@@ -45,5 +49,13 @@ class LeftOut(Unreadable):
     def __init__(self, message: str, reason: Rule) -> None:
         super().__init__(message, reason)
 
+    def entry(self, name: str) -> Skipped:
+        return Skipped(name, self.reason)
+
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return LeftOut, (str(self), self.reason)
+
+
+def printable(name: str) -> str:
+    """A file's name may hold line breaks, escape sequences and bytes that are not text."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], name)

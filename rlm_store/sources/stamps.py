@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rlm_store.sources.folders import walk
 from rlm_store.sources.options import ReadOptions
+from rlm_store.sources.selection import Selection
 
 
 class Stamp(NamedTuple):
@@ -17,14 +18,13 @@ class Stamp(NamedTuple):
     changed: float = 0
 
 
-def stamps_of(inputs: Iterable[str | Path], options: Any, exclude: Any = ()) -> Iterator[Stamp]:
+def stamps_of(inputs: Iterable[str | Path], options: ReadOptions) -> Iterator[Stamp]:
     """One for each file that reading `inputs` would come across. Pipes and URLs have none."""
-    options = options if isinstance(options, ReadOptions) else ReadOptions(None, options, exclude)
     for path in map(str, inputs):
         if os.path.isfile(path):
             yield _stamp(path)
         elif os.path.isdir(path):
-            for relative, _, left_out in walk(os.path.realpath(path), options):
+            for relative, _, left_out in walk(os.path.realpath(path), Selection(options)):
                 yield Stamp(relative, left_out) if left_out else _stamp(f"{path}/{relative}")
 
 

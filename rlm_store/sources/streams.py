@@ -7,10 +7,12 @@ from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from rlm_common.errors import InputError
+from rlm_store.sources.content import BLOCK_BYTES
 from rlm_store.sources.copies import Copies, Copy
 from rlm_store.sources.formats import by_media_type, by_suffix, suffix_of
+from rlm_store.sources.omissions import printable
 from rlm_store.sources.options import ReadOptions
-from rlm_store.sources.source import BLOCK_BYTES, Source
+from rlm_store.sources.source import Source
 
 MAX_PIPE_BYTES = 32 << 30
 MAX_URL_BYTES = 1 << 30
@@ -19,7 +21,7 @@ URL_SILENCE_SECONDS = 30
 
 
 def copy_pipe(pipe: IO[bytes], name: str) -> Copy:
-    return _copy(iter(partial(pipe.read, BLOCK_BYTES), b""), name, MAX_PIPE_BYTES)
+    return copy_stream(iter(partial(pipe.read, BLOCK_BYTES), b""), name, MAX_PIPE_BYTES)
 
 
 def download(url: str, options: ReadOptions) -> Source:
@@ -49,10 +51,10 @@ def download(url: str, options: ReadOptions) -> Source:
                 )
             declared = response.headers.get("content-length", "")
             _check_size(int(declared) if declared.isdecimal() else 0, shown, MAX_URL_BYTES)
-            file = _copy(in_time(response.iter_bytes()), shown, MAX_URL_BYTES)
+            file = copy_stream(in_time(response.iter_bytes()), shown, MAX_URL_BYTES)
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise InputError(f"cannot fetch {shown}: {error}; check the URL and the network") from None
-    name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
+    name = printable(unquote(parts.path.rstrip("/").rpartition("/")[2])) or parts.netloc
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     format, suffix = by_media_type(media_type), suffix_of(name)
     if format or (media_type == "text/plain" and by_suffix(suffix).is_markup):
@@ -60,7 +62,7 @@ def download(url: str, options: ReadOptions) -> Source:
     return Source(name, parts.geturl(), True, file, suffix, options)
 
 
-def _copy(chunks: Iterable[bytes], name: str, limit: int) -> Copy:
+def copy_stream(chunks: Iterable[bytes], name: str, limit: int) -> Copy:
     def limited() -> Iterable[bytes]:
         size = 0
         for chunk in chunks:

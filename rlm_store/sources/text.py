@@ -1,17 +1,20 @@
-"""Bytes to clean text: UTF-8, LF line ends and no BOM, in pieces that end at line ends."""
+"""Clean text: UTF-8 with no BOM, whose lines end in LF, in pieces of whole lines.
+
+A lone CR ends a line only in a text that has no LF, so that line numbers are grep's. Elsewhere it stays,
+though never just before an LF or at the very end.
+"""
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rlm_store.sources.encoding import choose_encoding, wide_encoding
 from rlm_store.sources.omissions import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
 
-Chunks = Callable[[], Iterator[bytes]]
-"""Gives a file's bytes from the start, each time that it is called."""
+# ECMA-48's control sequences (colours, cursor moves), titles and links, and the reset that `tput sgr0` sends.
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 
 
 class Piece(NamedTuple):
@@ -26,10 +29,6 @@ class Piece(NamedTuple):
     raw: bytes | None = None
     position: int = 0
 
-    def detached(self) -> "Piece":
-        """The same text, for when `raw` was not the file's own bytes."""
-        return Piece(self.text, self.newlines)
-
 
 def clean_text(text: str) -> str:
     """`text` with LF line ends, no BOM, and U+FFFD for each lone surrogate."""
@@ -42,8 +41,17 @@ def clean_bytes(text: str) -> bytes:
         encoded = text.encode()
     except UnicodeEncodeError:
         encoded = re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
-    encoded = encoded.removeprefix(codecs.BOM_UTF8)
-    return with_unix_lines(encoded).text if b"\r" in encoded else encoded
+    return with_unix_lines(encoded.removeprefix(codecs.BOM_UTF8))
+
+
+def with_unix_lines(whole_text: bytes) -> bytes:
+    if b"\r" not in whole_text:
+        return whole_text
+    return as_piece(whole_text).text if b"\n" in whole_text else whole_text.replace(b"\r", b"\n")
+
+
+def without_escapes(text: bytes) -> bytes:
+    return _ESCAPES.sub(b"", text)
 
 
 def count_newlines(text: bytes) -> int:
@@ -51,32 +59,27 @@ def count_newlines(text: bytes) -> int:
     return len(text) - len(text.replace(b"\n", b""))
 
 
-def decode(chunks: Chunks, name: str, encoding: str | None) -> Iterator[Piece]:
-    """Read text in `encoding`, or else as UTF-8 for as long as that holds."""
-    if encoding is None:
-        encoding = wide_encoding(next(chunks(), b""))
-    if encoding is not None and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        yield from map(Piece.detached, decode(lambda: _transcoded(chunks(), name, encoding), name, "utf-8"))
-        return
-    end, narrow = 0, encoding
-    for raw in whole_lines(chunks(), name):
-        start, end = end, end + len(raw)
-        if start == 0 and raw.startswith(codecs.BOM_UTF8):
-            raw, start, narrow = raw[3:], 3, "utf-8"
-        if raw.isascii() or (narrow in (None, "utf-8") and _is_utf8(raw)):
-            yield with_unix_lines(raw, start)
-            continue
-        narrow = narrow or choose_encoding(whole_lines(chunks(), name), name)
-        yield with_unix_lines(b"".join(_transcoded([raw], name, narrow)))
+def as_piece(lines: bytes, position: int | None = None) -> Piece:
+    """Lines that end in LF or CRLF, and their `position` if the file has these very bytes."""
+    if b"\r" not in lines:
+        text, newlines = lines, count_newlines(lines)
+    else:
+        # Replacing one byte is far quicker than replacing two, so try the usual case first: all CRLF.
+        text = lines.replace(b"\r", b"")
+        newlines = len(lines) - len(text)
+        if text.replace(b"\n", b"\r\n") != lines:
+            text = lines.replace(b"\r\n", b"\n")
+            if b"\r" in text:
+                text, position = b"\n".join([line.rstrip(b"\r") for line in lines.split(b"\n")]), None
+            newlines = count_newlines(text)
+    return Piece(text, newlines) if position is None else Piece(text, newlines, lines, position)
 
 
 def whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
-    """The same bytes, cut only at line ends."""
+    """The same bytes, cut only after an LF."""
     held: list[bytes] = []
     for chunk in chunks:
-        # A CR in last place may be half of a CRLF.
-        cut = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-        if cut:
+        if cut := chunk.rfind(b"\n") + 1:
             yield b"".join((*held, memoryview(chunk)[:cut]))
             held.clear()
         held.append(chunk[cut:])
@@ -84,37 +87,3 @@ def whole_lines(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
             raise Unreadable(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MB; break it into lines")
     if rest := b"".join(held):
         yield rest
-
-
-def _is_utf8(raw: bytes) -> bool:
-    try:
-        raw.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _transcoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
-    # In the UTF encodings a damaged byte costs one character. In others it shows a wrong choice of encoding.
-    errors = "replace" if codecs.lookup(encoding).name.startswith("utf") else "strict"
-    try:
-        for text in codecs.iterdecode(chunks, encoding, errors):
-            yield text.encode(errors="replace")
-    except UnicodeError as error:
-        message = f"{name} is not {encoding} text ({error}); name its encoding with --encoding"
-        raise Unreadable(message, "in an unknown encoding") from None
-
-
-def with_unix_lines(raw: bytes, position: int | None = None) -> Piece:
-    if b"\r" not in raw:
-        text, newlines = raw, count_newlines(raw)
-    else:
-        # Replacing one byte is far quicker than replacing two, so try the usual case first: all CRLF.
-        text = raw.replace(b"\r", b"")
-        newlines = len(raw) - len(text)
-        if text.replace(b"\n", b"\r\n") != raw:
-            text = raw.replace(b"\r\n", b"\n")
-            if b"\r" in text:
-                text, position = text.replace(b"\r", b"\n"), None
-            newlines = count_newlines(text)
-    return Piece(text, newlines) if position is None else Piece(text, newlines, raw, position)

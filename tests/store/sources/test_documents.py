@@ -101,7 +101,7 @@ def test_files_without_text_are_named_and_do_not_stop_a_folder(tmp_path, capfd):
     (tmp_path / "notes.txt").write_bytes(b"fine")
     with Context.open([tmp_path]) as context:
         assert [file.path for file in context.files] == ["notes.txt"]
-        assert all(name in context.summary() for name in files)
+        assert all(name in context.found.summary() for name in files)
     assert capfd.readouterr() == ("", "")
 
 

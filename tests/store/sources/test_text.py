@@ -1,11 +1,10 @@
-"""Encodings, line ends, damage and compression."""
+"""Encodings, line ends, colour codes and damage."""
 
-import gzip
 import random
 
 import pytest
 
-from rlm_store.sources import InputError, ReadOptions, find_sources, source, text
+from rlm_store.sources import InputError, ReadOptions, content, find_sources, text
 
 ASCII_LOG = "Dec 10 06:55:46 sshd[24200]: Failed password for root\n" * 50_000
 FRENCH = "Le café était fermé, à côté de l’hôtel.\nIl a coûté 5 € – très cher.\n"
@@ -19,6 +18,7 @@ def read(tmp_path):
         document, blocks = found.read(), list(found.blocks())
         assert b"".join(blocks).decode() == document.text
         assert all(block.endswith(b"\n") for block in blocks[:-1])
+        read.repaired = [entry.reason for entry in found.repaired]
         return document.text
 
     return read
@@ -26,16 +26,16 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    ("content", "encoding"),
+    ("words", "encoding"),
     [
         *((FRENCH, name) for name in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32")),
         ("吾輩は猫である。名前はまだ無い。\nどこで生れたかとんと見当がつかぬ。\n", "shift_jis"),
         ("Все счастливые семьи похожи друг на друга,\nкаждая несчастлива по-своему.\n", "cp1251"),
     ],
 )
-def test_saved_forms_read_the_same(read, monkeypatch, content, encoding, line_end):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 52)
-    assert read(content.replace("\n", line_end).encode(encoding)) == content
+def test_saved_forms_read_the_same(read, monkeypatch, words, encoding, line_end):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 52)
+    assert read(words.replace("\n", line_end).encode(encoding)) == words
 
 
 @pytest.mark.parametrize(
@@ -52,53 +52,127 @@ def test_a_short_csv_in_windows_1252(read, row):
     assert read(f"a,b\r\n{row}\r\n".encode("cp1252"), "prices.csv") == f"a,b\n{row}\n"
 
 
-@pytest.mark.parametrize("name", ["Łukasz", "MICHAŁ"])
-def test_a_polish_letter_is_no_pound_sign(read, name):
-    try:
-        assert read(f"name\n{name}\n".encode("cp1250")) == f"name\n{name}\n"
-    except InputError as error:
-        assert "--encoding" in str(error)
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        ("Łukasz", "cp1250"),
+        ("Dvořák", "cp1250"),
+        ("田中", "shift_jis"),
+        ("naïve", "cp1252"),
+        ("Åsa", "cp1252"),
+    ],
+)
+def test_a_few_letters_are_read_right_or_called_a_guess(read, line, encoding):
+    assert read(f"name\n{line}\n".encode(encoding)) == f"name\n{line}\n" or read.repaired
 
 
-@pytest.mark.parametrize("damage", [b"\xff", b"\xfe", b"\xc3", b"\xe2", b"\x81", b"\xd0"])
-@pytest.mark.parametrize("line", [b"bad %b byte\n", b"pass%bord\n"])
-def test_one_damaged_byte_in_ascii_does_not_become_a_letter(read, line, damage):
-    with pytest.raises(InputError, match="--encoding utf-8"):
-        read(b"all is well\n" + line % damage)
-
-
-@pytest.mark.parametrize("word", ["naïve", "crêpe", "Åsa"])
-def test_a_single_ambiguous_letter_is_right_or_refused(read, word):
-    line = f"We went to see {word} and it was a fine day for all of us.\n"
-    try:
-        assert read(line.encode("cp1252")) == line
-    except InputError as error:
-        assert "--encoding (perhaps cp1252" in str(error)
+def test_plenty_of_letters_need_no_caveat(read):
+    assert (read(FRENCH.encode("cp1252")), read.repaired) == (FRENCH, [])
 
 
 @pytest.mark.parametrize("damage", [b"\xff", b"\x81", b"\xc3", b"\xe2\x82"])
+@pytest.mark.parametrize("line", [b"bad %b byte\n", b"pass%bord\n", "日本語の%bログ\n".encode()])
 @pytest.mark.parametrize("first", [True, False])
-def test_a_damaged_byte_costs_one_character(read, damage, first):
-    damaged, accented = b"bad " + damage + b" byte\n", "Zoë 中\n".encode()
-    data = ASCII_LOG.encode().join([damaged, accented] if first else [accented, damaged])
-    assert read(data) == data.decode(errors="replace")
+def test_a_stray_byte_costs_only_itself(read, monkeypatch, damage, line, first):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 1000)
+    ends = [line % damage, "Zoë 中\n".encode()]
+    data = ASCII_LOG[:5400].encode().join(ends if first else ends[::-1])
+    result = read(data)
+    assert ASCII_LOG[:5400] in result and "Zoë 中\n" in result
+    assert len(result) - len(data.decode(errors="ignore")) in (1, len(damage))
+    assert read.repaired
 
 
-def test_damage_anywhere_is_never_garbled(read):
+def test_damage_anywhere_spares_the_other_lines_and_is_told(read):
     rng = random.Random(5)
     for _ in range(200):
-        original = rng.choice([FRENCH, "plain one\nplain two\n", "naïve\n", "日本語のログ\n"]) + "the end\n"
-        data = bytearray(original.encode())
-        data[rng.randrange(len(data) - 9)] = rng.choice([0, *range(128, 256)])
-        try:
-            result = read(bytes(data))
-        except InputError as error:
-            assert "--encoding" in str(error)
-            continue
-        # With no whole accented letter left, the stray byte may as well be one of Windows-1252.
-        if data.decode(errors="ignore").isascii() and result == data.decode("cp1252", "replace"):
-            continue
-        assert result == data.decode(errors="replace")
+        original = rng.choice([FRENCH, "plain one\nplain two\n", "naïve\nZoë\n", "日本語のログ\n次の行\n"])
+        lines = [line.encode() for line in original.splitlines()]
+        hurt = rng.randrange(2)
+        at = rng.randrange(len(lines[hurt]))
+        lines[hurt] = lines[hurt][:at] + bytes([rng.choice([0, *range(128, 256)])]) + lines[hurt][at:]
+        assert read(b"\n".join(lines)).split("\n")[1 - hurt] == original.splitlines()[1 - hurt]
+        assert read.repaired
+
+
+@pytest.mark.parametrize("counts", [(50, 50), (1, 999), (999, 1)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_utf8_with_windows_1252_lines_is_read(read, monkeypatch, counts, order):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 4096)
+    line = "login José Müller\n"
+    parts = [line.encode() * counts[0], line.encode("cp1252") * counts[1]]
+    assert read(b"".join(parts[::order])) == line * sum(counts)
+    assert read.repaired == ["in a guessed encoding"]
+
+
+RUSSIAN = "Все счастливые семьи похожи друг на друга\r\n"
+LINE = "2026-03-02 ERROR disk full\r\n"
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [(LINE * 3, "ascii"), (LINE * 3, "utf-16-le")],
+        [(LINE * 900, "ascii"), (LINE, "utf-16")],
+        [(LINE, "ascii"), (LINE * 900, "utf-16-le")],
+        [(LINE + "x", "ascii"), (LINE * 900, "utf-16-le")],
+        [(LINE * 900, "utf-16"), (LINE, "ascii")],
+        [(LINE * 3, "utf-16"), ("last line\n", "ascii")],
+        [(RUSSIAN * 900, "cp1251"), (RUSSIAN, "utf-8")],
+        [(RUSSIAN * 900, "utf-8"), (RUSSIAN, "cp1251")],
+    ],
+)
+def test_other_mixtures_are_refused_by_name(read, monkeypatch, parts):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 8192)
+    with pytest.raises(InputError, match=r"file\.txt mixes .* --encoding"):
+        read(b"".join(words.encode(encoding) for words, encoding in parts))
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (b"start\n10%\r50%\r100%\nend\n", "start\n10%\r50%\r100%\nend\n"),
+        (b"10%\r" * 40 + b"done\nend", "10%\r" * 40 + "done\nend"),
+        (b"a\r\r\nb\r\nc\r", "a\nb\nc"),
+        (b"old\rMac\r", "old\nMac\n"),
+    ],
+)
+def test_a_lone_cr_ends_a_line_only_where_there_is_no_lf(read, monkeypatch, data, expected):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 16)
+    assert read(data) == text.clean_text(data.decode()) == expected
+
+
+def test_colour_codes_are_removed(read):
+    coloured = "\x1b[1;31mERROR\x1b(B\x1b[m \x1b[38:5:2mdb\x1b[0m\x1b[K\r\n\x1b]8;;http://a\x1b\\link\x1b]0;title\a\n"
+    assert read(coloured.encode()) == read(coloured.encode("utf-16")) == "ERROR db\nlink\n"
+    assert read.repaired == []
+
+
+@pytest.mark.parametrize("zeros", [1, 600, 3 << 20])
+def test_zero_padding_is_dropped(read, monkeypatch, zeros):
+    monkeypatch.setattr(text, "MAX_LINE_BYTES", 2 << 20)
+    for form in ("one\n{}two\n", "{}one\ntwo\n", "one\ntwo\n{}"):
+        assert read(form.format("\0" * zeros).encode()) == "one\ntwo\n"
+        assert read.repaired == ["with zero bytes"]
+    assert read(b"cut sho" + bytes(zeros) + b"next\n") == "cut sho\ufffdnext\n"
+
+
+def test_a_piece_that_is_read_in_place_is_where_it_says(tmp_path, monkeypatch):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 16)
+    rng, in_place = random.Random(3), 0
+    bits = [b"a line\n"] * 9 + [b"crlf\r\n", b"a\rb", b"\x1b[0m", bytes(40), "é".encode(), b"\r"]
+    for _ in range(200):
+        data = rng.choice([b"", b"\xef\xbb\xbf"]) + b"".join(rng.choices(bits, k=12))
+        (tmp_path / "a").write_bytes(data)
+        with open(tmp_path / "a", "rb") as file:
+            pieces = list(find_sources([tmp_path / "a"]).sources[0].pieces(file.fileno()))
+        for piece in pieces:
+            assert piece.newlines == piece.text.count(b"\n") and b"\r\n" not in piece.text
+            if piece.raw:
+                in_place += 1
+                assert data.startswith(piece.raw, piece.position)
+                assert piece.raw.replace(b"\r", b"") == piece.text
+    assert in_place > 200
 
 
 def test_the_encoding_option(read):
@@ -111,20 +185,9 @@ def test_the_encoding_option(read):
             read(b"a", encoding=unknown)
 
 
-def test_a_named_file_is_read_despite_zero_bytes_but_not_if_it_is_noise(read):
-    assert read(b"before\n" + b"\0" * 500 + b"after\n").endswith("\0after\n")
+def test_noise_is_refused(read):
     with pytest.raises(InputError, match="not text"):
         read(b"\x89PNG\r\n\x1a\n\0\0" + random.Random(1).randbytes(5000))
-
-
-def test_gzip(read, monkeypatch):
-    packed = gzip.compress(FRENCH.replace("\n", "\r\n").encode("cp1252"))
-    assert read(packed + packed, "rotated.log.1") == FRENCH * 2
-    with pytest.raises(InputError, match=r"cut\.gz is a damaged gzip"):
-        read(packed[:-12], "cut.gz")
-    monkeypatch.setattr(source, "FREE_EXPANSION_BYTES", 1 << 20)
-    with pytest.raises(InputError, match="expands over"):
-        read(gzip.compress(b"\n" * (8 << 20)), "bomb.gz")
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):

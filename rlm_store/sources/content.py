@@ -1,0 +1,88 @@
+"""The bytes of an open file, and what they show it to be."""
+
+import io
+import os
+from collections.abc import Iterator
+from typing import IO
+
+from rlm_store.sources import formats
+from rlm_store.sources.compression import Damaged, compression_of, decompressed
+from rlm_store.sources.copies import Copy, Window
+from rlm_store.sources.databases import is_store_header, store_refused
+from rlm_store.sources.encoding import HEAD_BYTES, is_text
+from rlm_store.sources.formats import Format
+from rlm_store.sources.omissions import LeftOut, Unreadable
+
+BLOCK_BYTES = 1 << 20
+
+
+class Content:
+    """A file up to the size that it has now, however it grows."""
+
+    def __init__(self, descriptor: int, file: str | Copy, name: str) -> None:
+        self._descriptor, self._name = descriptor, name
+        self.start, self.size = (0, os.fstat(descriptor).st_size) if isinstance(file, str) else file[1:]
+        self._first = os.pread(descriptor, min(self.size, HEAD_BYTES), self.start)
+        self.is_compressed = compression_of(self._first) is not None
+        self.damage = ""
+        """Why `chunks` ended early, if it did."""
+
+    def chunks(self) -> Iterator[bytes]:
+        """The bytes, decompressed."""
+        if not self.is_compressed:
+            yield from self._stored(BLOCK_BYTES)
+            return
+        is_empty = True
+        try:
+            for chunk in decompressed(self._stored(BLOCK_BYTES // 4), self._name):
+                is_empty = False
+                yield chunk
+        except Damaged as damage:
+            if is_empty:
+                raise Unreadable(f"{self._name} {damage}; get a whole copy", "damaged") from None
+            self.damage = f"{self._name} {damage}, and only the text before that was read"
+
+    def head(self) -> bytes:
+        """The first bytes, less the zeros that a log starts with after it was truncated while in use."""
+        if not (self.is_compressed or self._first.startswith(bytes(8))):
+            return self._first
+        head = b""
+        for chunk in self.chunks():
+            head += chunk.lstrip(b"\0") if not head and chunk.startswith(bytes(8)) else chunk
+            if len(head) >= HEAD_BYTES:
+                break
+        return head[:HEAD_BYTES]
+
+    def stored_file(self) -> IO[bytes]:
+        return io.BufferedReader(Window(self._descriptor, self.start, self.size))
+
+    def _stored(self, length: int) -> Iterator[bytes]:
+        position = 0
+        while position < self.size:
+            chunk = os.pread(self._descriptor, min(length, self.size - position), self.start + position)
+            if not chunk:
+                raise Unreadable(f"{self._name} shrank while it was being read; try again")
+            position += len(chunk)
+            yield chunk
+
+
+def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: bool) -> Format:
+    """The format of a file that starts with `head`. Raises Unreadable if we cannot get text from it."""
+    if is_store_header(head):
+        raise store_refused(name)
+    format = formats.by_content(head, suffix)
+    if format.role == "container" and not (named or formats.may_hold_members(suffix)):
+        message = f"{name} is a {format.name} file under another extension; name it outright to read it"
+        # Many programs keep their own data in a zip file.
+        raise LeftOut(message, "binary") if format.name == "zip" else Unreadable(message, "not unpacked")
+    if format.role in ("document", "message", "data", "container"):
+        return format
+    if (named and has_encoding) or is_text(head, zeros_allowed=named):
+        return format if format.role == "text" else formats.TEXT
+    if format.role == "unsupported":
+        message = f"{name} is {format.name}, which cannot be read; convert or unpack it first"
+        raise Unreadable(message, "in an unsupported format")
+    message = f"{name} is not text, nor in a known format; convert it, or name its encoding with --encoding"
+    if suffix in format.suffixes and format.role == "text":
+        raise Unreadable(message, "not text")
+    raise LeftOut(message, "picture" if format.role == "picture" else "binary")
