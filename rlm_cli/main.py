@@ -17,6 +17,7 @@ from rlm_cli.terminal import note, say
 COMMANDS = (
     "query",
     "run",
+    "sql",
     "interactive",
     "ingest",
     "search",
@@ -98,7 +99,7 @@ def _run(arguments: list[str]) -> int:
 
 def report_error(error: Exception) -> int:
     """Print the error as one message, and give the exit status that it calls for."""
-    from rlm_providers import RlmError
+    from rlm_common.errors import RlmError
 
     if isinstance(error, ValueError | OSError | RlmError):
         note(f"rlm: {error}")
@@ -119,6 +120,9 @@ def main() -> NoReturn:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports make many objects and little garbage; collecting as often as usual slows them by a tenth.
     gc.set_threshold(100_000)
+    if sys.stderr is None:
+        # Opened at once, or the first file that we open would take its descriptor and its messages.
+        sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

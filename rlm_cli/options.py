@@ -43,4 +43,13 @@ Documents = Annotated[
         "--document", metavar="REF", help="Preload into `documents`; repeatable.", rich_help_panel=STORE
     ),
 ]
+OutputFile = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write the answer to a file; rows to .csv, .tsv, .jsonl, .json or .parquet.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

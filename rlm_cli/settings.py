@@ -15,7 +15,7 @@ from rlm_cli.settings_files import read_settings_files
 
 _ENVIRONMENT = {"provider": ("RLM_PROVIDER", "RSLM_PROVIDER"), "model": ("RLM_MODEL", "RSLM_MODEL")}
 _BACK_ENDS = ("provider", "llm_cmd", "replay")
-_OF_ONE_BACK_END = (*_BACK_ENDS, "base_url", "model", "sub_model", "price", "sub_price")
+_OF_ONE_BACK_END = (*_BACK_ENDS, "base_url", "model", "sub_model", "price", "sub_price", "option", "header")
 
 
 def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -27,9 +27,18 @@ class Settings:
     """None means not given. `flags` holds what the flags gave, and `explicit` that with `--config`."""
 
     provider: Annotated[
-        str | None, _flag(MODEL, "openai, anthropic or ollama.", "--provider", "--backend", metavar="NAME")
+        str | None,
+        _flag(
+            MODEL,
+            "openai, anthropic, ollama, azure, bedrock, gemini, openrouter, groq or deepseek.",
+            "--provider",
+            "--backend",
+            metavar="NAME",
+        ),
     ] = None
-    model: Annotated[str | None, _flag(MODEL, "The root model.", metavar="NAME")] = None
+    model: Annotated[
+        str | None, _flag(MODEL, "The root model, alone or as PROVIDER:NAME.", metavar="NAME")
+    ] = None
     sub_model: Annotated[
         str | None, _flag(MODEL, "The model for every call below the root.", metavar="NAME")
     ] = None
@@ -42,6 +51,19 @@ class Settings:
         str | None, _flag(MODEL, "Dollars per million tokens, such as 3,15.", metavar="IN,OUT")
     ] = None
     sub_price: Annotated[str | None, _flag(MODEL, "The same for --sub-model.", metavar="IN,OUT")] = None
+    effort: Annotated[
+        str | None, _flag(MODEL, "How hard the root model reasons, such as low or high.", metavar="LEVEL")
+    ] = None
+    sub_effort: Annotated[str | None, _flag(MODEL, "The same below the root (low).", metavar="LEVEL")] = None
+    option: Annotated[
+        list[str] | None, _flag(MODEL, "Another field for each request; repeatable.", metavar="KEY=VALUE")
+    ] = None
+    header: Annotated[
+        list[str] | None, _flag(MODEL, "An HTTP header for each request; repeatable.", metavar="NAME:VALUE")
+    ] = None
+    instructions: Annotated[
+        str | None, _flag(MODEL, "Standing instructions for the root model.", metavar="TEXT")
+    ] = None
 
     max_iterations: Annotated[int | None, _flag(LIMITS, "Turns for the root and for each child (20).")] = None
     max_depth: Annotated[int | None, _flag(LIMITS, "Levels of recursion, the root included (5).")] = None
@@ -63,6 +85,9 @@ class Settings:
     ] = None
     exclude: Annotated[
         list[str] | None, _flag(INPUT, "In a folder, leave out such files.", metavar="GLOB")
+    ] = None
+    allow_secrets: Annotated[
+        bool | None, _flag(INPUT, "Read files of credentials, and mask nothing.", "--allow-secrets")
     ] = None
 
     store: Annotated[
@@ -90,6 +115,9 @@ class Settings:
     history: Annotated[bool | None, _flag(RUN, "Keep the run's trace (yes).", "--history/--no-history")] = (
         None
     )
+    cache: Annotated[
+        bool | None, _flag(RUN, "Reuse judged items and converted documents (yes).", "--cache/--no-cache")
+    ] = None
 
     flags: Mapping[str, Any] = field(default_factory=dict, repr=False)
     explicit: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -104,6 +132,10 @@ class Settings:
         return cls(
             **_merge(*found, named, environment, flags), flags=_merge(flags), explicit=_merge(named, flags)
         )
+
+    @property
+    def uses_cache(self) -> bool:
+        return self.cache is not False and self.history is not False
 
     def given(self, *panels: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _names(*panels) if getattr(self, name) is not None}

@@ -5,12 +5,21 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rlm_common.errors import InputError
+
 if TYPE_CHECKING:
     from yaml import Node
 
 _PROJECT_FILE = Path("rlm.yaml")
 _LARGEST_FILE = 100_000
-_OTHER_NAMES = {"max_tool_calls": "max_iterations", "backend": "provider"}
+_OTHER_NAMES = {
+    "max_tool_calls": "max_iterations",
+    "backend": "provider",
+    "options": "option",
+    "headers": "header",
+}
+# What joins a key to its value in these, where a file gives them as `key: value` lines.
+_PAIRED = {"option": "=", "header": ": "}
 _MODEL_KEYS = {"provider": "provider", "name": "model", "base_url": "base_url"}
 _PATHS = ("replay", "store")
 _HARMLESS = ("code_timeout", "max_output_chars", "concurrency", "encoding", "include", "exclude", "verbose")
@@ -52,11 +61,11 @@ def _check_untrusted(project: Mapping[str, Any], users: Mapping[str, Any]) -> No
             if ceiling is None or value <= ceiling:
                 continue
             offence = f"raise {name} above {ceiling}"
-        elif name in _HARMLESS or (name in ("history", "embed") and not value):
+        elif name in _HARMLESS or (name in ("history", "embed", "cache") and not value):
             continue
         else:
             offence = f"set {name}"
-        raise ValueError(
+        raise InputError(
             f"./{_PROJECT_FILE} may not {offence}, as it could have come with a cloned repository. "
             f"If you trust it, pass --config {_PROJECT_FILE}"
         )
@@ -69,8 +78,10 @@ def _read(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
         if name not in types:
             raise _unknown(path, key, [*types, *_OTHER_NAMES])
         if name in settings:
-            raise ValueError(f"{path}: {name} is set twice")
-        if node.tag != _NULL:
+            raise InputError(f"{path}: {name} is set twice")
+        if name in _PAIRED and node.tag.endswith(":map"):
+            settings[name] = [f"{k.value}{_PAIRED[name]}{_convert(path, key, v, str)}" for k, v in node.value]
+        elif node.tag != _NULL:
             settings[name] = _convert(path, key, node, types[name])
     for name in settings.keys() & _PATHS:
         settings[name] = str(path.parent / os.path.expanduser(settings[name]))
@@ -84,21 +95,21 @@ def _parse(path: Path) -> "Node | None":
     from rlm_store.sources import find_sources
 
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise ValueError(f"{path} is not a settings file: it is missing, or over {_LARGEST_FILE:,} bytes")
+        raise InputError(f"{path} is not a settings file: it is missing, or over {_LARGEST_FILE:,} bytes")
     text = find_sources([path]).sources[0].read().text
     try:
         return yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ValueError(f"{path}{line} is not valid YAML: {error.problem}") from error
+        raise InputError(f"{path}{line} is not valid YAML: {error.problem}") from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid YAML") from error
+        raise InputError(f"{path} is not valid YAML") from error
 
 
 def _flatten(path: Path, document: "Node | None") -> Iterator[tuple[str, "Node"]]:
     for section, body in _pairs(path, document, "the file"):
         if section != "rlm":
-            raise ValueError(f"{path}: {section!r} is outside `rlm:`; settings go under `rlm:`, indented")
+            raise InputError(f"{path}: {section!r} is outside `rlm:`; settings go under `rlm:`, indented")
         for key, node in _pairs(path, body, "`rlm:`"):
             if key != "model" or isinstance(node.value, str):
                 yield key, node
@@ -113,7 +124,7 @@ def _pairs(path: Path, node: "Node | None", where: str) -> list[tuple[str, "Node
     if node is None or node.tag == _NULL:
         return []
     if not node.tag.endswith(":map") or not all(isinstance(key.value, str) for key, _ in node.value):
-        raise ValueError(f"{path}: {where} must hold `key: value` lines")
+        raise InputError(f"{path}: {where} must hold `key: value` lines")
     return [(key.value.strip().lower().replace("-", "_"), value) for key, value in node.value]
 
 
@@ -123,19 +134,19 @@ def _convert(path: Path, key: str, node: "Node", wanted: Any) -> object:
             _convert(path, key, each, str) for each in (node.value if node.tag.endswith(":seq") else [node])
         ]
     if not isinstance(node.value, str):
-        raise ValueError(f"{path}: {key} must be {_TYPE_NAMES[wanted]}")
+        raise InputError(f"{path}: {key} must be {_TYPE_NAMES[wanted]}")
     text = node.value.strip()
     try:
         if wanted is bool:
             return _TRUTHS[text.lower()]
         return int(float(text)) if wanted is int and float(text).is_integer() else wanted(text)
     except (KeyError, ValueError):
-        raise ValueError(f"{path}: {key} must be {_TYPE_NAMES[wanted]}, not {text!r}") from None
+        raise InputError(f"{path}: {key} must be {_TYPE_NAMES[wanted]}, not {text!r}") from None
 
 
-def _unknown(path: Path, key: str, known: list[str]) -> ValueError:
+def _unknown(path: Path, key: str, known: list[str]) -> InputError:
     from difflib import get_close_matches
 
     nearest = get_close_matches(key, known, n=1, cutoff=0.5)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(known)}"
-    return ValueError(f"{path}: unknown key {key!r}; {advice}")
+    return InputError(f"{path}: unknown key {key!r}; {advice}")

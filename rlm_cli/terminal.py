@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 
 # C0 and C1 controls but tab and newline, and the marks that reorder text on screen.
 _UNSAFE = [
@@ -26,7 +27,9 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     """Write a line that is not the result to stderr."""
-    print(printable(text), file=sys.stderr, flush=True)
+    # A stderr that is closed or full must not end a run that is being paid for.
+    with suppress(OSError, ValueError):
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def say_json(value: object) -> None:

@@ -4,53 +4,68 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from rlm_cli.export import Output
 from rlm_cli.options import EMBEDDER, INPUT, LIMITS, MODEL, STORE
 from rlm_cli.settings import Settings
 from rlm_core import InputError, Limits, NoModel, Rlm
-from rlm_core.workspace import ContextLike, InputOptions
-from rlm_providers import ModelNotConfigured, Price, Provider, ReplayProvider, choose_provider
+from rlm_core.loop.task import Export
+from rlm_core.workspace import FOR_A_STORE, FOR_FILES, ContextLike, InputOptions
+from rlm_providers import (
+    ModelNotConfigured,
+    Price,
+    Provider,
+    ReplayProvider,
+    choose_providers,
+)
 from rlm_providers.redaction import may_hold_credential
 
 # The limits that decide which calls a run makes.
-_REPLAYED_LIMITS = ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "concurrency")
+_REPLAYED_LIMITS = ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "concurrency", "batch_size")
 
 
 def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
     """With `needs_model` off, a missing model is an error only for a script that calls one."""
     try:
-        provider = _provider(settings, settings.model)
+        provider, sub_provider = _providers(settings)
     except ModelNotConfigured as error:
         if needs_model:
             raise
         limits = replace(Limits(**settings.given(LIMITS)), max_cost=None)
-        return Rlm(NoModel(str(error)), limits=limits, trace=settings.history is not False)
+        return Rlm(
+            NoModel(str(error)), limits=limits, trace=settings.history is not False, cache=settings.uses_cache
+        )
     if isinstance(provider, ReplayProvider):
         recorded = {name: provider.recorded_limits.get(name) for name in _REPLAYED_LIMITS}
-        settings = settings.with_recorded(recorded)
+        settings = replace(settings.with_recorded(recorded), cache=False)
     return Rlm(
         provider,
-        sub_provider=_provider(settings, settings.sub_model) if settings.sub_model else None,
+        sub_provider=sub_provider,
         limits=Limits(**settings.given(LIMITS)),
+        instructions=settings.instructions or "",
         price=_price(settings.price),
         sub_price=_price(settings.sub_price),
         trace=settings.history is not False,
+        cache=settings.uses_cache,
         settings=_to_record(settings),
     )
 
 
-def _provider(settings: Settings, model: str | None) -> Provider:
+def _providers(settings: Settings) -> tuple[Provider, Provider | None]:
     if not settings.replay:
-        return choose_provider(
-            provider=settings.provider, model=model, base_url=settings.base_url, command=settings.llm_cmd
+        return choose_providers(
+            **settings.given("provider", "model", "sub_model", "base_url", "effort", "sub_effort"),
+            command=settings.llm_cmd,
         )
     if settings.llm_cmd or settings.base_url:
         raise ModelNotConfigured("--replay stands in for the model; leave out --llm-cmd and --base-url")
-    return ReplayProvider(settings.replay)
+    provider = ReplayProvider(settings.replay)
+    return provider, provider if settings.sub_model else None
 
 
 def _price(text: str | None) -> Price | None:
@@ -66,10 +81,13 @@ def _to_record(settings: Settings) -> dict[str, Any]:
     given = settings.given(MODEL)
     if settings.replay:
         given["replay"] = os.path.abspath(settings.replay)
-    for name in ("base_url", "llm_cmd"):
-        if may_hold_credential(given.get(name, "")):
-            del given[name]
-            given["withheld"] = name
+    withheld = [
+        name for name in ("base_url", "llm_cmd", "option") if may_hold_credential(str(given.get(name)))
+    ]
+    if withheld := withheld + ["header"] * ("header" in given):
+        given = {name: given[name] for name in given if name not in withheld} | {
+            "withheld": ",".join(withheld)
+        }
     if "llm_cmd" in given:
         given["llm_cmd"] = f"cd {shlex.quote(os.getcwd())} 2>/dev/null; {given['llm_cmd']}"
     return given
@@ -86,7 +104,35 @@ def input_options(
     # A context that meets a store is ingested, and a settings file's store should not fill up unasked.
     if context is not None and not ("store" in settings.flags or doc_id or filter or documents):
         given.pop("store", None)
+    # A settings file speaks for every run, so what does not apply to this one is no mistake, as a flag is.
+    idle = [
+        *([] if "store" in given else FOR_A_STORE),
+        *(FOR_FILES if context is None or isinstance(context, str) else []),
+    ]
+    given = {name: value for name, value in given.items() if name in settings.flags or name not in idle}
+    given["cache"] = settings.uses_cache
     return cast(InputOptions, given | {"doc_id": doc_id, "filter": filter, "documents": documents or ()})
+
+
+@contextmanager
+def output_file(
+    path: str | None, rlm: Rlm, settings: Settings, inputs: Iterable[str | None]
+) -> Iterator[Output | None]:
+    """Check `--output` before anything is spent, and note it in the trace for `rlm resume`."""
+    if path is None:
+        yield None
+        return
+    output = Output(path, filter(None, [*inputs, settings.store, settings.replay]))
+    rlm.settings = {**rlm.settings, "output": os.path.abspath(output.path)}
+    try:
+        yield output
+    finally:
+        output.discard()
+
+
+def exporter(output: Output | None, *, has_schema: bool = False) -> Export | None:
+    """A table streams past the engine, unless the engine must check it against a schema."""
+    return output.stage if output and output.wants_table and not has_schema else None
 
 
 def named_context(files: list[str] | None, text: str | None) -> list[str] | str | None:

@@ -13,7 +13,7 @@ _CREDENTIALS = [
     PRIVATE_KEY_HEADER + r"(?:(?:\s|\\[rn])+[\w-]+: [^\n\\]{1,80})*+(?:\s|\\[rn])*+"
     r"([A-Za-z0-9+/=]{16,}+(?:(?:\s|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])+-----END)))*+)",
     # A password in a URL, unless it is a placeholder such as ${PASSWORD} or ****.
-    r"://[^\s:/@\"'<>]{0,200}:(?![$<{*]|%s|%\(|\[secret)([^\s/\"'<>]{1,200})@(?=[\w\[])",
+    r"://[^\s:/@\"'<>]{0,200}:(?![$<{*]|%s|%\(|\[secret)(?!\d+[?#])([^\s/\"'<>]{1,200})@(?=[\w\[])",
     r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
     r"AccountKey=([A-Za-z0-9+/]{86}==)",
     r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)[\"' ]*[=:][\"' ]*([A-Za-z0-9+/]{40})(?![\w+/])",
@@ -85,7 +85,8 @@ class Masker:
         if not _MASK.search(text):
             return text
         secrets = {mask: secret for secret, mask in self._masks.copy().items()}
-        return _MASK.sub(lambda mask: secrets.get(mask[0], mask[0]), text)
+        # A password may have held a token, which was masked first, or the other way round.
+        return _MASK.sub(lambda mask: self.unmask(secrets[mask[0]]) if mask[0] in secrets else mask[0], text)
 
     def _is_in_key(self, run: str) -> bool:
         return run != run.lower() and run != run.upper() and run in self._private_keys()

@@ -2,20 +2,31 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rlm_core.errors import BudgetExceeded, MaxDepthExceeded, MaxIterationsExceeded, ScriptError
+from rlm_common.errors import InputError, RlmError
+from rlm_core.errors import (
+    BudgetExceeded,
+    Cancelled,
+    IncompleteAnswer,
+    MaxDepthExceeded,
+    MaxIterationsExceeded,
+    ScriptError,
+)
 from rlm_core.limits import Limits
-from rlm_core.results import Cell, Citation, Result, Usage
-from rlm_providers import ProviderError, RlmError
-from rlm_store import InputError
+from rlm_core.results import Caveat, Cell, Citation, Result, Usage
+from rlm_providers import ProviderError
 
 if TYPE_CHECKING:
-    from rlm_core.engine import NoModel, Progress, Rlm, run_script
+    from rlm_core.engine import NoModel, Rlm, run_script
+    from rlm_core.running import Progress, Run
     from rlm_core.workspace import Workspace
 
 __all__ = [
     "BudgetExceeded",
+    "Cancelled",
+    "Caveat",
     "Cell",
     "Citation",
+    "IncompleteAnswer",
     "InputError",
     "Limits",
     "MaxDepthExceeded",
@@ -26,6 +37,7 @@ __all__ = [
     "Result",
     "Rlm",
     "RlmError",
+    "Run",
     "ScriptError",
     "Usage",
     "Workspace",

@@ -1,43 +1,45 @@
 """The public face of the engine: `Rlm` and `run_script`."""
 
 import asyncio
-import json
 import os
-import re
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, closing
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, closing, contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from rlm_common.errors import InputError, RlmError
 from rlm_common.masking import Masker
 from rlm_core.calls.caller import Model
 from rlm_core.calls.run_state import RunOptions, RunState
-from rlm_core.errors import LIMIT_ERRORS, ScriptError, out_of_time, stop_reason
+from rlm_core.errors import out_of_time, status_of, stop_reason
+from rlm_core.host import LIBRARIES, needs_model
+from rlm_core.host.tools import Tool, declare_tools
+from rlm_core.lang import Library, names_used
 from rlm_core.limits import Limits
-from rlm_core.loop.agent import Agent
+from rlm_core.loop.root import first_event, run_root
 from rlm_core.loop.schema import Schema
-from rlm_core.loop.task import Task
-from rlm_core.results import Cell, Earlier, Result, Status, Usage
+from rlm_core.loop.script_run import CONSTANTS
+from rlm_core.loop.task import Export, Task
+from rlm_core.private_keys import private_keys_in
+from rlm_core.results import Cell, Result
+from rlm_core.running import Observer, Progress, Run
 from rlm_core.threads import in_thread, run_blocking
-from rlm_core.trace import Ended, Event, History, Started, Trace
-from rlm_core.trace.history import new_run_id
-from rlm_core.trace.report import result_of
+from rlm_core.trace import Event, History, Trace
 from rlm_core.trace.writer import TraceWriter
-from rlm_core.workspace import RECIPE, ContextLike, InputOptions, Workspace
-from rlm_providers import Price, Provider, ProviderError, Reply, Request, RlmError
-from rlm_store import InputError, clean_text
-
-# How long calls that nobody waits for may take to land when a run ends normally.
-_GRACE_SECONDS = 2.0
-_MOST_TRACED_MEMORY_CHARS = 1_000_000
-_USES_MODEL = re.compile(r"llm|rlm_call|budget")
+from rlm_core.workspace import RECIPE, ContextLike, InputOptions, Workspace, check_option_names
+from rlm_providers import Price, Provider, ProviderError, Reply, Request, sub_provider_of, window_of
+from rlm_store import clean_text
 
 
-class QueryOptions(InputOptions, total=False):
-    schema: Mapping[str, Any] | None
+class ScriptOptions(InputOptions, total=False):
     after: Result | None
+    limits: Limits
+    export: Export | None
+
+
+class QueryOptions(ScriptOptions, total=False):
+    schema: Mapping[str, Any] | type | None
     report: bool
 
 
@@ -56,36 +58,37 @@ class NoModel:
         pass
 
 
-@dataclass(frozen=True)
-class Progress:
-    """A run at this moment, for a live display."""
-
-    turn: int
-    in_flight: int
-    usage: Usage
-
-
 @dataclass
 class Rlm:
-    """Answers questions about a context with `provider`; `sub_provider` takes every call below the root.
+    """Answers questions about a context with `provider`. One `Rlm` may serve many runs at once.
 
-    `trace` is True to keep each run in the history, or a file to write one run to. `price` and
-    `sub_price` stand in for the price list. `on_event` gets each line of the trace as it happens,
-    and `settings` is stored in it for the caller's own use.
+    The guide to Python describes each argument. `confirm` asks a person whether to go over the budget,
+    and `settings` is stored in the trace for the caller's own use.
     """
 
     provider: Provider
     _: KW_ONLY
     sub_provider: Provider | None = None
     limits: Limits = field(default_factory=Limits)
+    tools: Sequence[Tool] = ()
+    instructions: str = ""
     price: Price | None = None
     sub_price: Price | None = None
     trace: bool | str | os.PathLike[str] = False
-    on_event: Callable[[Event], None] | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
     cache: bool = False
+    on_event: Callable[[Event], None] | None = None
     confirm: Callable[[str], bool] | None = None
-    _latest: RunState | None = field(default=None, init=False, repr=False)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    _latest: Observer | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, kind in _ARGUMENT_TYPES.items():
+            if not isinstance(given := getattr(self, name), kind):
+                raise InputError(f"`{name}` cannot be {given!r:.60}")
+        self.sub_provider = sub_provider_of(self.provider, self.sub_provider)
+        if self.sub_price and not self.sub_provider:
+            raise InputError("--sub-price is the price of --sub-model; name that model, or use --price")
+        self._libraries(self.limits)
 
     def run(
         self, question: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
@@ -96,123 +99,173 @@ class Rlm:
     async def arun(
         self, question: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
     ) -> Result:
-        if not question.strip():
-            raise InputError("the question is empty")
-        schema, after = options.pop("schema", None), options.pop("after", None)
-        task = Task(
-            clean_text(question),
-            None if schema is None else Schema(schema),
-            options.pop("report", False),
-            after.earlier if after else Earlier(),
-        )
-        return await self._execute(task, context, options)
+        return await self._ask(question, context, options, Observer())
+
+    def start(
+        self, question: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
+    ) -> Run:
+        """Begin a run and return at once. It goes on in the running event loop, or else on a thread."""
+        return Run(lambda observer: self._ask(question, context, options, observer))
 
     def run_script(
-        self, script: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
+        self, script: str, context: ContextLike | Workspace = None, **options: Unpack[ScriptOptions]
     ) -> Result:
         """Run one script by hand, under the same limits; `last_cell` holds its output."""
         return run_blocking(self.arun_script(script, context, **options))
 
     async def arun_script(
-        self, script: str, context: ContextLike | Workspace = None, **options: Unpack[QueryOptions]
+        self, script: str, context: ContextLike | Workspace = None, **options: Unpack[ScriptOptions]
     ) -> Result:
-        after = options.pop("after", None)
-        task = Task("", earlier=after.earlier if after else Earlier())
-        return await self._execute(task, context, options, script=clean_text(script))
+        with _carrying_a_result():
+            return await self._execute(Task(script=clean_text(script)), context, options, Observer())
 
     def resume(
-        self, run: str | os.PathLike[str] | None = None, context: ContextLike | Workspace = None
+        self,
+        run: str | os.PathLike[str] | Trace | None = None,
+        context: ContextLike | Workspace = None,
+        *,
+        export: Export | None = None,
     ) -> Result:
         """Go on with a traced run, the latest by default, repeating no call that had finished.
 
         `context` is needed only where the trace could not keep it, or the files have moved.
         """
-        return run_blocking(self.aresume(run, context))
+        return run_blocking(self.aresume(run, context, export=export))
 
     async def aresume(
-        self, run: str | os.PathLike[str] | None = None, context: ContextLike | Workspace = None
+        self,
+        run: str | os.PathLike[str] | Trace | None = None,
+        context: ContextLike | Workspace = None,
+        *,
+        export: Export | None = None,
     ) -> Result:
-        path = History().find(run)
-        trace = await in_thread(lambda: Trace.read(path))
-        started = trace.started
-        wanted = () if isinstance(context, Workspace) else RECIPE
-        options: Any = {name: value for name, value in started.inputs.items() if name in wanted}
-        if context is None and "context" not in options:
-            raise InputError("the trace does not hold this run's context; give it again")
-        recorded = options.pop("context", None)
-        exchanges = tuple((asked, answered) for asked, answered in started.exchanges)
-        earlier = Earlier(exchanges, started.memory, started.fingerprints)
-        schema = None if started.schema is None else Schema(started.schema)
-        task = Task(started.question, schema, started.wants_confidence, earlier)
-        context = recorded if context is None else context
-        return await self._execute(task, context, options, script=started.script, resumed=(path, trace))
+        with _carrying_a_result():
+            trace = (
+                run if isinstance(run, Trace) else await in_thread(lambda: Trace.read(History().find(run)))
+            )
+            wanted = () if isinstance(context, Workspace) else RECIPE
+            options: Any = {name: value for name, value in trace.started.inputs.items() if name in wanted}
+            if context is None and "context" not in options:
+                raise InputError("the trace does not hold this run's context; give it again")
+            recorded = options.pop("context", None)
+            context = recorded if context is None else context
+            options["export"] = export
+            return await self._execute(Task.resumed(trace.started), context, options, Observer(), trace)
 
     def progress(self) -> Progress | None:
         """The state of the latest run. Safe to call from another thread."""
-        if not (state := self._latest):
-            return None
-        usage = replace(state.trace.usage, seconds=state.clock())
-        return Progress(state.root_turn, state.gate.in_flight, usage)
+        return self._latest.progress() if self._latest else None
+
+    async def _ask(
+        self, question: str, context: ContextLike | Workspace, options: QueryOptions, observer: Observer
+    ) -> Result:
+        with _carrying_a_result():
+            if not question.strip():
+                raise InputError("the question is empty")
+            schema = options.pop("schema", None)
+            task = Task(
+                question=clean_text(question),
+                schema=None if schema is None else Schema(schema),
+                wants_confidence=options.pop("report", False),
+            )
+            return await self._execute(task, context, options, observer)
 
     async def _execute(
         self,
         task: Task,
         context: ContextLike | Workspace,
-        options: InputOptions,
-        *,
-        script: str | None = None,
-        resumed: tuple[Path, Trace] | None = None,
+        options: ScriptOptions,
+        observer: Observer,
+        resumed: Trace | None = None,
     ) -> Result:
-        timeout = self.limits.timeout
-        deadline = timeout and asyncio.get_running_loop().time() + timeout
+        limits, after = options.pop("limits", self.limits), options.pop("after", None)
+        task = replace(
+            task,
+            earlier=after.earlier if after else task.earlier,
+            instructions=clean_text(self.instructions),
+            libraries=self._libraries(limits),
+            export=options.pop("export", None),
+        )
+        deadline = limits.timeout and asyncio.get_running_loop().time() + limits.timeout
+        self._latest = observer
         async with AsyncExitStack() as stack:
             # An SDK takes as long to load as a large context takes to open, so the two overlap.
-            preparing = in_thread(
-                lambda: self._models(used=script is None or bool(_USES_MODEL.search(script)))
-            )
+            preparing = in_thread(lambda: self._models(task, limits))
             stack.callback(preparing.cancel)
-            if not isinstance(context, Workspace):
-                context = stack.enter_context(await _open(context, options, timeout))
-            elif any(options.values()):
-                raise TypeError("an open Workspace takes no input options; give them to Workspace.open")
-            workspace = context
-            started = await in_thread(lambda: self._started(task, workspace, script))
+            workspace = await self._open(context, options, limits, resumed, stack)
+            names = (self.provider.model, (self.sub_provider or self.provider).model)
+            started = await in_thread(lambda: first_event(task, workspace, names, limits, self.settings))
             model, sub_model = await preparing
             stack.push_async_callback(model.provider.aclose)
             stack.push_async_callback(sub_model.provider.aclose)
 
-            path, trace = resumed or (self._trace_path(started.run_id), Trace(started))
             if resumed:
-                _check_unchanged(trace.started.fingerprints, started.fingerprints)
-                started = replace(started, run_id=trace.started.run_id, time=trace.started.time)
-            listeners = [self.on_event] if self.on_event else []
-            if path:
-                writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed))))
-                listeners.insert(0, writer.write)
-            self._latest = state = RunState(
-                trace,
-                self.limits,
+                _check_unchanged(resumed.started.fingerprints, started.fingerprints)
+                started = replace(started, run_id=resumed.started.run_id, time=resumed.started.time)
+            path = resumed.path if resumed else self._trace_path(started.run_id)
+            writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed)))) if path else None
+            listeners = [*observer.listeners, *([self.on_event] if self.on_event else [])]
+            masker = Masker(started.run_id, lambda: workspace.derived(private_keys_in))
+            run_options = RunOptions(
+                self.cache, self.confirm, None if workspace.reading.allow_secrets else masker
+            )
+            observer.state = state = RunState(
+                resumed or Trace(started),
+                limits,
                 model,
                 sub_model,
                 deadline,
                 listeners,
-                RunOptions(self.cache, self.confirm, Masker(started.run_id)),
+                run_options,
+                writer=writer,
             )
             state.emit(started)
-            return await _conduct(state, workspace, task, script)
+            observer.result, failure = await run_root(state, workspace, task)
+        if isinstance(failure, RlmError):
+            failure.partial = observer.result
+        if failure:
+            raise failure
+        return observer.result
 
-    def _models(self, *, used: bool) -> tuple[Model, Model]:
-        if not used:
+    async def _open(
+        self,
+        context: ContextLike | Workspace,
+        options: InputOptions,
+        limits: Limits,
+        resumed: Trace | None,
+        stack: AsyncExitStack,
+    ) -> Workspace:
+        if isinstance(context, Workspace):
+            check_option_names(options)
+            if given := [name for name, value in options.items() if value not in (None, (), [])]:
+                raise TypeError(f"an open Workspace takes no `{given[0]}`; give it to Workspace.open")
+            return context
+        options.setdefault("cache", self.cache)
+        as_of = resumed.started.fingerprints if resumed else None
+        opening = in_thread(lambda: Workspace.open(context, as_of, **options))
+        try:
+            return stack.enter_context(await asyncio.wait_for(opening, limits.timeout))
+        except TimeoutError:
+            if limits.timeout and opening.cancelled():
+                raise out_of_time(limits.timeout) from None
+            raise
+
+    def _libraries(self, limits: Limits) -> Sequence[Library]:
+        return (*LIBRARIES, declare_tools(self.tools, LIBRARIES, limits.tool_timeout))
+
+    def _models(self, task: Task, limits: Limits) -> tuple[Model, Model]:
+        if task.script is not None and not needs_model(names_used(task.script, task.libraries, CONSTANTS)):
             return Model(self.provider, None), Model(self.provider, None)
         model = sub_model = Model.priced(self.provider, self.price)
         if self.sub_provider:
             sub_model = Model.priced(self.sub_provider, self.sub_price)
-        for each in (model, sub_model):
-            if self.limits.max_cost and not each.price:
+        for each, flag in ((model, "--price"), (sub_model, "--sub-price")):
+            if limits.max_cost and not each.price:
                 raise InputError(
                     f"--max-cost cannot be kept: no price is known for the model {each.provider.model!r}. "
-                    "Give one with --price or --sub-price (IN,OUT per million tokens), or use --max-tokens"
+                    f"Give one with {flag} (in and out, per million tokens), or use --max-tokens"
                 )
+            window_of(each.provider)  # The first look-up may ask a server, so it is made off the event loop.
         model.warm_up()
         return model, sub_model
 
@@ -221,81 +274,26 @@ class Rlm:
             return History().path_for(run_id) if self.trace else None
         return Path(self.trace)
 
-    def _started(self, task: Task, workspace: Workspace, script: str | None) -> Started:
-        memory = task.earlier.memory
-        return Started(
-            run_id=new_run_id(),
-            time=datetime.now(UTC).isoformat(timespec="seconds"),
-            question=task.question,
-            script=script,
-            schema=task.schema.definition if task.schema else None,
-            wants_confidence=task.wants_confidence,
-            exchanges=[list(exchange) for exchange in task.earlier.exchanges],
-            memory=memory if len(json.dumps(memory)) <= _MOST_TRACED_MEMORY_CHARS else {},
-            inputs=workspace.recipe,
-            notice=workspace.notice,
-            context_bytes=workspace.context.size,
-            context_files=len(workspace.context.files),
-            fingerprints=workspace.context.fingerprints(),
-            model=self.provider.model,
-            sub_model=(self.sub_provider or self.provider).model,
-            limits=asdict(self.limits),
-            settings=dict(self.settings),
-        )
+
+_ARGUMENT_TYPES: dict[str, Any] = {
+    "limits": Limits,
+    "tools": list | tuple,
+    "instructions": str,
+    "price": Price | None,
+    "sub_price": Price | None,
+    "trace": bool | str | os.PathLike,
+    "cache": bool,
+}
 
 
-async def _open(context: ContextLike, options: InputOptions, timeout: float | None) -> Workspace:
-    opening = in_thread(lambda: Workspace.open(context, **options))
+@contextmanager
+def _carrying_a_result() -> Iterator[None]:
+    """Give an error that came before the run began an empty result, so that `partial` always is one."""
     try:
-        return await asyncio.wait_for(opening, timeout)
-    except TimeoutError:
-        if not timeout or not opening.cancelled():
-            raise
-    error = out_of_time(timeout)
-    nothing = Cell([], error=str(error))
-    error.partial = Result("", "partial", error.limit, [], Usage(seconds=timeout), "", last_cell=nothing)
-    raise error
-
-
-async def _conduct(state: RunState, workspace: Workspace, task: Task, script: str | None) -> Result:
-    """Run the root to its end, whichever that is, and close the trace."""
-    agent, read_before = Agent(state, workspace, task), workspace.context.bytes_read
-    failure: BaseException | None = None
-    try:
-        await (agent.solve() if script is None else agent.run_by_hand(script))
-    except BaseException as error:
-        failure = error
-    await state.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
-
-    status: Status = (
-        "answered" if failure is None else "partial" if isinstance(failure, LIMIT_ERRORS) else "failed"
-    )
-    ended = Ended(
-        answer=agent.answer.text,
-        status=status,
-        stop_reason=stop_reason(failure) if failure else "final_answer",
-        error=str(failure) if isinstance(failure, Exception) else None,
-        citations=agent.citations,
-        usage=replace(state.trace.usage, seconds=state.clock()),
-        bytes_read=workspace.context.bytes_read - read_before,
-    )
-    state.emit(ended)
-    earlier = replace(task.earlier, memory=agent.memory)
-    # A failed run's last output is no answer for a follow-up to build on.
-    if script is None and status != "failed":
-        exchanges = (*earlier.exchanges, (task.question, agent.answer.text))
-        earlier = Earlier(exchanges, agent.memory, state.trace.started.fingerprints)
-    result = replace(
-        result_of(state.trace, ended),
-        value=agent.answer.value,
-        last_cell=agent.last_cell,
-        earlier=earlier,
-    )
-    if isinstance(failure, RlmError) and not isinstance(failure, InputError):
-        failure.partial = result
-    if failure:
-        raise failure
-    return result
+        yield
+    except RlmError as error:
+        error.partial = error.partial or Result.of_nothing(status_of(error), stop_reason(error), str(error))
+        raise
 
 
 def _check_unchanged(before: Mapping[str, str], now: Mapping[str, str]) -> None:
@@ -311,15 +309,19 @@ def run_script(
     *,
     provider: Provider | None = None,
     limits: Limits | None = None,
+    tools: Sequence[Tool] = (),
     **options: Unpack[InputOptions],
 ) -> Cell:
     """Run one script, with no grounding rule. A script's fault is returned in the cell, not raised."""
-    rlm = Rlm(provider or NoModel(), limits=limits or Limits())
+    rlm = Rlm(provider or NoModel(), limits=limits or Limits(), tools=tools)
     try:
         result = rlm.run_script(script, context, **options)
     except InputError:
         raise
     except RlmError as error:
         result = error.partial
+        if not (result.last_cell and result.last_cell.error):
+            # The script ended well, but on incomplete evidence.
+            return replace(result.last_cell or Cell([]), note=str(error))
     assert result.last_cell
     return result.last_cell

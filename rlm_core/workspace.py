@@ -2,25 +2,32 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar, Unpack, cast
 
 from rlm_core.context import Context
 from rlm_core.digest import digest
+from rlm_core.named_texts import as_files, is_data_frame
+from rlm_core.omissions import caveats_of
+from rlm_core.results import Caveat
 from rlm_providers.redaction import may_hold_credential
 from rlm_store import Hit, InputError, MemoryIndex, Mode, ReadOptions, Store, choose_embedder
-from rlm_store.sources import Found
+from rlm_store.sources import Document, Found
 
 T = TypeVar("T")
-ContextLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+ContextLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any] | None
+# A text, paths, or named texts.
+_Inputs = str | list[str | Path] | dict[str, str] | None
 
 # A longer text is not copied into a trace.
 _SMALL_TEXT = 256 * 1024
+FOR_FILES = ("encoding", "include", "exclude")
+FOR_A_STORE = ("doc_id", "filter", "documents", "embed_model", "embed_base_url")
 # What a trace keeps of the inputs. A store remembers its embedder, so a trace never names a server.
-RECIPE = ("context", "encoding", "include", "exclude", "store", "doc_id", "filter", "documents", "embed")
+RECIPE = ("context", *FOR_FILES, "allow_secrets", "store", "doc_id", "filter", "documents", "embed")
 
 
 class InputOptions(TypedDict, total=False):
@@ -29,6 +36,8 @@ class InputOptions(TypedDict, total=False):
     encoding: str | None
     include: Sequence[str]
     exclude: Sequence[str]
+    allow_secrets: bool
+    cache: bool
     store: str | os.PathLike[str] | Store | None
     doc_id: str | None
     filter: str | None
@@ -36,6 +45,11 @@ class InputOptions(TypedDict, total=False):
     embed: bool
     embed_model: str | None
     embed_base_url: str | None
+
+
+def check_option_names(options: Mapping[str, object]) -> None:
+    if unknown := options.keys() - InputOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
 @dataclass
@@ -46,28 +60,36 @@ class Workspace:
     store: Store | None = None
     doc_id: str = ""
     documents: list[dict[str, Any]] = field(default_factory=list)
-    # What was left out of the inputs, for the user.
-    notice: str = ""
+    # What the inputs held besides the context: the files left out, unread or repaired.
+    found: Found = field(default_factory=Found, repr=False)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     # The arguments of `open` as JSON, with which a resumed run opens the same inputs.
     recipe: dict[str, Any] = field(default_factory=dict)
     # For a child, the workspace of the run's root.
     root: "Workspace | None" = field(default=None, repr=False)
+    _store_warning: str = ""
     _owned: ExitStack = field(default_factory=ExitStack, repr=False)
     _derived: dict[object, Any] = field(default_factory=dict, repr=False)
     _deriving: threading.RLock = field(default_factory=threading.RLock, repr=False)
 
     @classmethod
-    def open(cls, context: ContextLike = None, **options: Unpack[InputOptions]) -> "Workspace":
-        if unknown := options.keys() - InputOptions.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    def open(
+        cls,
+        context: ContextLike = None,
+        as_of: Mapping[str, str] | None = None,
+        **options: Unpack[InputOptions],
+    ) -> "Workspace":
+        """With `as_of`, a past run's fingerprints, a file that has since grown is cut to its length then."""
         inputs = _as_inputs(context)
+        _check_options(inputs, options)
+        given: Mapping[str, Any] = options
         reading = ReadOptions(
-            options.get("encoding"), _as_tuple(options.get("include")), _as_tuple(options.get("exclude"))
+            **{each.name: given[each.name] for each in fields(ReadOptions) if each.name in given}
         )
         with ExitStack() as owned:
             store = options.get("store")
             if store is None:
-                workspace = cls._without_store(inputs, reading, options)
+                workspace = cls._without_store(inputs, reading, as_of)
             else:
                 if not isinstance(store, Store):
                     embedder = choose_embedder(options.get("embed_model"), options.get("embed_base_url"))
@@ -76,49 +98,59 @@ class Workspace:
                     )
                 workspace = cls._with_store(store, inputs, reading, options)
             owned.callback(workspace.context.close)
+            workspace.reading = reading
             workspace.recipe = _recipe(inputs, options, workspace.store)
             workspace._owned = owned.pop_all()
         return workspace
 
     @classmethod
     def _without_store(
-        cls, inputs: str | list[str | Path] | None, reading: ReadOptions, options: InputOptions
+        cls, inputs: _Inputs, reading: ReadOptions, as_of: Mapping[str, str] | None
     ) -> "Workspace":
-        for name, flag in (("doc_id", "--doc-id"), ("filter", "--filter"), ("documents", "--document")):
-            if options.get(name):
-                raise InputError(f"{flag} needs a store: add --store")
-        if not isinstance(inputs, list):
-            return cls(Context.from_text(inputs or ""))
-        context = Context.open(inputs, reading)
-        return cls(context, notice=context.summary())
+        if isinstance(inputs, list):
+            context = Context.open(inputs, reading, as_of)
+            return cls(context, found=context.found)
+        if isinstance(inputs, dict):
+            return cls(Context.from_documents((name, Document(text, name)) for name, text in inputs.items()))
+        return cls(Context.from_text(inputs or ""))
 
     @classmethod
     def _with_store(
-        cls, store: Store, inputs: str | list[str | Path] | None, reading: ReadOptions, options: InputOptions
+        cls, store: Store, inputs: _Inputs, reading: ReadOptions, options: InputOptions
     ) -> "Workspace":
-        doc_id, embed, notice = options.get("doc_id"), options.get("embed", True), ""
+        doc_id, embed, found = options.get("doc_id"), options.get("embed", True), Found()
         condition = options.get("filter")
         visible = store if condition is None else store.filtered(condition)
         if isinstance(inputs, list):
             ingested = store.ingest(inputs, reading, doc_id=doc_id, embed=embed)
-            ids, notice = (
-                [id for id in ingested.doc_ids if visible.find(id)],
-                Found(skipped=ingested.skipped).summary(),
-            )
+            ids = [id for id in ingested.doc_ids if visible.find(id)]
+            found = Found([], ingested.skipped, ingested.unread, ingested.repaired)
         elif inputs is not None:
-            doc_id = doc_id or f"text-{digest(inputs)[:8]}"
-            store.add(doc_id, inputs, embed=embed)
-            ids = [doc_id] if visible.find(doc_id) else []
+            texts = inputs if isinstance(inputs, dict) else {doc_id or f"text-{digest(inputs)[:8]}": inputs}
+            for id, text in texts.items():
+                store.add(id, text, embed=embed)
+            ids = [id for id in texts if visible.find(id)]
         elif doc_id:
             ids = [visible.get(doc_id).id]
         else:
             ids = [document.id for document in visible.documents()]
         if not ids:
             raise InputError("no document passes the filter" if condition else "the store has no documents")
-        documents = [_preload(visible, ref) for ref in _as_tuple(options.get("documents"))]
+        refs = options.get("documents") or ()
+        documents = [_preload(visible, ref) for ref in ([refs] if isinstance(refs, str) else refs)]
         context = Context.from_documents((id, visible.read(id)) for id in ids)
-        notice = "; ".join(filter(None, [notice, visible.vector_warning()]))
-        return cls(context, visible, ids[0] if len(ids) == 1 else "", documents, notice)
+        current = ids[0] if len(ids) == 1 else ""
+        return cls(context, visible, current, documents, found, _store_warning=visible.vector_warning() or "")
+
+    def caveats(self) -> list[Caveat]:
+        """What no answer about these inputs can cover."""
+        warnings = [Caveat("missing_vectors", self._store_warning)] if self._store_warning else []
+        return [*caveats_of(self.found), *warnings]
+
+    @property
+    def notice(self) -> str:
+        """The caveats on one line."""
+        return "; ".join(caveat.message for caveat in self.caveats())
 
     def child(self, text: str) -> "Workspace":
         """A child's workspace. A large text goes to disk, so a fan-out does not hold every slice at once."""
@@ -157,17 +189,32 @@ def _keyword_index(workspace: Workspace) -> MemoryIndex:
     return MemoryIndex(workspace.context.documents())
 
 
-def _as_inputs(context: ContextLike) -> str | list[str | Path] | None:
+def _as_inputs(context: ContextLike) -> _Inputs:
     if context is None or isinstance(context, str):
         return context
+    if isinstance(context, Mapping):
+        return as_files(context)
     if isinstance(context, bytes | bytearray):
-        raise TypeError("a context is a str, a Path or a list of paths, not bytes")
-    paths = [context] if isinstance(context, os.PathLike) else context
+        raise TypeError("a context is a str, a Path, a list of paths or a mapping, not bytes")
+    paths: list[Any] = (
+        [context] if isinstance(context, os.PathLike) or is_data_frame(context) else list(context)
+    )
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise TypeError('rows and DataFrames need a name, which their table takes: give {"sales": rows}')
     return [path if isinstance(path, str) else Path(path) for path in paths]
 
 
-def _as_tuple(values: Sequence[str] | None) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(values or ())
+def _check_options(inputs: _Inputs, options: Mapping[str, Any]) -> None:
+    """Refuse an option that would have no effect."""
+    check_option_names(options)
+    for name in filter(options.get, options):
+        flag = "--document" if name == "documents" else f"--{name.replace('_', '-')}"
+        if name in FOR_A_STORE and options.get("store") is None:
+            raise InputError(f"{flag} needs a store: add --store")
+        if name in FOR_FILES and not isinstance(inputs, list):
+            raise InputError(f"{flag} applies to files and folders, and this context has none")
+    if isinstance(inputs, dict) and options.get("doc_id"):
+        raise InputError("the names of a mapping are its documents' ids; leave out --doc-id")
 
 
 def _preload(store: Store, ref: str) -> dict[str, Any]:
@@ -175,9 +222,7 @@ def _preload(store: Store, ref: str) -> dict[str, Any]:
     return {"id": info.id, "title": info.title, "uri": info.uri, "content": store.read(info.id).text}
 
 
-def _recipe(
-    inputs: str | list[str | Path] | None, options: InputOptions, store: Store | None
-) -> dict[str, Any]:
+def _recipe(inputs: _Inputs, options: InputOptions, store: Store | None) -> dict[str, Any]:
     recipe: dict[str, Any] = {
         name: value for name, value in options.items() if name in RECIPE and value is not None
     }
@@ -187,6 +232,6 @@ def _recipe(
         urls = [path for path in inputs if isinstance(path, str) and "://" in path]
         if not any(map(may_hold_credential, urls)):
             recipe["context"] = [path if path in ("-", *urls) else os.path.abspath(path) for path in inputs]
-    elif inputs is None or len(inputs) <= _SMALL_TEXT:
+    elif sum(map(len, inputs.values() if isinstance(inputs, dict) else [inputs or ""])) <= _SMALL_TEXT:
         recipe["context"] = inputs
     return recipe

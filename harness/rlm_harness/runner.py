@@ -6,11 +6,12 @@ from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 
-from rlm_core import BudgetExceeded, InputError, NoModel, ProviderError, Rlm, prompt
+from rlm_core import BudgetExceeded, InputError, NoModel, ProviderError, Rlm
 from rlm_core.calls.ledger import Amount
 from rlm_core.digest import digest
+from rlm_core.loop.system_prompt import language
 from rlm_core.threads import in_thread, run_blocking
-from rlm_core.trace import Call, Event, Retry
+from rlm_core.trace import AttemptFailed, Call, Event, Retry
 from rlm_core.workspace import ContextLike, InputOptions
 from rlm_harness.arms import ARMS, ENGINE
 from rlm_harness.cases import Case
@@ -138,7 +139,7 @@ class Evaluation:
             [(case.id, contexts.fingerprint(case)) for case in self.cases],
             models,
             replace(self.rlm.limits, max_tokens=1, max_cost=None, concurrency=None),
-            prompt.system(with_store=True),
+            language(),
             self.inputs.get("embed_model"),
             sorted(set(self.arms)),
             self.repeat,
@@ -146,7 +147,7 @@ class Evaluation:
         )
 
     def _on_call(self, journal: Journal, event: Event) -> None:
-        if isinstance(event, Call):
+        if isinstance(event, Call | AttemptFailed):
             journal.spend(Amount(event.tokens.total, event.cost or 0.0))
         elif isinstance(event, Retry) and self.rlm.on_event:
             self.rlm.on_event(event)

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from rlm_core.host import CONTEXT, MODELS, SEARCH, STORE
-from rlm_core.loop.prompt import language, listing
+from rlm_core.loop.system_prompt import language, listing
 from rlm_store import Mode
 
 INSTRUCTIONS = """\
@@ -28,7 +28,7 @@ little, and compute rather than count by eye. Variables do not survive a call. T
 {listing([*CONTEXT, *SEARCH])}
 
 Examples:
-print(ctx_count("ERROR")); print(ctx_lines(1, 5));
+print(ctx_count("ERROR")); print(ctx_slice(0, 500));
 for h in ctx_find("(?i)refund", 10) {{ print(`${{h.file}}:${{h.line}} ${{h.text}}`); }}
 for t in top(count_by(ctx_extract("user=(\\w+)")), 5) {{ print(`${{t.key}} ${{t.count}}`); }}
 """

@@ -35,7 +35,7 @@ class Confinement:
         if any(map(_belongs_to_database, (path, *path.parents))):
             raise InputError(f"{name} is a database or part of one; name an rlm store's file as `store`")
         if path.is_file() and is_secret(path):
-            raise InputError(f"{name} is a .env file or a private key, and those are never served")
+            raise InputError(f"{name} looks like a file of credentials, and those are never served")
         return path
 
     def store(self, name: str) -> Path:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from rlm_cli.agents import arguments
 from rlm_cli.agents.confinement import Confinement
 from rlm_cli.agents.open_files import OpenFiles, to_the_end
-from rlm_cli.outcome import as_object
+from rlm_cli.outcome import as_object, has_begun
 from rlm_cli.settings import Settings
 from rlm_cli.stores import DEFAULT_STORE, viewing
 from rlm_cli.wiring import build_rlm, input_options
 from rlm_common.wording import clip
 from rlm_core import InputError, NoModel, Result, Rlm, RlmError, Workspace
+from rlm_core.loop.prompt import describe
 from rlm_core.threads import in_thread
 from rlm_store import Hit, ReadOptions
 
@@ -63,7 +64,7 @@ class Toolbox:
 
     async def _size_up(self, call: arguments.Inputs) -> ToolOutput:
         async with self._opened(call) as workspace:
-            return ToolOutput(_lines(await in_thread(workspace.context.manifest), _notice(workspace)))
+            return ToolOutput(_lines(await in_thread(lambda: describe(workspace))))
 
     async def _run_script(self, call: arguments.Script) -> ToolOutput:
         async with self._opened(call) as workspace:
@@ -138,7 +139,7 @@ async def _ended(run: Awaitable[Result]) -> tuple[Result, RlmError | None]:
     try:
         return await run, None
     except RlmError as error:
-        if error.partial is None:
+        if not has_begun(error):
             raise
         return error.partial, error
 

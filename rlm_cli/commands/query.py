@@ -1,14 +1,15 @@
 """`rlm query`: the main job."""
 
 import json
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from rlm_cli.options import ContextFiles, ContextText, DocId, Documents, Filter, Json
+from rlm_cli.options import ContextFiles, ContextText, DocId, Documents, Filter, Json, OutputFile
 from rlm_cli.outcome import finish, show_answer, watch
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.wiring import build_rlm, choose_context, input_options, read_text
+from rlm_cli.wiring import build_rlm, choose_context, exporter, input_options, output_file, read_text
 from rlm_core import InputError
 from rlm_core.loop.prompt import split_prompt
 from rlm_core.workspace import ContextLike
@@ -34,6 +35,7 @@ def query(
     report: Annotated[
         bool, typer.Option("--report", help="Frame the answer with how it was reached.")
     ] = False,
+    output: OutputFile = None,
     as_json: Json = False,
     *,
     settings: Settings,
@@ -45,11 +47,13 @@ def query(
     asked, context = _question_and_context(question or query or "", context_files, context_text, settings)
     shape = _read_schema(schema) if schema else None
     options = input_options(settings, context, doc_id, filter, documents)
-    result, error = watch(
-        rlm, lambda: rlm.run(asked, context, schema=shape, report=report, **options), verbose=verbose
-    )
-    show_answer(result, error, as_json=as_json, report=report)
-    finish(rlm, result, verbose=verbose)
+    read = [*(context if isinstance(context, list) else []), schema]
+    with output_file(output, rlm, settings, read) as file:
+        export = exporter(file, has_schema=bool(schema))
+        work = partial(rlm.run, asked, context, schema=shape, report=report, export=export, **options)
+        result, error = watch(rlm, work, verbose=verbose)
+        show_answer(result, error, as_json=as_json, report=report, output=file)
+    finish(result, verbose=verbose)
 
 
 def _question_and_context(

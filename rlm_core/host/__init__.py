@@ -1,5 +1,7 @@
 """The built-ins that reach beyond the language: the context, its tables, the models and the store."""
 
+from collections.abc import Collection
+
 from rlm_core.host.context import CONTEXT
 from rlm_core.host.host import Host
 from rlm_core.host.judge import JUDGE
@@ -16,6 +18,16 @@ SECTIONS = {
 }
 LIBRARIES = tuple(library for section in SECTIONS.values() for library in section)
 
+
+def needs_model(names: Collection[str]) -> bool:
+    """Whether a script that uses these built-ins may call a model, or ask what that would cost."""
+    return any(builtin.name in names for library in (MODELS, JUDGE) for builtin in library)
+
+
+def needs_context(names: Collection[str]) -> bool:
+    return any(builtin.name in names for library in (CONTEXT, TABLES, SEARCH, STORE) for builtin in library)
+
+
 __all__ = [
     "CONTEXT",
     "JUDGE",
@@ -27,4 +39,6 @@ __all__ = [
     "STORE",
     "TABLES",
     "Host",
+    "needs_context",
+    "needs_model",
 ]

@@ -164,11 +164,6 @@ class Evidence:
         quote = self._masker.mask(quote) if self._masker else quote
         return Citation(" ".join(quote.split())[:LONGEST_QUOTE], place.file, place.line, place.page)
 
-    def cite(self, quote: str, seconds: float) -> Citation | None:
-        with suppress(ContextError):
-            return self.cite_quote(quote, None, seconds)
-        return None
-
 
 def _on_line(context: Context, path: str, line: int, quote: str, seconds: float) -> Location | None:
     within = merged([context.span(path, line, line)])

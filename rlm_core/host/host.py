@@ -41,10 +41,7 @@ class Host:
             self.calls.stop = error
             raise LimitFault(str(error)) from error
         except TooMuchText as error:
-            raise LimitFault(
-                "that is more text than a script may hold; walk it with ctx_lines() or ctx_split(bytes), "
-                "or reduce it with ctx_count or ctx_extract"
-            ) from error
+            raise LimitFault(str(error)) from error
         except TimeoutError as error:
             raise LimitFault("the script ran out of time in this search; use a simpler pattern") from error
         except (ContextError, PatternError, InputError) as error:

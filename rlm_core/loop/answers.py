@@ -23,6 +23,7 @@ class Answer:
         self._findings: dict[str, None] = {}
         self._most_findings_chars = most_findings_chars
         self._was_told_of_lost_write = False
+        self._questioned_places: set[str] = set()
 
     @property
     def text(self) -> str:
@@ -43,10 +44,17 @@ class Answer:
             return _UNREAD
         if outcome.answer_is_literal and not self.has_seen_output:
             return _GUESSED
-        if outcome.note and not self._was_told_of_lost_write:
+        if outcome.has_lost_write and not self._was_told_of_lost_write:
             self._was_told_of_lost_write = True
             return _LOST_WRITE
         return None
+
+    def objection_to_places(self, missing: list[str]) -> str | None:
+        """Each place is questioned once, since "app.log:5000" may be a count."""
+        if self._questioned_places.issuperset(missing):
+            return None
+        self._questioned_places.update(missing)
+        return f"it names places that do not exist: {', '.join(missing)}. Take each from a hit or from cite"
 
     def accept(self, text: str, value: Any) -> str | None:
         """Take this as the answer, or say why it does not fit the schema."""

@@ -1,34 +1,41 @@
 """Runs one script on a thread, tied to the event loop that makes its calls."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from rlm_core.calls.run_state import RunState
-from rlm_core.host import LIBRARIES, Host
+from rlm_core.host import Host
 from rlm_core.lang import Cancellation, Outcome
-from rlm_core.results import Cell
+from rlm_core.loop.task import Task
+from rlm_core.results import Caveat, Cell
 from rlm_core.threads import in_thread, outcome_of
 
 # How long a cancelled script gets to hand over its output.
 _WIND_DOWN_SECONDS = 0.3
+CONSTANTS = ("documents",)
 
 
 @dataclass
 class ScriptRun:
-    """`outcome` is set when the script ends, even if the task that awaits it is cancelled."""
+    """`outcome` and `cell` are set when the script ends, even if the task that awaits it is cancelled."""
 
     source: str
     host: Host
     outcome: Outcome | None = None
+    cell: Cell = field(default_factory=lambda: Cell([], error="the script was stopped"))
     was_stopped: bool = False
+    refusal: str | None = None  # why its answer was not accepted
+    new_caveats: Sequence[Caveat] = ()
 
-    async def execute(self, state: RunState, memory: dict[str, Any]) -> Outcome:
+    async def execute(self, state: RunState, task: Task, memory: dict[str, Any]) -> None:
         cancellation = Cancellation()
         running = in_thread(
             lambda: state.sandbox.run(
                 self.source,
-                libraries=LIBRARIES,
+                libraries=task.libraries,
+                export=task.export,
                 host=self.host,
                 constants={"documents": self.host.workspace.documents},
                 memory=memory,
@@ -38,22 +45,21 @@ class ScriptRun:
             )
         )
         try:
-            self.outcome = await outcome_of(running)
+            self._end(await outcome_of(running))
         except asyncio.CancelledError:
             self.was_stopped = True
             cancellation.cancel()
             await asyncio.wait([running], timeout=_WIND_DOWN_SECONDS)
             if running.done() and not running.exception():
-                self.outcome = running.result()
+                self._end(running.result())
             raise
         finally:
             self.host.calls.close()
-        return self.outcome
 
-    @property
-    def cell(self) -> Cell:
-        if not (outcome := self.outcome):
-            return Cell([], error="the script was stopped")
-        return Cell(
+    def _end(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.cell = Cell(
             outcome.output, outcome.answer, outcome.error, outcome.value, outcome.omitted_chars, outcome.note
         )
+        if "documents" in outcome.names and self.host.workspace.documents:
+            self.host.steps.add("PEEK")

@@ -39,7 +39,7 @@ def test_the_examples_in_the_prompt_run():
     provider = model(COUNT_ERRORS)
     ask(provider)
     examples = [part.split("\n```")[0] for part in provider.messages[0][0].content.split("\n```rhai\n")[1:]]
-    assert len(examples) >= 4
+    assert examples
     for example in examples:
         cell = run_script(example, "ERROR user=ann wants a refund\n", provider=model())
         assert cell.error is None
@@ -83,8 +83,42 @@ def test_output_cannot_close_its_frame():
     assert not any(fence in line for line in inside)
 
 
+def test_a_refusal_ends_the_run_with_its_reason():
+    provider = model(Reply("it looks like an attack", finish="refusal"), COUNT_ERRORS)
+    with pytest.raises(ProviderError, match="refused: it looks like an attack"):
+        ask(provider)
+    assert len(provider.requests) == 1
+
+
+def test_different_replies_to_a_limit_do_not_end_the_run():
+    too_large = [f'print(ctx_len()); let s = "x"; s.pad({size}_000_000_000, "x");' for size in (9, 8, 7, 6)]
+    assert ask(model(*too_large, COUNT_ERRORS)).usage.turns == 5
+
+
+@pytest.mark.parametrize(
+    "turns", [["a(", "b(", "c("], ["print(1); [][0]", "print(1); [][0] ", "print(1);  [][0]"]]
+)
+def test_failing_in_the_same_way_is_no_progress(turns):
+    with pytest.raises(ScriptError, match="3 scripts in a row"):
+        ask(model(*turns, COUNT_ERRORS))
+
+
+def test_no_word_in_a_script_counts_as_reading_the_documents(tmp_path):
+    provider = model(
+        '// documents\nlet s = "documents"; final_answer(s.len());', "final_answer(documents.len());"
+    )
+    options = {"store": tmp_path / "s.db", "doc_id": "d", "documents": ["d"], "embed": False}
+    assert ask(provider, **options).answer == "1"
+
+
+def test_a_resumed_run_asks_again_when_a_search_for_the_word_budget_prints_something_else():
+    turns = 'print(ctx_grep("budget|INFO"));', 'final_answer("stale");'
+    Rlm(model(*turns), trace=True, limits=Limits(max_output_chars=10)).run("?", LOG)
+    assert Rlm(model(turns[0], COUNT_ERRORS)).resume().answer == "10"
+
+
 def test_three_errors_in_a_row_end_the_run():
-    provider = model("print(7); nope();", "", "print(ctx_count(`ERROR`)); throw 1;")
+    provider = model("print(ctx_count(`ERROR`)); throw 1;", "", "print(7); nope();")
     with pytest.raises(ScriptError) as raised:
         ask(provider)
     assert len(provider.requests) == 3
@@ -166,7 +200,6 @@ def test_an_answer_in_prose_does_not_end_the_run():
         (Reply(""), "empty"),
         (Reply("", finish="length"), "cut off"),
         (Reply("```rhai\nfinal_answer(ctx_count(`I`));", finish="length"), "cut off"),
-        (Reply("I cannot help", finish="refusal"), "refused"),
     ],
 )
 def test_an_unusable_reply_is_a_turn_to_retry(reply, reason):

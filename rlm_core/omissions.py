@@ -1,0 +1,32 @@
+"""The caveats for the parts of the inputs that are not in the context."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rlm_common.wording import clip, plural
+from rlm_core.results import Caveat
+from rlm_store.sources import Found, Unread
+
+_MOST_NAMED = 5
+_LONGEST_MESSAGE = 240
+
+
+def caveats_of(found: Found) -> Iterator[Caveat]:
+    if found.unread:
+        files = plural(len({entry.name for entry in found.unread}), "file")
+        advice = "Use --exclude to answer without such a file"
+        yield Caveat("unread_input", f"{files} could not be read in full: {_listed(found.unread)}. {advice}")
+    if found.repaired:
+        yield Caveat("repaired_input", _listed(found.repaired))
+    if found.skipped:
+        rules = Counter(entry.reason for entry in found.skipped)
+        secrets = [clip(entry.name, 100) for entry in found.skipped if entry.reason == "secret"]
+        named = {"secret": f" ({', '.join(secrets[:_MOST_NAMED] + ['…'] * (len(secrets) > _MOST_NAMED))})"}
+        counts = ", ".join(f"{count:,} {rule}{named.get(rule, '')}" for rule, count in rules.items())
+        yield Caveat("left_out", f"left out {len(found.skipped):,}: {counts}")
+
+
+def _listed(entries: list[Unread]) -> str:
+    shown = [clip(entry.message.rstrip("."), _LONGEST_MESSAGE) for entry in entries[:_MOST_NAMED]]
+    more = len(entries) - len(shown)
+    return ". ".join(shown) + (f". There are {more:,} more" if more else "")

@@ -1,0 +1,90 @@
+import base64
+import random
+import string
+import uuid
+
+import pytest
+
+from rlm_common.masking import Masker
+
+RNG = random.Random(1)
+
+
+def word(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(RNG.choices(alphabet, k=length))
+
+
+def private_key(kind="RSA "):
+    body = base64.b64encode(RNG.randbytes(700)).decode()
+    lines = [body[at : at + 64] for at in range(0, len(body), 64)]
+    return [f"-----BEGIN {kind}PRIVATE KEY-----", *lines, f"-----END {kind}PRIVATE KEY-----"]
+
+
+# Built here, so that no scanner takes this file for a leak.
+SECRETS = [
+    ("key={}", "AKIA" + word(16, string.ascii_uppercase + "234567")),
+    ("aws_secret_access_key = {}", word(40)),
+    ("token: {}", "ghp_" + word(36)),
+    ('"log":"used\\n{}"', "github_pat_" + word(82)),
+    ("Bearer%20{}&x", "sk-proj-" + word(80)),
+    ("{}", "sk-ant-api03-" + word(90)),
+    ("stripe {}", "sk_live_" + word(24)),
+    ("?key={}", "AIza" + word(35)),
+    ("{}", "xoxb-1234567890-" + word(24)),
+    ("jwt={};", f"eyJ{word(30)}.eyJ{word(60)}.{word(43)}"),
+    ("postgres://app:{}@db:5432/shop", "hunter2"),
+    ("redis://:{}@cache", "p@ss:word"),
+    ("Authorization: Basic {}", base64.b64encode(b"alice:correct horse 1").decode()),
+]
+
+
+@pytest.mark.parametrize(("template", "secret"), SECRETS, ids=range(len(SECRETS)))
+def test_a_credential_is_masked_and_can_be_put_back(template, secret):
+    text, masker = f"12:00 INFO {template.format(secret)} done", Masker("salt")
+    assert Masker().mask(text) == f"12:00 INFO {template.format('[secret]')} done"
+    masked = masker.mask(text)
+    assert secret not in masked
+    assert (masker.mask(masked), masker.unmask(masked), masker.count) == (masked, text, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        str(uuid.UUID(int=RNG.getrandbits(128))),
+        word(40, "0123456789abcdef"),
+        f"sha256:{word(64, '0123456789abcdef')}",
+        f"sha512-{base64.b64encode(RNG.randbytes(64)).decode()}",
+        f"task-{word(32)} disk-{word(40)}",
+        "https://example.com:8443/users/ann@example.com ssh://git@example.com:22/repo",
+        "https://example.com:8443?mail=ann@example.com",
+        "postgres://app:${PASSWORD}@db",
+        "Authorization: Bearer YOUR_ACCESS_TOKEN_HERE",
+        "ASIAPACIFICREGIONALX",
+        'if line == "-----BEGIN PRIVATE KEY-----": return',
+    ],
+    ids=range(11),
+)
+def test_ordinary_text_is_untouched(text):
+    assert Masker().mask(text) == text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\\n", "\n    ", " "])
+@pytest.mark.parametrize("kept", [None, 4])
+def test_a_private_key_is_masked_whole_or_cut_short(line_end, kept):
+    lines = private_key()[:kept]
+    masked = Masker().mask(line_end.join(lines))
+    assert masked == line_end.join([lines[0], "[secret]", *([] if kept else lines[-1:])])
+
+
+def test_different_secrets_stay_different_and_a_tag_tells_nothing_without_the_salt():
+    first, second = (f"db://u:{password}@h" for password in ("one", "two"))
+    assert len({Masker("a").mask(first), Masker("a").mask(second), Masker("b").mask(first)}) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_text_comes_back_whole(seed):
+    rng = random.Random(seed)
+    parts = [secret for _, secret in SECRETS] + private_key()[:3] + ["://", ":", "@", " ", "\n", "a", "é"]
+    for _ in range(300):
+        text, masker = "".join(rng.choices(parts, k=8)), Masker("salt")
+        assert masker.unmask(masker.mask(text)) == text
