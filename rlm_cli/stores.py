@@ -12,7 +12,9 @@ DEFAULT_STORE = "rlm.db"
 
 
 def open_store(settings: Settings, path: str | Path | None = None, *, create: bool = False) -> Store:
-    embedder = choose_embedder(settings.embed_model, settings.embed_base_url)
+    embedder = choose_embedder(
+        settings.embed_model, settings.embed_base_url, allow_secrets=bool(settings.allow_secrets)
+    )
     return Store.open(path or settings.store or DEFAULT_STORE, create=create, embedder=embedder)
 
 

@@ -61,6 +61,8 @@ def _providers(settings: Settings) -> tuple[Provider, Provider | None]:
         return choose_providers(
             **settings.given("provider", "model", "sub_model", "base_url", "effort", "sub_effort"),
             command=settings.llm_cmd,
+            options=parse_options(settings.option or []),
+            headers=parse_headers(settings.header or []),
         )
     if settings.llm_cmd or settings.base_url:
         raise ModelNotConfigured("--replay stands in for the model; leave out --llm-cmd and --base-url")

@@ -92,7 +92,11 @@ class Workspace:
                 workspace = cls._without_store(inputs, reading, as_of)
             else:
                 if not isinstance(store, Store):
-                    embedder = choose_embedder(options.get("embed_model"), options.get("embed_base_url"))
+                    embedder = choose_embedder(
+                        options.get("embed_model"),
+                        options.get("embed_base_url"),
+                        allow_secrets=reading.allow_secrets,
+                    )
                     store = owned.enter_context(
                         Store.open(store, create=inputs is not None, embedder=embedder)
                     )

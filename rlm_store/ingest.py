@@ -90,8 +90,7 @@ class Ingestion:
             if source.named:
                 self.failures.append(str(error))
         else:
-            found.unread += source.unread
-            found.repaired += source.repaired
+            found.note(source)
 
     def _draft(self, source: Source) -> Draft:
         if source.format is TEXT and (source.size() > STREAMED_BYTES or source.is_compressed()):
@@ -101,7 +100,7 @@ class Ingestion:
             draft = Draft(source.uri, source.read(), source.uri)
         if self.doc_id is not None:
             return replace(draft, id=self.doc_id)
-        if source.uri == "stdin" or source.uri.startswith(("/dev/fd/", "/dev/stdin")):
+        if source.uri.partition("/")[0] == "stdin" or source.uri.startswith(("/dev/fd/", "/dev/stdin")):
             # Named by content, or each pipe would replace the last.
             return replace(draft, id=f"stdin-{draft.digest()[:12]}")
         return draft

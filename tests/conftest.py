@@ -4,6 +4,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+SERVICES = (
+    "ANTHROPIC",
+    "AWS",
+    "AZURE_OPENAI",
+    "DEEPSEEK",
+    "GEMINI",
+    "GROQ",
+    "OLLAMA",
+    "OPENAI",
+    "OPENROUTER",
+)
+SETTING_PREFIXES = tuple(f"{name}_" for name in (*SERVICES, "RLM", "RSLM"))
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +31,7 @@ def data_dir():
 def isolated_environment(monkeypatch, tmp_path_factory):
     """Keep the developer's keys, settings and run history out of every test."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "RSLM_", "RLM_")) and name not in (
+        if name.startswith(SETTING_PREFIXES) and name not in (
             "RLM_DATA",
             "RLM_LIVE_URL",
         ):

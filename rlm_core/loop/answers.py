@@ -63,7 +63,7 @@ class Answer:
                 value = self._schema.fit(value)
             except Misfit as misfit:
                 return f"it does not fit the JSON Schema: {misfit}"
-            text = json.dumps(value, ensure_ascii=False)
+            text, value = json.dumps(value, ensure_ascii=False), self._schema.value(value)
         if text.strip():
             self._accepted, self.value = text, value
         return None
