@@ -1,6 +1,5 @@
 """What the providers that speak HTTP share: one attempt, fitted to what its server accepts."""
 
-import asyncio
 import copy
 import json
 import re
@@ -11,10 +10,9 @@ from typing import Any, ClassVar, Self
 
 from rlm_providers.base import DEFAULT_TIMEOUT, Reply, Request, Tokens
 from rlm_providers.endpoint import Endpoint
-from rlm_providers.errors import ModelNotConfigured, PromptTooLong, ProviderError, TransientError
+from rlm_providers.errors import CallFailed, ModelNotConfigured, PromptTooLong, ProviderError, TransientError
 from rlm_providers.failures import SEND_LESS, Failure
 from rlm_providers.output_limit import OutputLimit
-from rlm_providers.prices import listed_window
 from rlm_providers.redaction import without_keys
 from rlm_providers.replies import Interrupted, finished
 from rlm_providers.services import SERVICES
@@ -22,7 +20,7 @@ from rlm_providers.shared_cache import SharedCache
 from rlm_providers.tokens import estimate_input
 from rlm_providers.transport import Transport
 from rlm_providers.tuning import Tuning
-from rlm_providers.windows import PromptCounts, ask_for_window, was_cut
+from rlm_providers.windows import Window
 
 # What we add to a request unasked, and the words in which a server refuses each.
 _EXTRAS = {
@@ -71,9 +69,8 @@ class SdkProvider(ABC):
         self.model = model
         self._refused: set[str] = set()
         self._output_limit = OutputLimit(self._tuning.output_ceiling)
-        self._counts = PromptCounts()
-        self._window: int | None = None
-        self._has_sought_window = self._has_replied = False
+        self._window = Window(self.endpoint, self._transport, model)
+        self._has_replied = False
         self._crowded_alone: Request | None = None
 
     def __repr__(self) -> str:
@@ -81,13 +78,7 @@ class SdkProvider(ABC):
 
     @property
     def window(self) -> int | None:
-        if not (self._window or self._has_sought_window):
-            if self.endpoint.on_account:
-                found = listed_window(self.endpoint, self.model)
-            else:
-                found = ask_for_window(self._transport, self.model)
-            self._window, self._has_sought_window = self._window or found, True
-        return self._window
+        return self._window.find()
 
     @property
     def identity(self) -> str:
@@ -138,7 +129,7 @@ class SdkProvider(ABC):
                 if outcome.is_crowded:
                     self._make_room(request, was_alone and self._shared_cache.holds_only(size))
                 raise self._error(outcome, request)
-        await self._check_all_was_read(request, outcome.tokens)
+        await self._window.check_all_was_read(request, outcome.tokens)
         self._has_replied = True
         return finished(replace(outcome, text=without_keys(outcome.text, self.endpoint.secrets)), request)
 
@@ -174,7 +165,7 @@ class SdkProvider(ABC):
                 return outcome
             if outcome.is_about("max_tokens or model output limit was reached"):  # OpenAI's, after reasoning.
                 return Reply("", Tokens(output=limit), "length", reasoned=True)
-            refused = next((name for name in extras if outcome.is_about(_EXTRAS[name])), None)
+            refused = next((name for name in extras if _refuses(outcome, name)), None)
             if lower := self._output_limit.after(outcome, request, limit):
                 limit = lower
             elif self._adapt(outcome, body):
@@ -212,36 +203,22 @@ class SdkProvider(ABC):
             self.endpoint, self.model, "--model" if request.is_root_turn else "--model or --sub-model"
         )
         if isinstance(error, PromptTooLong):
-            error.window = self._window = error.window or self._window
+            error.window = self._window.known = error.window or self._window.known
+        elif isinstance(error, CallFailed) and effort and not self.endpoint.on_account:
+            return CallFailed(f"{error}; if the server takes no reasoning effort, add {prefix}effort default")
         return error
 
     def _make_room(self, request: Request, was_alone: bool) -> None:
         if not was_alone:
-            self._shared_cache.overflowed(self._window)
+            self._shared_cache.overflowed(self._window.known)
         elif self._crowded_alone != request:
             self._crowded_alone = request  # Another program may have filled the cache.
         else:
             message = f"the prompt and its reply do not fit the cache of {self.endpoint}; {SEND_LESS}"
-            raise PromptTooLong(message, window=self._window)
+            raise PromptTooLong(message, window=self._window.known)
 
-    async def _check_all_was_read(self, request: Request, tokens: Tokens) -> None:
-        endpoint = self.endpoint
-        if endpoint.is_direct:
-            return
-        is_ollama = endpoint.service.name == "ollama"
-        if is_ollama and not (self._window or self._has_replied):
-            # It tells the window only of a model that is loaded, as this one now is.
-            self._window = await asyncio.to_thread(ask_for_window, self._transport, self.model, ["/api/ps"])
-        # Another machine may be a gateway to several tokenisers, whose counts cannot be compared.
-        is_comparable = (
-            request.turn and tokens.input and (is_ollama or (endpoint.is_local and not endpoint.on_account))
-        )
-        if was_cut(request.messages, tokens.input) or (
-            is_comparable and self._counts.lost_a_message(request.messages, tokens.input, self._window)
-        ):
-            raise PromptTooLong(
-                f"{endpoint} cut the prompt: it read only {tokens.input:,} tokens; raise the server's "
-                "context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces",
-                window=self._window,
-                tokens=tokens,
-            )
+
+def _refuses(failure: Failure, extra: str) -> bool:
+    # Ollama and llama.cpp answer 500 to a schema that they cannot turn into a grammar.
+    is_unusable_schema = extra == "schema" and failure.status == 500 and "schema" in failure.message.lower()
+    return is_unusable_schema or failure.is_about(_EXTRAS[extra])

@@ -1,14 +1,18 @@
-"""Learns a server's context window, and notices when it has read less than it was sent."""
+"""A model's context window, and the signs that a server has cut a prompt to fit it."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from rlm_providers.base import Message
+from rlm_providers.base import Message, Request, Tokens
+from rlm_providers.endpoint import Endpoint
+from rlm_providers.errors import PromptTooLong
+from rlm_providers.prices import listed_window
 from rlm_providers.transport import Transport
 
 # llama.cpp, Ollama, vLLM and LM Studio each tell the window that a model was loaded with on one of these.
-PAGES = ("/props", "/api/ps", "/v1/models", "/api/v0/models")
+_PAGES = ("/props", "/api/ps", "/v1/models", "/api/v0/models")
 _WINDOW_FIELDS = ("n_ctx", "context_length", "max_model_len", "loaded_context_length")
 
 _SMALLEST_WINDOW = 2000
@@ -20,65 +24,102 @@ _PIECE = re.compile(r"[^\w\s]?[^\W\d_]{1,16}|\d{1,3}|[^\w\s]+")
 _SMALL_PIECE = re.compile(r"[A-Za-z]{1,8}|\S|\n")
 
 
-def ask_for_window(transport: Transport, model: str, pages: Sequence[str] = PAGES) -> int | None:
-    """The window that a server of the user's own reports for `model`. This blocks."""
-    return next(filter(None, (_window_on(page, model) for page in transport.look_up(pages))), None)
+class Window:
+    """`known` is its size in tokens, from the price list, the server's pages or the server's refusals."""
 
+    def __init__(self, endpoint: Endpoint, transport: Transport, model: str) -> None:
+        self.known: int | None = None
+        self._endpoint = endpoint
+        self._transport = transport
+        self._model = model
+        self._has_sought = False
+        self._is_ollama = self._awaits_loading = endpoint.service.name == "ollama"
+        self._counts: dict[int, int] = {}  # The server's count of each recent turn's prompt, by its hash.
 
-def _window_on(page: Any, model: str) -> int | None:
-    try:
-        listed = page.get("data") or page.get("models") or ()
-        entries = [
-            entry for entry in listed if (entry.get("id") or entry["name"]) in (model, f"{model}:latest")
-        ]
-        entry = page.get("default_generation_settings") or entries[0]
-        return next(
-            (entry[name] for name in _WINDOW_FIELDS if type(entry.get(name)) is int and entry[name] > 0), None
-        )
-    except (AttributeError, LookupError, TypeError):
-        return None
+    def find(self) -> int | None:
+        """The first call may block."""
+        if not (self.known or self._has_sought):
+            found = (
+                listed_window(self._endpoint, self._model) if self._endpoint.on_account else self._ask(_PAGES)
+            )
+            self.known, self._has_sought = self.known or found, True
+        return self.known
 
+    async def check_all_was_read(self, request: Request, tokens: Tokens) -> None:
+        if self._endpoint.is_direct or not tokens.input:
+            return
+        if self._awaits_loading and not self.known:
+            # Ollama tells the window only of a model that is loaded, as this one now is.
+            self.known = await asyncio.to_thread(self._ask, ["/api/ps"])
+            self._awaits_loading = False
+        messages, counted = request.messages, tokens.input
+        if (
+            _is_far_too_low(counted, messages)
+            or self._was_trimmed(messages, counted)
+            or (request.turn and self._lost_a_message(messages, counted))
+        ):
+            raise PromptTooLong(
+                f"{self._endpoint} cut the prompt: it read only {counted:,} tokens; raise the server's "
+                "context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or send smaller pieces",
+                window=self.known,
+                tokens=tokens,
+            )
 
-def was_cut(messages: Sequence[Message], counted: int) -> bool:
-    """Whether a server's count of the input is too low for it to have read all of `messages`."""
-    # Some gateways only estimate, at four characters a token, so a count like that proves nothing.
-    if not counted or counted * 4.5 >= _characters(messages):
-        return False
-    # Padding and ruled lines are long yet cheap, so length alone does not settle it.
-    pieces = _count(_PIECE, messages)
-    return pieces > _SMALLEST_WINDOW and counted < 0.7 * pieces
+    def _ask(self, pages: Sequence[str]) -> int | None:
+        windows = (_window_on(page, self._model) for page in self._transport.look_up(pages))
+        return next(filter(None, windows), None)
 
+    def _was_trimmed(self, messages: Sequence[Message], counted: int) -> bool:
+        """Ollama trims a message that is too long by itself to the window, or to half of it."""
+        if not (self._is_ollama and self.known):
+            return False
+        is_at_a_mark = min(self.known - counted, abs(self.known // 2 - counted)) <= 8
+        return is_at_a_mark and _count(_SMALL_PIECE, messages) > 0.8 * self.known
 
-class PromptCounts:
-    """Finds a loss too small for `was_cut`, as when Ollama drops one old message to fit its window.
+    def _lost_a_message(self, messages: tuple[Message, ...], counted: int) -> bool:
+        """Ollama drops old messages to fit its window, which is too small a loss for an estimate to show.
 
-    A turn's prompt extends an earlier one, whose count is known, so only what was added must be estimated.
-    """
-
-    def __init__(self) -> None:
-        self._counts: dict[int, int] = {}
-
-    def lost_a_message(self, messages: tuple[Message, ...], counted: int, window: int | None) -> bool:
-        for end in range(len(messages) - 1, 0, -1):
-            if known := self._counts.get(hash(messages[:end])):
-                old, new = messages[:end], messages[end:]
-                if counted != known and counted + _LEAST_LOSS < known + _added(old, known, new, window):
-                    return True
-                break
+        But a turn's prompt extends an earlier one, whose count is known, so only the rest is estimated.
+        """
+        if self._endpoint.on_account or not (self._is_ollama or self._endpoint.is_local):
+            return False  # It may be a gateway to several tokenisers, whose counts cannot be compared.
+        ends = range(len(messages) - 1, 0, -1)
+        if end := next((end for end in ends if hash(messages[:end]) in self._counts), None):
+            old, new = messages[:end], messages[end:]
+            earlier = self._counts.get(hash(old), counted)
+            is_real_count = earlier != counted and earlier * 6 >= _characters(old)
+            if is_real_count and counted + _LEAST_LOSS < earlier + self._added(old, earlier, new):
+                return True
         if len(self._counts) > _REMEMBERED_PROMPTS:
             self._counts = {}
         self._counts[hash(messages)] = counted
         return False
 
+    def _added(self, old: Sequence[Message], earlier: int, new: Sequence[Message]) -> float:
+        """The tokens of `new`: the likely figure if that passes the window, and otherwise a low one."""
+        likely = _count(_SMALL_PIECE, new) * earlier / max(1, _count(_SMALL_PIECE, old))
+        if self.known and earlier + likely > self.known:
+            return likely
+        return min(0.8 * _count(_PIECE, new), _characters(new) / 4.2)
 
-def _added(old: Sequence[Message], known: int, new: Sequence[Message], window: int | None) -> float:
-    """The tokens of `new`: a generous estimate if they may have passed the window, else a low one."""
-    if known * 6 < _characters(old):
-        return -known  # That count was not of the whole prompt, so nothing follows from it.
-    likely = _count(_SMALL_PIECE, new) * known / max(1, _count(_SMALL_PIECE, old))
-    if window and known + likely > window:
-        return likely
-    return min(0.8 * _count(_PIECE, new), _characters(new) / 4.2)
+
+def _window_on(page: Any, model: str) -> int | None:
+    try:
+        listed = page.get("data") or page.get("models") or ()
+        ours = [each for each in listed if (each.get("id") or each["name"]) in (model, f"{model}:latest")]
+        entry = page.get("default_generation_settings") or ours[0]
+        return next((n for n in map(entry.get, _WINDOW_FIELDS) if type(n) is int and n > 0), None)
+    except (AttributeError, LookupError, TypeError):
+        return None
+
+
+def _is_far_too_low(counted: int, messages: Sequence[Message]) -> bool:
+    # Some gateways only estimate, at four characters a token, so a count like that proves nothing.
+    if counted * 4.5 >= _characters(messages):
+        return False
+    # Padding and ruled lines are long yet cheap, so length alone does not settle it.
+    pieces = _count(_PIECE, messages)
+    return pieces > _SMALLEST_WINDOW and counted < 0.7 * pieces
 
 
 def _characters(messages: Sequence[Message]) -> int:

@@ -1,11 +1,20 @@
 """What the provider tests share."""
 
 import asyncio
+from functools import partial
 
 import pytest
 
-from rlm_providers import AnthropicProvider, Message, OpenAIProvider, Request, Turn
-from tests.model_server import Raw
+from rlm_providers import (
+    AnthropicProvider,
+    Message,
+    OpenAIProvider,
+    ProviderError,
+    Request,
+    Turn,
+    with_retries,
+)
+from tests.model_server import ModelServer, Raw
 
 both_protocols = pytest.mark.parametrize("kind", [OpenAIProvider, AnthropicProvider])
 
@@ -19,6 +28,12 @@ CONVERSATION = Request(
     max_output_tokens=40,
     turn=Turn("Name a colour.", 0, 2),
 )
+VERDICT = {
+    "type": "object",
+    "properties": {"verdict": {"enum": ["yes", "no"]}},
+    "required": ["verdict"],
+    "additionalProperties": False,
+}
 
 
 def prompt(text="hello", **options):
@@ -37,3 +52,21 @@ def ask(provider, request=None):
 
 def refusal(status, message, headers=None, **labels):
     return Raw(status, {"error": {"message": message, **labels}}, headers or {})
+
+
+def ask_together(provider, requests, on_retry=lambda *_: None):
+    async def calls():
+        attempts = (partial(provider.complete, request) for request in requests)
+        try:
+            return await asyncio.gather(*(with_retries(each, on_retry=on_retry) for each in attempts))
+        finally:
+            await provider.aclose()
+
+    return asyncio.run(calls())
+
+
+def failure_of(kind, response, request=None, **settings):
+    with ModelServer(lambda _: response) as server, pytest.raises(ProviderError) as caught:
+        ask(kind("m", base_url=server.url, **settings), request)
+    assert len(server.requests) == 1
+    return caught.value

@@ -13,7 +13,7 @@ from rlm_providers import (
     Unreachable,
 )
 from tests.model_server import Completion, Drop, ModelServer, Raw
-from tests.providers.calls import ask, both_protocols, prompt, refusal
+from tests.providers.calls import ask, both_protocols, failure_of, prompt, refusal
 
 FAILURES = [
     (refusal(401, "Incorrect key"), ProviderError, "check RLM_API_KEY"),
@@ -46,13 +46,6 @@ FAILURES = [
     (Raw(500, "{", {"Content-Length": 99, "Connection": "close"}), TransientError, "127.0.0.1"),
     (Raw(200, "not gzip", {"Content-Encoding": "gzip"}), TransientError, "lost"),
 ]
-
-
-def failure_of(kind, response):
-    with ModelServer(lambda _: response) as server, pytest.raises(ProviderError) as caught:
-        ask(kind("m", base_url=server.url))
-    assert len(server.requests) == 1
-    return caught.value
 
 
 @both_protocols

@@ -1,13 +1,16 @@
+import asyncio
 import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
-from rlm_store import EmbeddingError, LocalEmbedder, RemoteEmbedder, Store, StoreError
+from rlm_store import EmbeddingError, LocalEmbedder, RemoteEmbedder, Store, StoreError, choose_embedder
 from tests.store.support import WordEmbedder, found, rlm, write_files
 
 
@@ -149,3 +152,47 @@ def test_the_hub_is_asked_only_for_a_model_that_is_not_cached(tmp_path, server, 
     environment["HF_HUB_CACHE"] = str(tmp_path / "empty")
     done = rlm("ingest", folder, "--store", tmp_path / "b.db", env=environment)
     assert done.returncode == 2 and "--no-embed" in done.stderr
+
+
+def test_gemini_by_name_and_its_missing_index(server, monkeypatch):
+    monkeypatch.setenv("GEMINI_BASE_URL", server.url)
+    monkeypatch.setenv("GEMINI_API_KEY", "key-of-gemini")
+    server.reply = (200, json.dumps({"data": [{"index": 1, "embedding": [0, 1]}, {"embedding": [1, 0]}]}))
+    assert np.array_equal(RemoteEmbedder("gemini:small").embed(["a", "b"]), [[1, 0], [0, 1]])
+    assert server.requests[0][0]["Authorization"] == "Bearer key-of-gemini"
+
+
+def test_a_rate_limit_of_a_whole_minute_is_waited_out(remote, server, monkeypatch):
+    waits = []
+
+    async def wait(delay):
+        waits.append(delay)
+        if sum(waits) > 60:
+            server.reply = None
+
+    monkeypatch.setattr(asyncio, "sleep", wait)
+    server.reply = (429, '{"error": {"message": "Slow down"}}')
+    remote.add("a", "apple")
+    assert found(remote, "fruit", "vector") == ["a"] and len(server.requests) < 20
+
+
+def test_a_remote_embedder_works_inside_an_event_loop(server):
+    async def embed():
+        return RemoteEmbedder("small", base_url=server.url).embed(["apple"])
+
+    assert len(asyncio.run(embed())) == 1
+
+
+@pytest.mark.parametrize("allow_secrets", [False, True])
+def test_credentials_are_masked_even_across_windows(server, allow_secrets):
+    token, key_line = "ghp_" + "a1B2" * 9, "MIIEvQIBADANBgkq" * 4
+    embedder = choose_embedder("small", server.url, allow_secrets=allow_secrets)
+    embedder.embed([" " * 1980 + token, f"{key_line}\n{key_line}", "commit " + "9f" * 32])
+    sent = "".join(server.requests[0][1])
+    assert (token in sent, key_line in sent, "9f" * 32 in sent) == (allow_secrets, allow_secrets, True)
+
+
+def test_without_onnxruntime_the_local_embedder_says_so():
+    code = "import sys, rlm_store; sys.modules['onnxruntime'] = None; rlm_store.LocalEmbedder().embed(['a'])"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "EmbeddingError: Local vectors need onnxruntime" in done.stderr and "--no-embed" in done.stderr
