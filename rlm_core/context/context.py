@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from rlm_core.context import manifest, quotes
+from rlm_core.context import quotes
 from rlm_core.context.allowance import Deadline, Room
 from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
@@ -85,10 +85,6 @@ class Context:
     def summary(self) -> str:
         """One line that counts what was left out of folders, or ""."""
         return self.found.summary()
-
-    def manifest(self) -> str:
-        """The files, their sizes and a short preview, or the whole text if `shown_whole`."""
-        return manifest.describe(self._layout)
 
     def fingerprints(self) -> dict[str, str]:
         """For each file, a value that changes with its content, and not with its dates."""

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rlm_core.tables.logs.layouts import Head, Layout, Layouts
+from rlm_core.tables.logs.layouts import Head, Layout, Layouts, Lines
 from rlm_core.tables.logs.shapes import DIGITS, VARIABLE_WORD, WORD
-from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, DayKey, clock_of, day_of
+from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, clock_of, day_of
 
 Array = NDArray[Any]
 
@@ -22,15 +22,6 @@ _WIDEST_STAMP = 48
 _MOST_SHAPES, _LONGEST_SHAPE, _MOST_FORMS = 100_000, 1000, 1000
 _CLASSES = bytes((byte in WORD) + (byte in DIGITS) for byte in range(256))
 _DIGITS_TO_ZERO = bytes.maketrans(DIGITS, b"0" * 10)
-
-
-class Lines(NamedTuple):
-    """For each line of a block, its kind, day and clock. The kind is 0 on the lines that are `left`."""
-
-    kinds: list[int]
-    days: list[DayKey]
-    clocks: list[int]
-    left: list[int]
 
 
 class _Frame(NamedTuple):

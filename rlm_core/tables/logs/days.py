@@ -1,24 +1,25 @@
 """The days that a context's logs mention, which are settled once every file has been read.
 
-Whether 01/02 is in January, and in which year Dec 31 falls, depends on other lines and other files. So a record
-holds the id of its day and the time since that day began, and the days are a small table of their own.
+Whether 01/02 is in January, and in which year Dec 31 falls, depends on other lines and other files. So a
+record holds the id of its day and the time since that day began, and the days are a small table of their own.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import date
-from itertools import groupby
+from datetime import date, datetime, timedelta
+from itertools import groupby, islice
 
 from rlm_core.tables.logs import stamps
-from rlm_core.tables.logs.layouts import Head, anywhere
+from rlm_core.tables.logs.layouts import Layouts, anywhere
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, DayKey, day_of
 
 _UNIX_EPOCH = date(1970, 1, 1)
 _DAY = 24 * HOUR
 # A file that changes day more often than this is not in order, and its days are not told apart by place.
 _MOST_RUNS = 5000
-_YEAR = re.compile(rb"\b(?:19|20)\d\d\b")
+_MOST_TRIED = 20
+_CLOCK_AND_YEAR = re.compile(rb":\d\d (?:[A-Z]{3,4} )?(?:19|20)\d\d\b")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
 
 
@@ -54,6 +55,11 @@ class Day:
     def period(self) -> int:
         return (_DAY // 2 if self.suffix.twelve_hours else 2 * _DAY) * MICROSECONDS
 
+    def time_at(self, clock: int) -> datetime | None:
+        if (start := self.start) is None:
+            return None
+        return datetime(1970, 1, 1) + timedelta(microseconds=start + clock % self.period)
+
 
 @dataclass
 class FileDays:
@@ -80,16 +86,16 @@ class FileDays:
             ids += [id] * len(list(run))
         return ids
 
-    def look_for_year(self, heads: Iterable[Head]) -> None:
-        for head in heads:
-            own = _day(0, day_of(head))
-            if not own.lacks_year:
-                return
-            if not _YEAR.search(head.string, head.end()):
-                continue
-            if found := anywhere(stamps.DAY_AND_CLOCK).search(head.string, head.end(), head.end() + 300):
-                for reading in _day(0, day_of(found)).readings.values():
-                    if reading[0] and (None, *reading[1:]) in own.readings.values():
+    def look_for_year(self, block: bytes, layouts: Layouts) -> None:
+        """Messages may repeat their stamp with its year: "Jun 17 07:07 … at Fri Jun 17 07:07:00 2005"."""
+        if self.quoted or not (self.days and self.days[-1].lacks_year):
+            return
+        for found in islice(_CLOCK_AND_YEAR.finditer(block), _MOST_TRIED):
+            line = block[block.rfind(b"\n", 0, found.start()) + 1 : found.end()]
+            head = layouts.head(line)
+            if head and (quoted := anywhere(stamps.DAY_AND_CLOCK).search(line, head.end())):
+                for reading in _day(0, day_of(quoted)).readings.values():
+                    if reading[0] and (None, *reading[1:]) in _day(0, day_of(head)).readings.values():
                         self.quoted = as_date(reading)
                         return
 

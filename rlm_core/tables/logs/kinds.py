@@ -10,6 +10,9 @@ from rlm_core.tables.logs.patterns import generalise
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.templates import Template, template_of
 
+Kind = tuple[str, str]
+"""A level, or "", and a pattern."""
+
 _LONGEST_SHAPE, _LONGEST_TEXT = 1000, 20_000
 # More templates than this are settled and forgotten, so that memory stays level even on prose.
 _MOST_TEMPLATES = 100_000

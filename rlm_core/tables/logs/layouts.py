@@ -30,6 +30,15 @@ _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _PRIORITY = re.compile(rb"^<(\d{1,3})>(?:1 )?", re.MULTILINE)
 
 
+class Lines(NamedTuple):
+    """For each line of a block, its kind, day and clock. The kind is 0 on the lines that are `left`."""
+
+    kinds: list[int]
+    days: list[stamps.DayKey]
+    clocks: list[int]
+    left: list[int]
+
+
 class Layout(NamedTuple):
     """A kind of stamp, and the character before it, which is empty at the start of a line."""
 
@@ -66,10 +75,9 @@ def without_markup(block: bytes) -> bytes:
 
 
 def is_log(first_block: bytes) -> bool:
-    """Whether the records of a text have time stamps."""
-    layouts = Layouts()
+    """Whether a text's lines have time stamps or open with levels."""
     lines = without_markup(first_block[:8000]).split(b"\n")
-    return layouts.learn(lines, range(len(lines))) and _BY_LEVEL not in layouts.known
+    return Layouts().learn(lines, range(len(lines)))
 
 
 class Layouts:
@@ -77,6 +85,10 @@ class Layouts:
 
     def __init__(self) -> None:
         self.known: tuple[Layout, ...] = ()
+
+    @property
+    def have_clock_alone(self) -> bool:
+        return Layout(stamps.CLOCK_ALONE) in self.known
 
     def head(self, line: bytes) -> Head | None:
         for layout in self.known:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rlm_core.tables.logs import json_lines
 from rlm_core.tables.logs.days import FileDays
 from rlm_core.tables.logs.kinds import Kinds
-from rlm_core.tables.logs.layouts import Layouts, without_markup
+from rlm_core.tables.logs.layouts import Layouts, Lines, without_markup
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
 
 if TYPE_CHECKING:
@@ -73,53 +73,60 @@ class _File:
     def read(self, block: bytes, may_continue: bool) -> tuple[list[bytes], Records]:
         """The lines that continue the block before, and the records that begin in this one."""
         lines = block.removesuffix(b"\n").split(b"\n")
-        if self._next_line == 1:
+        numbers = list(range(self._next_line, self._next_line + len(lines)))
+        self._next_line += len(lines)
+        if numbers[0] == 1:
             self._is_json = json_lines.is_json_log(block)
         plain = without_markup(json_lines.respelled(lines) if self._is_json else block)
         shown = lines if plain is block else plain.split(b"\n")[: len(lines)]
-        if self._next_line == 1:
-            self._layouts.learn(shown, range(min(len(lines), _OPENING_LINES)))
-            self._days.look_for_year(filter(None, map(self._layouts.head, shown[:_OPENING_LINES])))
+        kinds, days, clocks, left = self._stamped(plain, shown)
+        continuation: list[bytes] = []
+        has_stamps = len(left) < len(lines)
+        if left:
+            for index in self._unstamped(lines, kinds, may_continue):
+                kinds[index], days[index] = self._kinds.of_text(shown[index]), NO_DAY
+            continuation, lines = _joined(lines, list(compress(count(), kinds)))
+            numbers, clocks = list(compress(numbers, kinds)), list(compress(clocks, kinds))
+            days, kinds = list(compress(days, kinds)), list(filter(None, kinds))
+        self._has_stamps |= has_stamps
+        records = Records(numbers, self._days.identify(days), clocks, kinds, lines)
+        self._days.look_for_year(plain, self._layouts)
+        self._days.has_clock_alone = self._layouts.have_clock_alone
+        return continuation, records
+
+    def _stamped(self, block: bytes, lines: list[bytes]) -> Lines:
+        if not self._layouts.known:
+            self._layouts.learn(lines, range(min(len(lines), _OPENING_LINES)))
         if self._bulk and self._layouts.known and len(lines) > _OPENING_LINES:
-            kinds, days, clocks, left = self._bulk.read(plain, shown, self._layouts)
+            kinds, days, clocks, left = self._bulk.read(block, lines, self._layouts)
         else:
             kinds, days, clocks = [0] * len(lines), [NO_DAY] * len(lines), [0] * len(lines)
             left = list(range(len(lines)))
         while True:
-            for index in left:
-                if head := self._layouts.head(shown[index]):
+            for index in left if self._layouts.known else ():
+                if head := self._layouts.head(lines[index]):
                     kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
                     clocks[index] = clock_of(head["clock"], head["fraction"])
-                    self._days.has_clock_alone |= bool(head["clock"] and not head["day"])
             left = [index for index in left if not kinds[index]]
-            if not (left and self._layouts.learn(shown, left)):
-                break
-        for index in self._unstamped(lines, kinds, may_continue) if left else ():
-            kinds[index], days[index] = self._kinds.of_text(shown[index]), NO_DAY
-        self._has_stamps |= len(left) < len(lines)
-        numbers = list(range(self._next_line, self._next_line + len(lines)))
-        self._next_line += len(lines)
-        if not left:
-            return [], Records(numbers, self._days.identify(days), clocks, kinds, lines)
-        numbers, days, clocks = (list(compress(column, kinds)) for column in (numbers, days, clocks))
-        continuation, texts = _joined(lines, list(compress(count(), kinds)))
-        return continuation, Records(
-            numbers, self._days.identify(days), clocks, list(filter(None, kinds)), texts
-        )
+            if not (left and self._layouts.learn(lines, left)):
+                return Lines(kinds, days, clocks, left)
 
     def _unstamped(self, lines: list[bytes], kinds: list[int], may_continue: bool) -> Iterator[int]:
-        """The lines that begin a record without a stamp: above the first one, all but a stack trace's."""
-        is_under_stamp = self._has_stamps and may_continue
+        """The lines that begin a record though they have no stamp.
+
+        Below a stamp, none does. Above the first, and in JSON, all do but those of a stack trace.
+        """
+        is_below_stamp = self._has_stamps
         for index, line in enumerate(lines):
-            if kinds[index] or is_under_stamp:
-                if not self._is_json:
-                    return
-                is_under_stamp, may_continue, self._in_trace = False, True, False
-            if line.strip() and not kinds[index]:
+            is_below_stamp |= bool(kinds[index])
+            may_continue |= bool(kinds[index])
+            if is_below_stamp and may_continue and not self._is_json:
+                return
+            if line.strip():
                 self._in_trace = bool(_STARTS_TRACE.match(line) or (self._in_trace and _IN_TRACE.match(line)))
-                if not (self._in_trace and may_continue):
+                if not (kinds[index] or (self._in_trace and may_continue)):
                     yield index
-                    may_continue, is_under_stamp = True, self._has_stamps
+                may_continue = True
 
 
 def _joined(lines: list[bytes], starts: list[int]) -> tuple[list[bytes], list[bytes]]:

@@ -3,6 +3,7 @@
 Nothing here depends on today's date or on when a file was changed, so every run gives the same times.
 """
 
+import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -100,11 +101,10 @@ def _likeliest(
     ]
     for test in tests:
         options = {order: dates for order, dates in options.items() if test(order, dates)} or options
-    has_convention = "." in example or sum(not character.isdigit() for character in example) == 1
-    if not has_convention and options.get(DAY_FIRST, 0) != options.get(MONTH_FIRST, 0):
-        if DAY_FIRST in options and MONTH_FIRST in options:
-            return None
-    return next(iter(options))
+    # Dots mean day first, and the programs that write neither year nor month's name put the month first.
+    has_convention = "." in example or len(re.findall(r"\d+", example)) == 2
+    is_open = {DAY_FIRST, MONTH_FIRST} <= options.keys() and options[DAY_FIRST] != options[MONTH_FIRST]
+    return None if is_open and not has_convention else next(iter(options))
 
 
 def _known_dates(files: Sequence[FileDays]) -> list[int]:
@@ -120,7 +120,7 @@ def _distance(day: date, known: list[int]) -> int:
 
 
 def _settle_years(files: Sequence[FileDays]) -> Iterator[Note]:
-    """Put each file in the year that brings it nearest to a date of its own or, failing that, to the others."""
+    """Put each file in the year that brings it nearest to its own dates or, if it has none, to others'."""
     yearless = [(file, [day for day in file.days if day.settled and day.lacks_year]) for file in files]
     yearless = [(file, days) for file, days in yearless if days]
     known = _known_dates(files) if yearless else []
@@ -168,7 +168,7 @@ def _nearest(days: list[Day], known: list[int]) -> list[date | None]:
 def _new_years_passed(days: list[date]) -> list[int]:
     passed = [0]
     for before, after in pairwise(days):
-        # From early January to late December is a step back: a straggler, or a log with the newest line first.
+        # From early January to late December is a step back: a straggler, or the newest line comes first.
         is_back = (after - before).days > 365 - 4 * _NEAR_DAYS
         passed.append(passed[-1] + (before.month - after.month >= _NEW_YEAR_DROP) - is_back)
     return passed if max(map(abs, passed)) <= _MOST_NEW_YEARS else [0] * len(days)

@@ -1,4 +1,4 @@
-"""Slices, lines, pieces, files, quotations and the manifest."""
+"""Slices, lines, pieces, files and quotations."""
 
 import random
 import re
@@ -117,7 +117,6 @@ def test_an_empty_context():
     context = Context.from_text("")
     assert (context.size, context.count("", seconds=1), list(context.split(5))) == (0, 0, [])
     assert lines_in(context, "context", 1, 5) == []
-    assert "empty" in context.manifest()
 
 
 def test_mistakes_are_explained():
@@ -163,7 +162,7 @@ def test_a_catastrophic_pattern_times_out(padding):
 
 def test_only_reading_counts_as_read():
     context = Context.from_text("line\n" * 2000)
-    context.manifest()
+    context.peek("context", 0, 100)
     assert context.bytes_read == 0
     context.slice(0, 10, **ROOM)
     context.count("x", seconds=30)
@@ -207,31 +206,6 @@ def test_a_quote_has_its_page():
     report = Document("é first\nsecond\n", "report", pages=((0, 1), (9, 3)))
     context = Context.from_documents([("notes", Document("notes", "notes")), ("report.pdf", report)])
     assert [context.locate(quote, seconds=30)[0].page for quote in ("first", "second")] == [1, 3]
-
-
-def test_a_small_context_is_shown_whole():
-    context = of(a="alpha\n" * 400, b="beta")
-    assert context.shown_whole
-    assert "alpha\n" * 400 in context.manifest()
-    assert context.manifest().endswith("b:\nbeta")
-
-
-@pytest.mark.parametrize("separator", ["\n", " "])
-def test_a_large_context_has_a_short_preview(separator):
-    context = Context.from_text(separator.join(f"é{number}" for number in range(100_000)), "big.log")
-    manifest = context.manifest()
-    assert not context.shown_whole
-    assert len(manifest) < 2000
-    assert all(part in manifest for part in (f"big.log: {context.size} bytes", "é0", "é507", "é99999"))
-
-
-def test_the_manifest_of_many_files_stays_short():
-    names = (f"/my/repo/part{number % 500}/{'x' * 200}{number}.e{number % 90}" for number in range(50_000))
-    manifest = Context.from_documents((name, Document("text\n", name)) for name in names).manifest()
-    assert len(manifest) < 4000
-    assert all(
-        part in manifest for part in ("50,000 files", "/my/repo/part0/ (100)", ".e0 (556)", "490 more")
-    )
 
 
 def test_a_folder_outlives_its_bad_files(tmp_path, small_blocks):

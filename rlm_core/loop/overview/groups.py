@@ -1,0 +1,90 @@
+"""Gathers files into few enough groups to describe each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from rlm_common.wording import plural
+from rlm_core.context import FileInfo
+
+MOST_GROUPS = 14
+_LONGEST_NAME = 80
+_NUMBERED = re.compile(r"[-._]?\d+|\.(?:gz|bz2|xz|zst)$")
+
+
+@dataclass
+class Group:
+    files: Sequence[FileInfo]
+
+    @cached_property
+    def largest(self) -> list[FileInfo]:
+        return sorted(self.files, key=lambda file: -file.bytes)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(file.bytes for file in self.files)
+
+    @cached_property
+    def title(self) -> str:
+        """A path, or what the paths share, with the size."""
+        paths = [file.path for file in self.files]
+        if len(paths) == 1:
+            return f"{short(paths[0])}: {measures(self.files)}"
+        start = _shared_start(paths)
+        end = _shared_start([path[len(start) :][::-1] for path in paths])[::-1]
+        end = end[end.find(".") :] if "." in end else ""
+        return f"{short(f'{start}*{end}')}: {plural(len(paths), 'file')}, {measures(self.files)}"
+
+
+def measures(files: Sequence[FileInfo]) -> str:
+    pages = sum(file.pages[-1][1] for file in files if file.pages)
+    size, lines = sum(file.bytes for file in files), sum(file.lines for file in files)
+    return f"{size} bytes, {plural(lines, 'line')}" + (f", {plural(pages, 'page')}" if pages else "")
+
+
+def short(name: str) -> str:
+    return (name if len(name) <= _LONGEST_NAME else "…" + name[-_LONGEST_NAME:]).replace("\n", " ")
+
+
+def grouped(files: Sequence[FileInfo]) -> list[Group]:
+    """By the finest likeness that gives few groups or, failing that, by extension. The largest come first."""
+    top_folder = top_folder_of(files)
+    likenesses: list[Callable[[str], object]] = [
+        lambda path: path if len(files) <= MOST_GROUPS // 2 else _NUMBERED.sub("", path),
+        lambda path: (path.rpartition("/")[0], extension(path)),
+        lambda path: (top_folder(path), extension(path)),
+        extension,
+    ]
+    for likeness in likenesses:
+        alike = defaultdict(list)
+        for file in files:
+            alike[likeness(file.path)].append(file)
+            if len(alike) > MOST_GROUPS and likeness is not extension:
+                break
+        else:
+            break
+    groups = list(map(Group, alike.values()))
+    return (
+        groups if len(groups) == len(files) <= MOST_GROUPS else sorted(groups, key=lambda group: -group.size)
+    )
+
+
+def top_folder_of(files: Sequence[FileInfo]) -> Callable[[str], str]:
+    """A path's first folder below the one that all share."""
+    shared = _shared_start([file.path for file in files]).rfind("/") + 1
+    return lambda path: path[: max(shared, path.find("/", shared) + 1)] or "./"
+
+
+def _shared_start(texts: list[str]) -> str:
+    pairs = zip(min(texts), max(texts), strict=False)
+    return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def extension(path: str) -> str:
+    stem, _, suffix = path.rpartition("/")[2].rpartition(".")
+    if suffix.isdigit() or suffix in ("gz", "bz2", "xz", "zst"):
+        stem, _, suffix = _NUMBERED.sub("", stem).rpartition(".")
+    return suffix if stem else ""

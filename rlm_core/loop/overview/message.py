@@ -1,0 +1,86 @@
+"""Puts the first message together, sharing its room fairly.
+
+Each table, log or group of files offers ever fuller descriptions of itself. All start with their briefest,
+and in rotation move up to the next for as long as it fits.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rlm_common.wording import plural
+from rlm_core.context import Context
+from rlm_core.loop.overview.contents import Contents
+from rlm_core.loop.overview.groups import MOST_GROUPS, Group, measures, short, top_folder_of
+from rlm_core.loop.overview.logs import describe_logs
+from rlm_core.loop.overview.tables import describe_tables
+from rlm_core.loop.overview.texts import describe_text, start_of
+from rlm_core.workspace import Workspace
+
+ROOM = 2500
+# Beside a text that is shown whole, only the tables need describing.
+_ROOM_BESIDE_WHOLE = 800
+_MOST_SHOWN_APART = 40
+
+
+def overview(workspace: Workspace) -> str:
+    context = workspace.context
+    files = context.files
+    title = Group(files).title if len(files) == 1 else f"{plural(len(files), 'file')}: {measures(files)}"
+    if not context.size:
+        return f"{title}\nIt is empty."
+    contents = workspace.derived(Contents)
+    sections = [*describe_tables(contents.catalog), *describe_logs(context, contents.logs)]
+    if context.shown_whole:
+        return "\n".join([title, *_fitted(sections, _ROOM_BESIDE_WHOLE), *_whole(context)])
+    sections += [describe_text(context, group) for group in contents.texts]
+    if len(files) > MOST_GROUPS:
+        sections = [_folders(context), *sections, _readme(context)]
+    if contents.others:
+        sections.insert(
+            1, iter([f"Besides those below: {plural(len(contents.others), 'file')} of other types."])
+        )
+    return "\n".join([title, *_fitted(sections, ROOM - len(title))])
+
+
+def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
+    shown = [""] * len(sections)
+    growing = dict(enumerate(sections))
+    unshown = 0
+    while growing:
+        for place, section in list(growing.items()):
+            fuller = next(section, None)
+            growth = len(fuller or "") - len(shown[place]) + (not shown[place])
+            if fuller is None or growth > room:
+                unshown += bool(fuller and not shown[place])
+                del growing[place]
+            elif fuller:
+                shown[place], room = fuller, room - growth
+    return [*filter(None, shown), *[f"… and {unshown} more; ctx_files() lists the files."] * bool(unshown)]
+
+
+def _folders(context: Context) -> Iterator[str]:
+    counts = Counter(map(top_folder_of(context.files), (file.path for file in context.files)))
+    for most in (4, 4, 10, 20) if len(counts) > 1 else ():
+        named = ", ".join(f"{short(name)} ({count:,})" for name, count in counts.most_common(most))
+        yield f"Files by folder: {named}" + (
+            f" and {len(counts) - most:,} more" if len(counts) > most else ""
+        )
+
+
+def _readme(context: Context) -> Iterator[str]:
+    readmes = [file for file in context.files if file.path.rpartition("/")[2][:6].lower() == "readme"]
+    if readmes:
+        file = min(readmes, key=lambda each: each.path.count("/"))
+        for length in (150, 150, 400):
+            yield f"{short(file.path)} starts:\n{start_of(context, file, length)}"
+
+
+def _whole(context: Context) -> Iterator[str]:
+    texts = {
+        file.path: context.peek(file.path, 0, file.bytes).decode().removesuffix("\n")
+        for file in context.files
+    }
+    if 1 < len(texts) <= _MOST_SHOWN_APART:
+        yield from (f"\nThe whole of {short(path)}:\n{text}" for path, text in texts.items())
+    else:
+        yield from ["\nThe whole text:", *filter(None, texts.values())]

@@ -1,0 +1,72 @@
+"""Describes documents, code and other plain text by excerpts."""
+
+import re
+from collections.abc import Iterator
+
+from rlm_core.context import Context, FileInfo
+from rlm_core.loop.overview.groups import MOST_GROUPS, Group, short
+
+_LONGEST_LINE = 240
+_SEARCHED_FOR_HEADINGS = 200_000
+_HEADING = re.compile(rb"\n#{1,3} +([^\n]{1,70})")
+_MARKDOWN = ("md", "markdown", "pdf", "docx", "pptx", "html", "htm", "epub")
+
+
+def describe_text(context: Context, group: Group) -> Iterator[str]:
+    title = [] if len(context.files) == 1 else [group.title]
+    file = group.largest[0]
+    yield "\n".join(title)
+    if not file.bytes or (len(context.files) > MOST_GROUPS and group.size < context.size // 100):
+        return
+    if len(group.files) > 1:
+        for names, length in ((2, 0), (3, 80), (8, 120), (20, 200), (40, 400)):
+            listed = ", ".join(short(each.path) for each in group.largest[:names])
+            lines = [*title, f"  Largest first: {listed}" + ", …" * (len(group.files) > names)]
+            yield "\n".join(
+                lines + [f"  The first starts: {_flat(start_of(context, file, length))}"] * bool(length)
+            )
+        return
+    for length in (60, 150):
+        yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])
+    headings = _headings(context, file)
+    for length, most in ((200, 5), (400, 10), (800, 20)):
+        lines = [*title, "Start:", start_of(context, file, length)]
+        if length > 200 and file.bytes > 3 * length:
+            lines += ["Middle:", _excerpt(context, file, file.bytes // 2, length // 2)]
+            lines += ["End:", _excerpt(context, file, file.bytes - length // 2, length // 2)]
+        if len(headings) > 1:
+            is_all = len(headings) <= most and file.bytes <= _SEARCHED_FOR_HEADINGS
+            lines.insert(len(title), "Headings: " + " | ".join(headings[:most]) + " | …" * (not is_all))
+        yield "\n".join(lines)
+
+
+def start_of(context: Context, file: FileInfo, length: int) -> str:
+    return _excerpt(context, file, 0, length)
+
+
+def _flat(text: str) -> str:
+    return re.sub(r"\s*\n\s*", " ⏎ ", text.strip())
+
+
+def _excerpt(context: Context, file: FileInfo, start: int, length: int) -> str:
+    """The whole lines in a range or, where that would leave little, part of a line with … at the cut."""
+    text = context.peek(file.path, start, length).decode(errors="ignore")
+    if start:
+        head, _, rest = text.partition("\n")
+        text = rest if len(rest.strip()) > len(head) // 2 else "…" + text
+    if start + length < file.bytes:
+        rest, _, tail = text.rpartition("\n")
+        text = rest if len(rest.strip()) > len(tail) // 2 else text + "…"
+    lines = text.strip("\n").split("\n")
+    return "\n".join(line if len(lines) == 1 else cut(line, _LONGEST_LINE) for line in lines)
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "…"
+
+
+def _headings(context: Context, file: FileInfo) -> list[str]:
+    if not (file.pages or file.path.rpartition(".")[2].lower() in _MARKDOWN):
+        return []
+    outside_code = context.peek(file.path, 0, _SEARCHED_FOR_HEADINGS).split(b"\n```")[::2]
+    return [found.decode(errors="ignore") for found in _HEADING.findall(b"\n".join([b"", *outside_code]))]
