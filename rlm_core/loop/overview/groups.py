@@ -79,7 +79,7 @@ def top_folder_of(files: Sequence[FileInfo]) -> Callable[[str], str]:
 
 
 def _shared_start(texts: list[str]) -> str:
-    pairs = zip(min(texts), max(texts), strict=False)
+    pairs = zip(min(texts, default=""), max(texts, default=""), strict=False)
     return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
