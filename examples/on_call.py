@@ -24,7 +24,7 @@ class Page(BaseModel):
 # This stands in for a model, so that the example needs no key. Use OpenAIProvider() or another instead.
 provider = ScriptedProvider("""
     let worst = top(count_by(ctx_extract(" ERROR +(\\\\w+)")), 1)[0];
-    final_answer(#{service: worst.key, errors: worst.value, team: owner(worst.key)});
+    final_answer(#{service: worst.key, errors: worst.count, team: owner(worst.key)});
 """)
 
 rlm = Rlm(provider, tools=[owner])

@@ -22,6 +22,8 @@ from rlm_providers import (
     Provider,
     ReplayProvider,
     choose_providers,
+    parse_headers,
+    parse_options,
 )
 from rlm_providers.redaction import may_hold_credential
 
