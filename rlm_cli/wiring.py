@@ -85,10 +85,8 @@ def _to_record(settings: Settings) -> dict[str, Any]:
     given = settings.given(MODEL)
     if settings.replay:
         given["replay"] = os.path.abspath(settings.replay)
-    withheld = [
-        name for name in ("base_url", "llm_cmd", "option") if may_hold_credential(str(given.get(name)))
-    ]
-    if withheld := withheld + ["header"] * ("header" in given):
+    withheld = [name for name in ("base_url", "llm_cmd") if may_hold_credential(given.get(name, ""))]
+    if withheld := withheld + [name for name in ("option", "header") if name in given]:
         given = {name: given[name] for name in given if name not in withheld} | {
             "withheld": ",".join(withheld)
         }
