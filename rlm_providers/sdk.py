@@ -122,12 +122,14 @@ class SdkProvider(ABC):
         size = estimate_input(request.messages) * 3 // 2 + min(
             request.max_output_tokens, _TYPICAL_REPLY_TOKENS
         )
-        async with self._shared_cache.hold(size):
+        async with self._shared_cache.hold(size) as capacity:
             was_alone = self._shared_cache.holds_only(size)
             outcome = await self._negotiate(request)
             if isinstance(outcome, Failure):
-                if outcome.is_crowded:
-                    self._make_room(request, was_alone and self._shared_cache.holds_only(size))
+                if outcome.is_crowded and was_alone and self._shared_cache.holds_only(size):
+                    self._refuse_if_repeated(request)
+                elif outcome.is_crowded:
+                    self._shared_cache.overflowed(capacity, self._window.known)
                 raise self._error(outcome, request)
         await self._window.check_all_was_read(request, outcome.tokens)
         self._has_replied = True
@@ -208,14 +210,12 @@ class SdkProvider(ABC):
             return CallFailed(f"{error}; if the server takes no reasoning effort, add {prefix}effort default")
         return error
 
-    def _make_room(self, request: Request, was_alone: bool) -> None:
-        if not was_alone:
-            self._shared_cache.overflowed(self._window.known)
-        elif self._crowded_alone != request:
-            self._crowded_alone = request  # Another program may have filled the cache.
-        else:
+    def _refuse_if_repeated(self, request: Request) -> None:
+        """A call that ran alone overflowed the cache. The first time, another program may have filled it."""
+        if self._crowded_alone == request:
             message = f"the prompt and its reply do not fit the cache of {self.endpoint}; {SEND_LESS}"
             raise PromptTooLong(message, window=self._window.known)
+        self._crowded_alone = request
 
 
 def _refuses(failure: Failure, extra: str) -> bool:

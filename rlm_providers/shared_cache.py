@@ -23,7 +23,8 @@ class SharedCache:
         self._lock = threading.Lock()
 
     @asynccontextmanager
-    async def hold(self, tokens: int) -> AsyncIterator[None]:
+    async def hold(self, tokens: int) -> AsyncIterator[float]:
+        """Wait for room, and give the capacity under which the call is sent."""
         admission: Future[None] = Future()
         with self._lock:
             self._waiting.append((tokens, admission))
@@ -31,7 +32,7 @@ class SharedCache:
         try:
             if not admission.done():
                 await asyncio.wrap_future(admission)
-            yield
+            yield self.capacity
         finally:
             with self._lock:
                 if not admission.cancel():
@@ -41,10 +42,10 @@ class SharedCache:
     def holds_only(self, tokens: int) -> bool:
         return self._held == tokens
 
-    def overflowed(self, window: int | None) -> None:
-        """Admit less from now on. A call that is over the capacity by itself runs alone."""
+    def overflowed(self, capacity: float, window: int | None) -> None:
+        """Admit less than `capacity` from now on. A call that is over the capacity by itself runs alone."""
         with self._lock:
-            if self._held <= self.capacity:  # Otherwise these calls were admitted before the last change.
+            if capacity == self.capacity:  # Calls fail together, and the first has said it all.
                 self.capacity = min(self._held / 2, window or self._held / 4)
 
     def _admit(self) -> None:

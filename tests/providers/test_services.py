@@ -182,8 +182,8 @@ def test_llama_cpp_is_sent_no_more_than_its_shared_cache_holds():
             error.rate_limited and not error.billed for error in overflows
         )
         server.peak = 0
-        ask_together(provider, [prompt(str(n)) for n in range(8)])
-        assert server.peak > 2
+        ask_together(provider, [prompt(f"{n} " + "word" * 1000) for n in range(12)])
+        assert 2 < server.peak <= 8
 
 
 def test_a_prompt_that_overflows_the_shared_cache_by_itself_is_too_long():
