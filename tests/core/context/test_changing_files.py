@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,27 @@ def test_a_file_that_loses_its_text_is_named(log, change):
             context.count("Failed", seconds=30)
         with pytest.raises(ContextChanged, match=r"auth\.log"):
             context.slice(context.size - 5, context.size, max_bytes=100)
+
+
+def test_an_edit_is_seen_even_if_the_files_date_is_put_back(log):
+    before = log.stat()
+    with Context.open([log]) as context:
+        time.sleep(0.02)  # for file systems with coarse times
+        log.write_bytes(log.read_bytes().replace(b"root", b"user"))
+        os.utime(log, ns=(before.st_atime_ns, before.st_mtime_ns))
+        with pytest.raises(ContextChanged, match=r"auth\.log"):
+            context.count("Failed", seconds=30)
+
+
+def test_only_so_many_files_are_held_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "MAX_OPEN_FILES", 3)
+    logs = [tmp_path / f"{number}.log" for number in range(20)]
+    for log in logs:
+        log.write_bytes(LINE)
+    before = len(os.listdir("/dev/fd"))
+    with Context.open(logs) as context:
+        assert len(os.listdir("/dev/fd")) <= before + 3
+        assert context.count("root", seconds=30) == 20
 
 
 def test_a_log_that_grows_or_moves_is_read_as_it_was(log, lines):

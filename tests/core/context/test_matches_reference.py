@@ -166,10 +166,10 @@ def test_a_match_at_the_very_end_of_a_block_is_found(pattern, ending, monkeypatc
     "pattern",
     [
         "(?>a+)ab", "(?>a|ab)c", "a++ab", "^a{41,}b", "^a{1,41}b", "a(?!b)", "(?<!a)b", r"(a|b)c\1", r"a\Bb",
-        r"é\b", "(?i)k", "^[^a]b", "a$b", r"\mb",
+        r"é\b", "(?i)k", "(?i)I", "(?i)i", "^[^a]b", "a$b", r"\mb",
     ],
 )  # fmt: skip
-@pytest.mark.parametrize("other", ["", "éa\n\u212a\nééb\n"], ids=["ascii", "unicode"])
+@pytest.mark.parametrize("other", ["", "İ\nı\néa\n\u212a\nééb\n"], ids=["ascii", "unicode"])
 def test_the_prefilter_never_decides_what_it_can_only_approximate(pattern, other, monkeypatch):
     monkeypatch.setattr(sifting, "MIN_BYTES", 0)
     text = f"aab\nabc\nac\nacb\naca\nb\na b\n{'a' * 40}b\n{'a' * 42}b\n{other}"

@@ -202,6 +202,33 @@ def test_every_line_on_which_a_quote_starts_is_found(seed, small_blocks):
         assert [place[:2] for place in found] == list(dict.fromkeys(expected))
 
 
+def test_a_quote_does_not_run_from_one_file_into_the_next():
+    assert of(a="the end", b="a start\nand more").locate("end a start", seconds=30) == []
+
+
+def test_spans_are_merged():
+    assert merged([range(5, 7), range(9), range(9, 10), range(12, 12), range(11, 13)]) == [
+        range(10),
+        range(11, 13),
+    ]
+
+
+def test_a_glob_that_could_take_very_long_is_refused():
+    with pytest.raises(ContextError, match="too complex"):
+        of(**{"a" * 20: "x"}).select("*a" * 9 + "b")
+
+
+def test_work_stops_when_its_time_is_up():
+    context = Context.from_text("a line\n")
+    with pytest.raises(TimeoutError):
+        context.locate("absent", seconds=0)
+
+
+def test_many_small_overlapping_matches_are_bounded_together():
+    with pytest.raises(TooMuchText):
+        extract(Context.from_text("abc\n" * 2000), "(?=(.+))", max_bytes=100_000)
+
+
 def test_a_quote_has_its_page():
     report = Document("é first\nsecond\n", "report", pages=((0, 1), (9, 3)))
     context = Context.from_documents([("notes", Document("notes", "notes")), ("report.pdf", report)])
