@@ -36,7 +36,6 @@ class Context:
         self.size = layout.size
         self.files: Sequence[FileInfo] = layout.files
         self.shown_whole = layout.size <= WHOLE_BYTES
-        self.skipped = self.found.skipped
 
     @classmethod
     def from_text(cls, text: str, name: str = "context") -> Self:
@@ -81,10 +80,6 @@ class Context:
     def bytes_read(self) -> int:
         """How much text has been returned or searched."""
         return self._layout.bytes_read
-
-    def summary(self) -> str:
-        """One line that counts what was left out of folders, or ""."""
-        return self.found.summary()
 
     def fingerprints(self) -> dict[str, str]:
         """For each file, a value that changes with its content, and not with its dates."""

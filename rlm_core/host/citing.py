@@ -162,7 +162,8 @@ class Evidence:
 
     def _citation(self, quote: str, place: Location) -> Citation:
         quote = self._masker.mask(quote) if self._masker else quote
-        return Citation(" ".join(quote.split())[:LONGEST_QUOTE], place.file, place.line, place.page)
+        lines = "\n".join(line.rstrip() for line in quote.strip().splitlines())
+        return Citation(lines[:LONGEST_QUOTE], place.file, place.line, place.page)
 
 
 def _on_line(context: Context, path: str, line: int, quote: str, seconds: float) -> Location | None:

@@ -145,7 +145,7 @@ def ctx_files(host: Host, glob: str | None = None) -> list[dict[str, Any]]:
     "ctx_left_out() -> array", "files left out or unread, as #{path, reason, unread}", shown=Shown.HIDDEN
 )
 def ctx_left_out(host: Host) -> list[dict[str, Any]]:
-    found = host.workspace.context.found
+    found = host.workspace.found
     return [
         {"path": file.name, "reason": file.reason, "unread": unread}
         for files, unread in ((found.unread, True), (found.skipped, False))

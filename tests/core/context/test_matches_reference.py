@@ -8,7 +8,7 @@ import pytest
 import regex
 
 from rlm_core.context import Context, ContextError, building, searching, sifting
-from rlm_store.sources import source
+from rlm_store.sources import content
 from tests.core.context.results import extract, find
 
 ROUNDS = int(os.environ.get("PROPERTY_ROUNDS", "1"))
@@ -85,7 +85,7 @@ def random_text(rng):
 
 
 def reference_lines(text):
-    lines = re.split("\r\n|\r|\n", text.removeprefix("\ufeff"))
+    lines = re.split("\r*\n" if "\n" in text else "\r", text.removeprefix("\ufeff"))
     return lines if lines[-1] else lines[:-1]
 
 
@@ -115,7 +115,7 @@ def assert_finds(context, pattern, hits, values, path=None):
 def test_generated_patterns_and_texts(seed, tmp_path, monkeypatch):
     rng = random.Random(seed)
     block_bytes = rng.choice([16, 64, 200, 1 << 20])
-    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(content, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(building, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(building, "LARGE_BYTES", rng.choice([1, 1 << 20]))
     monkeypatch.setattr(searching, "BULK_BYTES", rng.choice([10, 1000]))
@@ -179,7 +179,6 @@ def test_the_prefilter_never_decides_what_it_can_only_approximate(pattern, other
 @pytest.mark.parametrize("least_bytes", [0, 1 << 20])
 def test_a_carriage_return_inside_a_line_is_a_character_like_any_other(least_bytes, monkeypatch):
     monkeypatch.setattr(sifting, "MIN_BYTES", least_bytes)
-    monkeypatch.setattr(building, "clean_bytes", str.encode)
     context = Context.from_text("10%\r99% done\nnext\n")
     assert [context.count(pattern, seconds=30) for pattern in ("%.99", "", "%$")] == [1, 2, 0]
     assert extract(context, "0(.*) d") == ["%\r99%"]

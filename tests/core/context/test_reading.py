@@ -9,7 +9,7 @@ import pytest
 
 from rlm_core.context import Context, ContextError, TooMuchText, building, storage
 from rlm_core.context.spans import merged
-from rlm_store.sources import Document, InputError, find_sources, source
+from rlm_store.sources import Document, InputError, content, find_sources
 from tests.core.context.results import extract, find, lines_in
 
 ROOM = {"max_bytes": 1 << 28}
@@ -17,7 +17,7 @@ ROOM = {"max_bytes": 1 << 28}
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 32)
+    monkeypatch.setattr(content, "BLOCK_BYTES", 32)
     monkeypatch.setattr(building, "BLOCK_BYTES", 32)
     monkeypatch.setattr(building, "MAX_OPEN_FILES", 2)
     monkeypatch.setattr(storage, "MEMORY_BYTES", 100)
@@ -110,7 +110,7 @@ def test_the_tables_of_a_document_are_kept():
 
 def test_text_is_cleaned():
     context = Context.from_text("\ufeffa\r\nb\rc\ud800")
-    assert context.slice(0, 99, **ROOM) == "a\nb\nc\ufffd"
+    assert context.slice(0, 99, **ROOM) == "a\nb\rc\ufffd"
 
 
 def test_an_empty_context():

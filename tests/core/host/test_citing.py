@@ -132,6 +132,11 @@ def test_false_evidence_is_refused(two, arguments, error):
     assert error in run_script(f"cite({arguments})", two).error
 
 
+def test_a_quote_keeps_its_lines(two):
+    (citation,) = ask(model('cite(ctx_read("b.txt", 1, 2) + "\\n"); final_answer(ctx_len());'), two).citations
+    assert citation == Citation("Contract B\nSigned in May.", "b.txt", 1)
+
+
 def test_a_line_that_repeats_in_one_file_is_cited_by_its_hit():
     log = "disk full\n" * 50
     assert (

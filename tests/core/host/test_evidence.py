@@ -2,7 +2,7 @@
 
 import pytest
 
-from rlm_core import Citation, MaxIterationsExceeded, run_script
+from rlm_core import Citation, IncompleteAnswer, MaxIterationsExceeded, run_script
 from rlm_providers import Reply
 from tests.support import COUNT_ERRORS, LOG, ask, model
 
@@ -34,7 +34,7 @@ def test_a_quote_that_is_not_there_is_a_script_error(folder, quote):
 def test_a_childs_quote_is_placed_in_the_roots_files_unless_it_was_made_up(folder):
     script = 'final_answer(rlm_call("q", ctx_read("b.txt")) + rlm_call("q", "x\\nmade up"));'
     result = ask(model(script, child="cite(ctx_lines(2, 2)[0]); final_answer(1);"), folder)
-    assert result.citations == [Citation("The vault opens", "b.txt", 2)]
+    assert result.citations == [Citation("The vault  opens", "b.txt", 2)]
 
 
 def test_the_report_tells_what_the_run_did():
@@ -54,7 +54,15 @@ def test_the_report_tells_what_the_run_did():
 
 def test_confidence_is_capped_by_what_went_wrong():
     script = f'try {{ llm("p"); }} catch {{ }} confidence("high"); {COUNT_ERRORS}'
-    assert "Confidence: medium\n" in ask(model(script, llm=lambda _: Reply("", finish="length"))).report
+    with pytest.raises(IncompleteAnswer) as incomplete:
+        ask(model(script, llm=lambda _: Reply("", finish="length")))
+    assert "Confidence: high" not in incomplete.value.partial.report
+    failing = model(
+        'try { llm("p"); } catch { }',
+        f'confidence("high"); {COUNT_ERRORS}',
+        llm=lambda _: Reply("", finish="length"),
+    )
+    assert "Confidence: medium\n" in ask(failing).report
     with pytest.raises(MaxIterationsExceeded) as raised:
         ask(model('confidence("high");', COUNT_ERRORS), limits={"max_iterations": 1})
     assert "Confidence: low\n" in raised.value.partial.report
