@@ -4,6 +4,7 @@ import pytest
 
 from rlm_core import run_script
 from rlm_core.host import context as functions
+from tests.support import rlm
 
 
 @pytest.fixture
@@ -103,3 +104,9 @@ def test_too_much_text_advises_another_call(rows, call):
     advice = run_script(call, rows).error.partition("may hold; ")[2].partition("\n")[0]
     assert "ctx_" in advice
     assert call.partition("(")[0] not in advice
+
+
+def test_a_million_rows_are_extracted_through_the_command(tmp_path):
+    (table := tmp_path / "rows.txt").write_text("1,a,b,c\n" * 1_000_000, encoding="utf-8")
+    script = 'let n = 0; for row in ctx_extract("(1),(a),(b),(c)") { n += row.len(); } print(n);'
+    assert rlm("run", "-", "-f", table, stdin=script).stdout == "4000000\n"
