@@ -5,6 +5,7 @@ their digits share a weight for each digit, so a clock is a dot product. A line 
 to the caller, which reads it by itself: only the speed depends on this module.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ Array = NDArray[Any]
 
 _WIDEST_STAMP = 48
 _MOST_SHAPES, _LONGEST_SHAPE, _MOST_FORMS = 100_000, 1000, 1000
+# With other digits, this would be more of the stamp, so the line is no example for others.
+_MAY_GO_ON = re.compile(rb"[:.,+-][\w/-]*\d| [+-]\w| [\w/-]++\]")
 _CLASSES = bytes((byte in WORD) + (byte in DIGITS) for byte in range(256))
 _DIGITS_TO_ZERO = bytes.maketrans(DIGITS, b"0" * 10)
 
@@ -91,7 +94,7 @@ class Bulk:
         words = [word.span() for word in VARIABLE_WORD.finditer(line[skipped : end + 1])]
         words = [(first + skipped, last + skipped) for first, last in words]
         within = [index for index, (first, last) in enumerate(words) if last > start and first < end]
-        if not within:
+        if not within or _MAY_GO_ON.match(line, end):
             return 0
         frame = _Frame(within[0], within[-1], words[within[0]][0] - start, end - words[within[-1]][1])
         if min(frame) < 0 or len(self._frames) > _MOST_FORMS:
@@ -126,18 +129,22 @@ def _read_stamps(stamps: Array, head_at: Callable[[int], Head | None]) -> tuple[
     zeroed = np.frombuffer(stamps.tobytes().translate(_DIGITS_TO_ZERO), np.uint8).reshape(stamps.shape)
     examples, form = _distinct(zeroed)
     weights = np.zeros((len(examples), stamps.shape[1]))
-    tells_day = np.ones(weights.shape, np.bool_)
-    heads = [head_at(example) for example in examples[:_MOST_FORMS]]
     fits = np.zeros(len(examples), np.bool_)
-    for number, head in enumerate(heads):
+    for number, head in enumerate(map(head_at, examples[:_MOST_FORMS])):
         if head:
             fits[number] = True
             for place, weight in _weights(head).items():
-                weights[number, place], tells_day[number, place] = weight, False
-    clocks = np.einsum("ij,ij->i", stamps - zeroed, weights[form]).astype(np.int64)
-    examples, day = _distinct(stamps * tells_day[form])
+                weights[number, place] = weight
+    digits = stamps - zeroed
+    clocks = np.einsum("ij,ij->i", digits, weights[form]).astype(np.int64)
+    # An epoch has no hours, and any digits will do for it. A clock has at most a 5 in its tens.
+    has_hours = (weights == HOUR * MICROSECONDS).any(axis=1)
+    is_tens = np.isin(weights / MICROSECONDS, (10, 600)) & has_hours[:, None]
+    fits = fits[form] & ~(has_hours[form] & (clocks >= 24 * HOUR * MICROSECONDS))
+    fits[np.flatnonzero(is_tens[form] & (digits > 5)) // stamps.shape[1]] = False
+    examples, day = _distinct(stamps * (weights == 0)[form])
     days = np.fromiter((head and day_of(head) for head in map(head_at, examples)), object, len(examples))
-    return fits[form] & days.astype(np.bool_)[day] & (clocks < 28 * HOUR * MICROSECONDS), days[day], clocks
+    return fits & days.astype(np.bool_)[day], days[day], clocks
 
 
 def _weights(head: Head) -> dict[int, int]:

@@ -37,7 +37,7 @@ def generalise(templates: Iterable[Template]) -> dict[Template, Template]:
 
 def _generalise(templates: list[Template]) -> Iterator[tuple[Template, Template]]:
     patterns = templates
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if len(templates) > 1 else 0):
         before = patterns
         for place in range(len(templates[0])):
             if changes := _masked_at(place, dict.fromkeys(patterns)):

@@ -57,7 +57,7 @@ _YEAR_FIRST = rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?"
 _DAY = "|".join(
     [
         _YEAR_FIRST,
-        rf"{_MONTH}[-/ ] ?\d\d?(?:st|nd|rd|th)?(?:,?[-/ ]{_YEAR})?",
+        rf"{_MONTH}[-/ ] ?\d\d?(?:st|nd|rd|th)?(?:,?[-/ ]{_YEAR}|(?P<yearless>))",
         rf"(?:{_YEAR}|\d\d){_MM}{_DD}",
         rf"\d\d?[-/.]\d\d?[-/.](?:{_YEAR}|\d\d)",
         rf"\d\d?[-/ ]?{_MONTH}(?:[-/ ]?(?:{_YEAR}|\d\d))?",
@@ -83,7 +83,8 @@ _ZONE = "|".join(
         rf" (?:{'|'.join([*_ZONES, *_SHARED_ZONES])})\b",
     ]
 )
-_SUFFIX = rf"(?: ?[AaPp][Mm]\b)?(?:{_ZONE})?(?: {_YEAR}(?=[]:]| [^\d ]|$))?"
+_SUFFIX = rf"(?: ?[AaPp][Mm]\b)?(?:{_ZONE})?"
+_YEAR_LAST = rf"(?(yearless)(?: {_YEAR}(?=[]:]| [^\d ]|$))?)"
 
 
 def _stamp(day: str = "", between: str = "", clock: str = "", fraction: str = "", suffix: str = "") -> str:
@@ -91,7 +92,7 @@ def _stamp(day: str = "", between: str = "", clock: str = "", fraction: str = ""
     return f"(?P<day>{day}){between}(?P<clock>{clock}){end}(?P<fraction>{fraction})(?P<suffix>{suffix})"
 
 
-DAY_AND_CLOCK = _WEEKDAY + _stamp(_DAY, _BETWEEN, _CLOCK, _FRACTION, _SUFFIX)
+DAY_AND_CLOCK = _WEEKDAY + _stamp(_DAY, _BETWEEN, _CLOCK, _FRACTION, _SUFFIX + _YEAR_LAST)
 DAY_ALONE = _stamp(_YEAR_FIRST, r"(?![\w.-])")
 CLOCK_ALONE = _stamp("", "", _WITH_SECONDS, _FRACTION, _SUFFIX)
 # From 2001 to 2036, in seconds or a smaller unit. The first five digits serve as the day.

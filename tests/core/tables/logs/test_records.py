@@ -1,0 +1,173 @@
+"""Where records begin and end, and that the bulk reader agrees with reading line by line."""
+
+import json
+import random
+
+import pytest
+
+from rlm_core import run_script
+from rlm_core.tables.logs import is_json_log, is_log, kinds, table
+
+TRACE = [
+    "Traceback (most recent call last):",
+    '  File "pay.py", line 3',
+    "    charge()",
+    "TimeoutError: gateway",
+]
+
+
+def test_continuation_lines_belong_to_the_record_above(read_log):
+    query = ["SELECT *", "", "WHERE at > '2020-01-01 00:00:00'"]
+    log = read_log(
+        "banner", "2024-03-25 10:00:00 ERROR a", *TRACE, "", "2024-03-25 10:00:01 INFO b", *query, ""
+    )
+    assert log.column("line") == [1, 2, 8]
+    assert log.column("text")[1:] == [
+        "\n".join(["2024-03-25 10:00:00 ERROR a", *TRACE]),
+        "\n".join(["2024-03-25 10:00:01 INFO b", *query]),
+    ]
+
+
+def test_text_without_stamps_has_a_record_for_each_line(read_log):
+    log = read_log(
+        "Notes", "", "Written on 2024-03-25 10:00:00.", "  indented", "failed", *TRACE, *["more"] * 9
+    )
+    assert log.column("line")[:5] == [1, 3, 4, 5, 10]
+    assert set(log.column("time")) == {None}
+
+
+def test_levels_begin_records_where_there_are_no_stamps(read_log):
+    log = read_log("ERROR:root:failed", "on two lines", "WARNING:root:slow")
+    assert [(record.line, record.level) for record in log] == [(1, "ERROR"), (3, "WARN")]
+
+
+def test_one_file_may_have_several_layouts(read_log):
+    access = '192.0.2.1 - - [25/Mar/2024:10:00:00 +0000] "GET / HTTP/1.1" 200 5'
+    lines = ["2024-03-25 10:00:00 a", access, "Mar 25 10:00:00 h p: b"] * 50 + ["1711360800 c"] * 25
+    assert read_log(*lines).column("time") == ["2024-03-25 10:00:00"] * len(lines)
+
+
+def test_every_object_of_a_json_log_is_a_record(read_log):
+    lines = [
+        '{"time": 1711360800, "level": 50, "msg": "boom 1\\nmore"}',
+        *TRACE,
+        '{"level": "warning", "msg": "x"}',
+    ]
+    lines += ['{"time": 1711360800, "level": 30, "msg": "\\ud800"}'] * 8 + ["{broken", "{}"]
+    log = read_log(*lines)
+    assert log.column("line") == [1, *range(6, 17)]
+    assert log[0][3:] == ("ERROR", "boom <*>", "\n".join(lines[:5]))
+    assert log[1][2:5] == (None, "WARN", "x")
+
+
+def test_what_counts_as_a_log():
+    assert is_log(b"Mar 25 10:00:00 host app: x\n")
+    assert not is_log(b"It was a dreary night.\nOn 2024-03-25 10:00:00 it rained.\nThen it stopped.\n")
+    assert is_json_log(b'{"ts": 1711360800, "msg": "x"}\n')
+    assert not is_json_log(b'{"id": 1, "message": "hello", "priority": 3}\n')
+
+
+def test_records_span_blocks_and_a_huge_one_is_cut_without_loss(read_log):
+    lines = ["2024-03-25 10:00:00 ERROR a", *["\tat " + "x" * 995] * 3500, "2024-03-25 10:00:01 INFO b"]
+    log = read_log(*lines)
+    assert "\n".join(log.column("text")) == "\n".join(lines)
+    assert len(log[0].text) >= 1 << 20
+    assert len(log) > 2
+    assert log[-1].line == 3502
+
+
+STAMPS = [
+    "2024-03-{d} {h}:{m}:{m},{m}7",
+    "2024-03-{d}T{h}:{m}:{m}+0{n}:00",
+    "[Mon Mar {d} {h}:{m}:{m} 2024]",
+    "Dec {d} {h}:{m}:{m} host app[{n}]:",
+    "{level}03{d} {h}:{m}:{m}.{m}{m}{m} {n} a.go:{n}]",
+    "10.0.{n}.{m} - - [{d}/Mar/2024:{h}:{m}:{m} -0{n}00]",
+    "17113{m}{m}{n}",
+    "202403{d}-{n}:{n}:{m}:{n}",
+    "3/{d}/2024 1:{m}:{m} PM",
+    "2024-03-{d} {h}:{m}:{m}-{word}-x",
+]
+WORDS = [
+    "INFO",
+    "ERROR",
+    "user",
+    "a1b2",
+    "é",
+    '"',
+    "k=v",
+    "/a/b",
+    "[x y]",
+    "12",
+    "PM",
+    "UTC",
+    "2005",
+    "\t",
+    "\r.",
+    ",",
+]
+
+
+def mutated(chance, line):
+    for _ in range(chance.randrange(1, 4)):
+        place = chance.randrange(len(line) + 1)
+        line = (
+            line[:place]
+            + chance.choice(["", *"0169:-/.,+ TZ[é", "Feb", "99"])
+            + line[place + chance.randrange(3) :]
+        )
+    return line
+
+
+def random_lines(chance, damage):
+    stamps = chance.sample(STAMPS, chance.choice([1, 1, 3]))
+    for _ in range(300):
+        parts = {"d": chance.randrange(13, 16), "h": chance.randrange(10, 24), "m": chance.randrange(10, 60)}
+        parts |= {"n": chance.randrange(10), "level": chance.choice("IWE"), "word": chance.choice(WORDS[:2])}
+        line = " ".join(
+            [chance.choice(stamps).format(**parts), *chance.choices(WORDS, k=chance.randrange(3))]
+        )
+        yield (
+            chance.choice(TRACE)
+            if chance.random() < 0.1
+            else mutated(chance, line)
+            if chance.random() < damage
+            else line
+        )
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_damaged_logs_lose_no_line_and_read_the_same_in_bulk(read_log, monkeypatch, seed):
+    lines = list(random_lines(random.Random(seed), damage=seed % 3 / 4))
+    log = read_log(*lines)
+    assert "\n".join(log.column("text")).split() == "\n".join(lines).split()
+    assert all(record.text.startswith(lines[record.line - 1].rstrip("\r")) for record in log)
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    assert read_log(*lines) == log
+
+
+def test_patterns_outlive_the_bound_on_templates(read_log, monkeypatch):
+    monkeypatch.setattr(kinds, "_MOST_TEMPLATES", 100)
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    chance = random.Random(0)
+    names = ["".join(chance.choices("klmnpqrstv", k=9)) for _ in range(400)]
+    lines = [f"2024-03-25 10:00:00 INFO mail sent to {name} today" for name in names]
+    log = read_log(a=lines[:200], b=lines[100:399], c=lines[399:])
+    assert set(log.column("pattern")) == {"mail sent to <*> today"}
+
+
+def test_sql_sees_the_same_rows(read_log):
+    lines = [
+        "",
+        "no stamp",
+        '3/25/2024 12:00:00.25 AM ERROR "a",\\ 1',
+        *TRACE,
+        "3/25/2024 1:00:00 PM ",
+        "\\.",
+    ]
+    cell = run_script('print(to_json(sql("SELECT * FROM log")));', "\n".join(lines))
+    rows = [row | {"time": row["time"] and row["time"][11:21]} for row in json.loads(cell.output[0])]
+    expected = [
+        record._replace(time=record.time and record.time[11:21]) for record in read_log(context=lines)
+    ]
+    assert rows == [record._asdict() for record in expected]
