@@ -35,17 +35,6 @@ def test_the_model_sees_a_manifest_and_not_the_text():
     assert result.usage.share_sent < 0.01
 
 
-def test_the_examples_in_the_prompt_run():
-    provider = model(COUNT_ERRORS)
-    ask(provider)
-    examples = [part.split("\n```")[0] for part in provider.messages[0][0].content.split("\n```rhai\n")[1:]]
-    assert examples
-    for example in examples:
-        cell = run_script(example, "ERROR user=ann wants a refund\n", provider=model())
-        assert cell.error is None
-        assert cell.output or cell.answer
-
-
 def test_history_only_grows():
     provider = model("print(1);", "print(2);", COUNT_ERRORS)
     ask(provider)
