@@ -51,7 +51,7 @@ class Content:
             head += chunk.lstrip(b"\0") if not head and chunk.startswith(bytes(8)) else chunk
             if len(head) >= HEAD_BYTES:
                 break
-        return head[:HEAD_BYTES]
+        return head[:HEAD_BYTES] or next(self.chunks(), b"")[:HEAD_BYTES]
 
     def stored_file(self) -> IO[bytes]:
         return io.BufferedReader(Window(self._descriptor, self.start, self.size))

@@ -26,6 +26,8 @@ def is_text(head: bytes, zeros_allowed: bool) -> bool:
     """Whether a file that starts with `head` is text, perhaps with a little damage."""
     if 0 not in head and is_utf8(head[:-3]):
         return True
+    if not head.strip(b"\0"):
+        return False
     oddities = len(_CONTROL.findall(head))
     if not (zeros_allowed or WIDE_LINE_END.search(head)):
         oddities += len(_ZEROS.findall(head))

@@ -93,7 +93,7 @@ def _rule(line: str) -> _Rule:
             segments.append([])
         else:
             segments[-1].append(token)
-    anchored = len(segments) > 1
+    anchored = "/" in "".join(tokens).removesuffix("/")
     if anchored and tokens[0] == "/":
         del segments[0]
     parts: list[str] = []
