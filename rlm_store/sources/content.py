@@ -2,7 +2,9 @@
 
 import io
 import os
+from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO
 
 from rlm_store.sources import formats
@@ -14,6 +16,8 @@ from rlm_store.sources.formats import Format
 from rlm_store.sources.omissions import LeftOut, Unreadable
 
 BLOCK_BYTES = 1 << 20
+_CHUNKS_BEFORE_A_THREAD = 8
+_CHUNKS_AHEAD = 4
 
 
 class Content:
@@ -34,7 +38,7 @@ class Content:
             return
         is_empty = True
         try:
-            for chunk in decompressed(self._stored(BLOCK_BYTES // 4), self._name):
+            for chunk in _ahead(decompressed(self._stored(BLOCK_BYTES // 4), self._name)):
                 is_empty = False
                 yield chunk
         except Damaged as damage:
@@ -64,6 +68,21 @@ class Content:
                 raise Unreadable(f"{self._name} shrank while it was being read; try again")
             position += len(chunk)
             yield chunk
+
+
+def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The same chunks. Past the first few, another core makes the next ones while the caller uses each."""
+    yield from islice(chunks, _CHUNKS_BEFORE_A_THREAD)
+    if not (chunk := next(chunks, b"")):
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "rlm-decompress") as thread:
+        waiting = deque(thread.submit(next, chunks, b"") for _ in range(_CHUNKS_AHEAD))
+        while chunk:
+            yield chunk
+            waiting.append(thread.submit(next, chunks, b""))
+            chunk = waiting.popleft().result()
 
 
 def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: bool) -> Format:

@@ -22,14 +22,16 @@ _NAMES = (
     rf"(?:.*[._-])?(?:kubeconfig|htpasswd|netrc|pgpass|s3cfg){_SETTINGS}?",
     r"g?shadow-?|wp-config\.php|rclone\.conf|local\.settings\.json",
 )
-_NAME = re.compile(f"(?:{'|'.join(_NAMES)}){_COPY}", re.DOTALL)
+# These two are slow to compile and seldom needed, so `re` compiles them on first use.
+_NAME = f"(?s:{'|'.join(_NAMES)}){_COPY}"
 # Docker and Kubernetes mount one file for each secret, named after it.
-_IN_FOLDER = re.compile(rf"(?:\A|/)(?:secrets|credentials)/[^/.]+{_STAGE}*{_SETTINGS}?{_COPY}\Z")
+_IN_FOLDER = rf"(?:\A|/)(?:secrets|credentials)/[^/.]+{_STAGE}*{_SETTINGS}?{_COPY}\Z"
 _TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist|schema)\b")
 # Every such path holds one of these, which are far quicker to look for.
-_TELLTALE = re.compile(
-    r"secret|cred|key|kdbx|kubeconfig|pass|pem|p[8p1f]|jks|ovpn|tf[vs]|env|id_|service|token|netrc"
-    r"|s3cfg|shadow|wp-|rclone|local\."
+_TELLTALES = (
+    *("secret", "cred", "key", "pass", "token", "service", "env", "id_", "netrc", "kubeconfig", "s3cfg"),
+    *(".pem", ".ppk", ".p8", ".p12", ".pfx", ".jks", ".kdbx", ".ovpn", ".tfvars", ".tfstate"),
+    *("shadow", "wp-config", "rclone", "local.settings"),
 )
 _PRIVATE_KEY = re.compile(
     rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])+[\w+/]"
@@ -39,15 +41,15 @@ _PRIVATE_KEY = re.compile(
 
 def may_name_secrets(paths: str) -> bool:
     """A first test, for any number of paths joined together."""
-    return bool(_TELLTALE.search(paths.lower()))
+    return any(map(paths.lower().__contains__, _TELLTALES))
 
 
 def has_secret_name(path: str) -> bool:
     path = path.lower()
     name = path.rpartition("/")[2][-255:]
-    if not _TELLTALE.search(path) or _TEMPLATE.search(name):
+    if not may_name_secrets(path) or _TEMPLATE.search(name):
         return False
-    return bool(_NAME.fullmatch(name) or _IN_FOLDER.search(path))
+    return bool(re.fullmatch(_NAME, name) or re.search(_IN_FOLDER, path))
 
 
 def has_secret_content(head: bytes) -> bool:

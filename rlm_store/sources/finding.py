@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rlm_common.errors import InputError
@@ -22,6 +22,8 @@ from rlm_store.sources.source import Source
 from rlm_store.sources.streams import copy_pipe, download
 
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+_Keyed = tuple[Hashable, Entry]
+"""An entry, after what tells it from others: its URI, where it has one."""
 
 
 def find_sources(inputs: Sequence[str | Path], options: ReadOptions = DEFAULTS) -> Found:
@@ -39,25 +41,21 @@ def list_sources(inputs: Sequence[str | Path], options: ReadOptions) -> Found:
     labels = _labels([os.path.abspath(given) for given in inputs])
     copies = Copies()
     # A file that several inputs reach is read once: as named outright, or else as it was first met.
-    by_uri: dict[str, list[Entry]] = {}
+    entries: dict[Hashable, Entry] = {}
     for given, label in zip(inputs, labels, strict=True):
         selection = Selection(options, f"{label}/" if len(inputs) > 1 else "")
-        groups = dict(_groups(given, label, selection, copies))
-        _require_text([entry for entries in groups.values() for entry in entries], _shown(given, label))
-        for uri, entries in groups.items():
-            if uri not in by_uri or _rank(entries) > _rank(by_uri[uri]):
-                by_uri[uri] = entries
-    found = Found()
-    for entries in by_uri.values():
-        found.add(entries)
+        more = dict(_entries(given, label, selection, copies))
+        if not any(isinstance(entry, Source) for entry in more.values()):
+            raise Found.of(more.values()).nothing_in(_shown(given, label))
+        for key in entries.keys() & more.keys():
+            more[key] = max(entries[key], more[key], key=_rank)
+        entries |= more
+    found = Found.of(entries.values())
     _name_apart(found.sources)
     return found
 
 
-def _groups(
-    given: str | Path, label: str, selection: Selection, copies: Copies
-) -> Iterator[tuple[str, list[Entry]]]:
-    """What one input comes to, under the URI of each file."""
+def _entries(given: str | Path, label: str, selection: Selection, copies: Copies) -> Iterable[_Keyed]:
     address = _ADDRESS.match(given) if isinstance(given, str) else None
     if address and address[1].lower() not in ("http", "https"):
         from rlm_store.sources.remote import fetch
@@ -66,15 +64,17 @@ def _groups(
     elif address:
         entries = [download(str(given), selection.options)]
     elif given != "-" and os.path.isdir(given):
-        yield from _in_folder(os.path.realpath(given), selection, copies)
-        return
+        return _in_folder(os.path.realpath(given), selection, copies)
     else:
         entries = [_named(given, label, selection.options)]
-    for entry in entries:
-        if isinstance(entry, Source) and entry.named and entry.is_container():
-            yield entry.uri, Unpacker.unpack(entry, selection.prefix, selection, copies)
-        else:
-            yield entry.uri if isinstance(entry, Source) else entry.name, [entry]
+    match entries:
+        case [Source(named=True) as source] if source.is_container():
+            entries = Unpacker.unpack(source, selection.prefix, selection, copies)
+    return map(_keyed, entries)
+
+
+def _keyed(entry: Entry) -> _Keyed:
+    return entry.uri if isinstance(entry, Source) else entry, entry
 
 
 def _named(given: str | Path, label: str, options: ReadOptions) -> Source:
@@ -105,40 +105,30 @@ def _named(given: str | Path, label: str, options: ReadOptions) -> Source:
     return source
 
 
-def _in_folder(root: str, selection: Selection, copies: Copies) -> Iterator[tuple[str, list[Entry]]]:
+def _in_folder(root: str, selection: Selection, copies: Copies) -> Iterator[_Keyed]:
     base, prefix, options = os.path.join(root, ""), selection.prefix, selection.options
     for relative, suffix, verdict in walk(root, selection):
         path, name = base + relative, prefix + relative
         uri, name = (path, name) if path.isprintable() else (printable(path), printable(name))
         if verdict == "unreadable":
-            yield uri, [Unread(name, verdict, f"cannot list {name or uri}; check its permissions")]
+            yield uri, Unread(name, verdict, f"cannot list {name or uri}; check its permissions")
         elif verdict:
-            yield uri, [Skipped(name, verdict)]
+            yield uri, Skipped(name, verdict)
         else:
             source = Source(name, uri, False, path, suffix, options, path)
             if suffix == IN_USE and is_in_use(path):
                 source.known_format = SQLITE
-            yield uri, _unpacked(source, selection, copies) if may_hold_members(suffix) else [source]
+            if not (may_hold_members(suffix) and source.is_container()):
+                yield uri, source
+                continue
+            try:
+                yield from map(_keyed, Unpacker.unpack(source, f"{name}/", selection, copies))
+            except Unreadable as error:
+                yield uri, error.entry(name)
 
 
-def _unpacked(source: Source, selection: Selection, copies: Copies) -> list[Entry]:
-    try:
-        if source.is_container():
-            return Unpacker.unpack(source, f"{source.name}/", selection, copies)
-    except Unreadable as error:
-        return [error.entry(source.name)]
-    return [source]
-
-
-def _require_text(entries: list[Entry], place: str) -> None:
-    if not any(isinstance(entry, Source) for entry in entries):
-        found = Found()
-        found.add(entries)
-        raise found.nothing_in(place)
-
-
-def _rank(entries: list[Entry]) -> int:
-    return max((1 + entry.named for entry in entries if isinstance(entry, Source)), default=0)
+def _rank(entry: Entry) -> int:
+    return 1 + entry.named if isinstance(entry, Source) else 0
 
 
 def _shown(given: str | Path, label: str) -> str:
@@ -164,12 +154,12 @@ def _labels(paths: list[str]) -> list[str]:
 
 
 def _name_apart(sources: list[Source]) -> None:
-    taken = set()
+    if len(taken := {source.name for source in sources}) == len(sources):
+        return
+    taken.clear()
     for source in sources:
-        if source.name in taken or not source.name.isprintable():
-            name, copy = printable(source.name), 1
-            source.name = name
-            while source.name in taken:
-                copy += 1
-                source.name = f"{name} ({copy})"
+        name, copy = source.name, 1
+        while source.name in taken:
+            copy += 1
+            source.name = f"{name} ({copy})"
         taken.add(source.name)

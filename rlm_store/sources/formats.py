@@ -148,15 +148,14 @@ FORMATS = (
 )
 
 _BY_SUFFIX = {suffix: format for format in reversed(FORMATS) for suffix in format.suffixes}
-_PACKED = tuple(f".{suffix}" for compression in COMPRESSIONS for suffix in compression.suffixes)
+_PACKED = {suffix for compression in COMPRESSIONS for suffix in compression.suffixes}
 
 
 def suffix_of(name: str) -> str:
     """The extension that tells a file's format, in lower case: "md" for "README.MD.gz"."""
-    name = name.lower()
-    while name.endswith(_PACKED):
-        name = name.rpartition(".")[0]
-    stem, _, suffix = name.rpartition(".")
+    stem, _, suffix = name.lower().rpartition(".")
+    while suffix in _PACKED:
+        stem, _, suffix = stem.rpartition(".")
     return suffix if stem else ""
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Self
 
 from rlm_common.errors import InputError
 from rlm_store.sources.omissions import Skipped, Unread, Unreadable
@@ -21,12 +22,15 @@ class Found:
     repaired: list[Unread] = field(default_factory=list)
     """Read to the end, past stray bytes or zero padding, or in an encoding that had to be guessed."""
 
-    def add(self, entries: Iterable[Source | Skipped | Unread]) -> None:
+    @classmethod
+    def of(cls, entries: Iterable[Source | Skipped | Unread]) -> Self:
+        found = cls()
         for entry in entries:
             if isinstance(entry, Source):
-                self.sources.append(entry)
+                found.sources.append(entry)
             else:
-                self.omit(entry)
+                found.omit(entry)
+        return found
 
     def omit(self, entry: Skipped | Unread) -> None:
         if isinstance(entry, Skipped):

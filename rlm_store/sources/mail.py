@@ -9,6 +9,7 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from functools import partial
 from mimetypes import guess_extension
+from typing import Any
 
 from rlm_store.sources.compression import allowance
 from rlm_store.sources.containers import MAX_DEPTH, Member, Unpacker
@@ -29,7 +30,7 @@ _SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932",
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _POSTMARK = re.compile(rb"^From \S*+ [^\n]{0,100}?\d:\d\d[^\n]{0,100}\d{4}[^\n]{0,100}\n", re.MULTILINE)
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
-_unstructured = HeaderRegistry(use_default_map=False)
+_Unstructured: Any = HeaderRegistry(use_default_map=False)["subject"]
 
 
 def mbox_members(source: Source) -> Iterator[Member]:
@@ -90,7 +91,7 @@ class _Reader:
             yield from self._file(part, file_name or f"part-{self._parts}{guess_extension(kind) or ''}", True)
         elif with_body or kind not in ("text/plain", "text/html"):
             data = _content(part)
-            if kind != "text/html" and data.isascii():
+            if kind != "text/html" and is_utf8(data) and 0 not in data:
                 yield clean_text(data.decode()).strip("\n")
             else:
                 yield from self._file(
@@ -161,7 +162,7 @@ def _decoded(header: str) -> str:
     if not header.isascii():
         raw = header.encode(errors="surrogateescape")
         header = raw.decode("utf-8" if is_utf8(raw) else WESTERN, "replace")
-    return " ".join(str(_unstructured("header", header)).split()) if "=?" in header else header
+    return " ".join(str(_Unstructured("header", header)).split()) if "=?" in header else header
 
 
 def _content(part: Message) -> bytes:

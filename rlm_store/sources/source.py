@@ -26,7 +26,7 @@ SMALL_BYTES = 100_000
 _NUL, _CR, _ESC = 0, 13, 27
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Source:
     name: str
     """Short, unique among the inputs, and shown to the model."""

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import stringzilla
+
 from rlm_store.sources.omissions import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
@@ -55,8 +57,8 @@ def without_escapes(text: bytes) -> bytes:
 
 
 def count_newlines(text: bytes) -> int:
-    # Three times as fast as bytes.count, which does not use memchr.
-    return len(text) - len(text.replace(b"\n", b""))
+    # Ten times as fast as bytes.count.
+    return int(stringzilla.count(text, b"\n"))
 
 
 def as_piece(lines: bytes, position: int | None = None) -> Piece:
