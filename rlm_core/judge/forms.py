@@ -147,7 +147,8 @@ class Labels(Form):
 class Text(Form):
     def how_to_reply(self, alone: bool) -> str:
         shape = "the result" if alone else "one line for each item, as N: result,"
-        return rf"Reply with {shape} and nothing else. Write a line end as \n and a backslash as \\."
+        escapes = r'Write a line end as \n, a backslash as \\ and an empty result as "".'
+        return f"Reply with {shape} and nothing else. {escapes}"
 
     def reply_tokens(self, item_tokens: int) -> float:
         return min(item_tokens, _TYPICAL_TEXT_TOKENS) + 2
@@ -168,8 +169,8 @@ class Text(Form):
 
     def check(self, said: Any, line: str) -> Value:
         if not said:
-            raise Invalid("the result is empty; ask for a word such as NONE where there is nothing to say")
-        return said
+            raise Invalid("it is blank")
+        return "" if said == '""' else said
 
 
 def object_of(properties: dict[str, Any]) -> dict[str, Any]:

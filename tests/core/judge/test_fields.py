@@ -121,7 +121,7 @@ def test_unknown_types_are_refused(fields, problem):
 
 
 def test_without_fields_each_item_gives_text_with_its_line_ends():
-    items = ["a\n2: b", "C:\\new", "1: c"]
+    items = ["a\n2: b", "C:\\new", "1: c", ""]
     assert run(labeller(str), f'llm_map({json.dumps(items)}, "Copy it.")') == items
     assert run(labeller(str), f'llm_map({json.dumps(items)}, "Copy it.")', batch_size=1) == items
 
