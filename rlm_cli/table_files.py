@@ -94,12 +94,12 @@ def _surveyed(rows: Iterable[Row], columns: Sequence[str], folder: Path) -> Iter
 def _write_csv(rows: Iterable[Row], columns: Sequence[str], path: Path, delimiter: str = ",") -> int:
     with _surveyed(rows, columns, path.parent) as table, text_file(path) as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerows([map(_cell, table.types)] if table.types else [])
+        writer.writerows([map(csv_cell, table.types)] if table.types else [])
         is_numeric = {name: kinds <= {int, float, NoneType} for name, kinds in table.types.items()}
         for piece in table.pieces:
             cells = [(_column(piece, name), as_is) for name, as_is in is_numeric.items()]
             writer.writerows(
-                zip(*(each if as_is else map(_cell, each) for each, as_is in cells), strict=True)
+                zip(*(each if as_is else map(csv_cell, each) for each, as_is in cells), strict=True)
             )
     return table.count
 
@@ -108,7 +108,7 @@ def _column(rows: list[Row], name: str) -> list[Any]:
     return [row.get(name) for row in rows]
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         return "'" + value if _FORMULA.match(value) else value
     return as_json(value) if isinstance(value, bool | list | dict) else value

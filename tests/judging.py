@@ -53,6 +53,11 @@ def drop_and_find_the_place_again(numbers, labels, at, rng):
     del labels[at], numbers[rng.randrange(at, len(numbers))]
 
 
+def drop_and_fill_the_end(numbers, labels, at, rng):
+    del labels[at]
+    labels.append("n/a")
+
+
 def double(numbers, labels, at, rng):
     numbers.insert(at, numbers[at])
     labels.insert(at, rng.choice(LABELS))
@@ -87,7 +92,7 @@ def recase(numbers, labels, at, rng):
 
 FAULTS = [
     *(drop, drop_and_renumber, drop_and_find_the_place_again, double, invent_and_renumber),
-    *(invent_a_line, invent_a_label, count_from_zero, reorder, recase),
+    *(drop_and_fill_the_end, invent_a_line, invent_a_label, count_from_zero, reorder, recase),
 ]
 
 

@@ -44,17 +44,16 @@ class Form(ABC):
         """A length that no sound reply for `count` items passes, if there is one."""
         return None
 
-    def read(self, reply: Reply, count: int, *, loosely: bool = False) -> dict[int, Any]:
-        """What the reply says of each item, by index, not yet checked. Raises `Invalid`.
+    def read(self, reply: Reply, count: int) -> dict[int, Any]:
+        """What the reply says of each item, by index, not yet checked. Raises `Invalid`."""
+        return aligned(self.entries(_whole(reply), alone=False), count)
 
-        An item alone is read `loosely` once the model has shown that it always adds lines or omits nulls.
-        """
-        if reply.finish == "length":
-            raise Invalid("it was cut off at the limit on a reply's length (--max-reply-tokens)")
-        if reply.finish == "refusal":
-            raise Invalid(f"it was a refusal ({clip(reply.text, 200)!r})")
-        entries = self.entries(reply.text, count == 1)
-        return aligned(self.tidied(entries) if loosely else entries, count)
+    def read_one(self, reply: Reply, *, loosely: bool) -> Any:
+        """The same for an item alone; `loosely` is for a model that keeps adding lines or omitting nulls."""
+        entries = self.entries(_whole(reply), alone=True)
+        if not (said := aligned(self.tidied(entries) if loosely else entries, 1)):
+            raise Invalid("it answers twice")
+        return said[0]
 
     def tidied(self, entries: list[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry[0] <= 1]
@@ -72,6 +71,14 @@ class Form(ABC):
     @abstractmethod
     def check(self, said: Any, line: str) -> Value:
         """The value that was said of the item `line`. Raises `Invalid`."""
+
+
+def _whole(reply: Reply) -> str:
+    if reply.finish == "length":
+        raise Invalid("it was cut off at the limit on a reply's length (--max-reply-tokens)")
+    if reply.finish == "refusal":
+        raise Invalid(f"it was a refusal ({clip(reply.text, 200)!r})")
+    return reply.text
 
 
 class Choices:

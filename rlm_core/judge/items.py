@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rlm_common.wording import clip
 from rlm_core.judge.forms import Form
 from rlm_core.judge.lines import as_line
-from rlm_core.lang import Value
+from rlm_core.lang import Fault, Value
 from rlm_core.lang.runtime.meter import paced
 
 
@@ -28,6 +28,10 @@ class Items:
             hashed.update(line.encode(errors="surrogatepass"))
             self.keys.append(key := hashed.hexdigest())
             self.lines[key] = line
+
+    def too_long(self, key: str, detail: str) -> Fault:
+        advice = "Cut it into pieces, or give it to rlm_call"
+        return Fault(f"{self.describe(key)} is too long for the model ({detail}). {advice}")
 
     def describe(self, key: str) -> str:
         index = self.keys.index(key)

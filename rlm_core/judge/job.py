@@ -1,55 +1,40 @@
-"""Gets a valid reply for every item: from the run's trace, from the cache, or from the model."""
+"""Gets a value for every item: from the run's trace, from the cache, or from the model."""
 
 import asyncio
-from collections import Counter, deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from rlm_common.wording import plural
-from rlm_core.calls.caller import Order, Origin
+from rlm_core.calls.caller import Origin
 from rlm_core.calls.run_state import RunState
 from rlm_core.digest import digest
 from rlm_core.errors import BudgetExceeded
-from rlm_core.judge.batches import MOST_TOKENS, Batch, Batcher, Sizes
+from rlm_core.judge.asking import MOST_FAILURES, Asker
+from rlm_core.judge.batches import Batcher
 from rlm_core.judge.cache import Cache
 from rlm_core.judge.cost import Estimate, admit, needed_limits, note_needed
 from rlm_core.judge.items import Items
-from rlm_core.judge.lines import Invalid
 from rlm_core.lang import Fault, Value
 from rlm_core.threads import in_thread
 from rlm_core.trace import JobEnded, JobStarted, Judged
-from rlm_providers import (
-    CallFailed,
-    PromptTooLong,
-    Reply,
-    estimate_tokens,
-    identity_of,
-    most_tokens,
-    window_of,
-)
+from rlm_providers import estimate_tokens, identity_of, window_of
 
-# For an item alone: short ones are cheap to ask again, and among many some are unlucky.
-_MOST_ATTEMPTS, _MOST_ATTEMPTS_IF_LONG, _LONG_CHARS = 8, 4, 4000
-_STRICT_ATTEMPTS = 2
-# A job goes on past a bad item, so that one error names them all; this many mean a bad model or task.
-_MOST_FAILURES = 10
 _SAVE_SECONDS = 2
 
 
 class Job:
+    """One call of `function` by a script. Ask for its `values` while it is `admitted`."""
+
     def __init__(self, function: str, items: Items, state: RunState, origin: Origin) -> None:
+        self.name = digest(function, origin.agent, "".join(items.keys), items.form.key)
         self._function = function
         self._items = items
         self._state = state
         self._origin = origin
-        self.name = digest(function, origin.agent, "".join(items.keys), items.form.key)
         self._judged = state.trace.judged
         self._cache: Cache | None = None
-        self._unsaved: dict[str, Any] = {}
-        self._failures: dict[str, str] = {}
-        self._attempts: Counter[str] = Counter()  # of each item alone
-        self._sizes = Sizes()
+        self._unsaved: dict[str, Value] = {}
 
     @asynccontextmanager
     async def admitted(self, advice: str) -> AsyncIterator[None]:
@@ -57,26 +42,16 @@ class Job:
         state, items = self._state, self._items
         window = await in_thread(lambda: window_of(state.sub_model.provider))
         self._batcher = Batcher(items.form, items.lines, state.limits, window)
+        self._asker = Asker(items, self._batcher, state, self._origin, self._record)
         await self._recall()
         new = self._unjudged(items.keys)
         self._check_lengths(new)
         estimate = await in_thread(lambda: self._estimate(new))
         what = f"{self._function} of {plural(len(new), 'item')}"
         await admit(state, estimate, what, advice, may_ask=not self._origin.depth)
-        state.emit(
-            JobStarted(
-                job=self.name,
-                agent=self._origin.agent,
-                turn=self._origin.turn,
-                function=self._function,
-                items=len(items.keys),
-                new_items=len(new),
-                tokens=estimate.likely.tokens,
-                cost=estimate.likely.cost if state.sub_model.price else None,
-                start=state.clock(),
-            )
-        )
-        saving, error = asyncio.create_task(self._keep_saving()), None
+        state.emit(self._started(len(new), estimate))
+        ended, error = asyncio.Event(), None
+        saving = asyncio.create_task(self._keep_saving(ended))
         try:
             yield
         except BaseException as cause:
@@ -85,22 +60,17 @@ class Job:
                 note_needed(state, needed_limits(state, self._estimate(self._unjudged(items.keys))))
             raise
         finally:
-            saving.cancel()
             state.emit(JobEnded(job=self.name, error=error, end=state.clock()))
-            await self._save()
+            ended.set()
+            await saving
 
     async def values(self, count: int | None = None) -> list[Value]:
         """The value of each item, or of the first `count`."""
         keys = self._items.keys[:count]
-        queue = await in_thread(lambda: deque(b for b, _ in self._batcher.batches(self._unjudged(keys))))
-        # Where the window is unknown or the estimate low, only the server can say that an item is too long.
-        longest = max(queue, key=lambda batch: len(self._items.lines[batch.keys[0]]), default=None)
-        if longest and estimate_tokens(self._items.lines[longest.keys[0]]) > MOST_TOKENS:
-            queue.remove(longest)
-            queue.extendleft(await self._ask(longest))
-        await self._work_through(queue)
-        if self._failures:
-            raise Fault(self._failure(len(self._unjudged(keys))))
+        batches = await in_thread(lambda: [batch for batch, _ in self._batcher.batches(self._unjudged(keys))])
+        await self._asker.work_through(batches)
+        if self._asker.failures:
+            raise Fault(self._failure(self._asker.failures))
         return [self._judged[key] for key in keys]
 
     def _unjudged(self, keys: list[str]) -> list[str]:
@@ -113,95 +83,35 @@ class Job:
         lines, most = self._items.lines, self._batcher.longest_item
         if most <= 0:
             raise Fault(f"{self._function}: the instruction is too long for the model; shorten it")
-        # No character takes over a token, by this estimate, so most items need no count.
+        # By this estimate no character takes over a token, so most items need no count.
         too_long = [key for key in keys if len(lines[key]) > most and estimate_tokens(lines[key]) > most]
         if too_long:
-            more = f" So are {len(too_long) - 1:,} more." if too_long[1:] else ""
             sizes = f"about {estimate_tokens(lines[too_long[0]]):,} tokens, where {most:,} fit"
-            raise Fault(self._too_long(too_long[0], sizes) + f".{more} Nothing was sent")
+            more = f", and so are {len(too_long) - 1:,} more" if too_long[1:] else ""
+            raise self._items.too_long(too_long[0], f"{sizes}{more}; nothing was sent")
 
-    def _too_long(self, key: str, detail: str) -> str:
-        return (
-            f"{self._function}: {self._items.describe(key)} is too long for the model ({detail}). "
-            "Cut it into pieces, or give it to rlm_call"
+    def _started(self, new_items: int, estimate: Estimate) -> JobStarted:
+        return JobStarted(
+            job=self.name,
+            agent=self._origin.agent,
+            turn=self._origin.turn,
+            function=self._function,
+            items=len(self._items.keys),
+            new_items=new_items,
+            tokens=estimate.likely.tokens,
+            cost=estimate.likely.cost if self._state.sub_model.price else None,
+            start=self._state.clock(),
         )
 
-    async def _work_through(self, queue: deque[Batch]) -> None:
-        # Twice the cap, so that no place stands idle while a call waits to be retried.
-        width = 2 * self._state.concurrency if self._state.concurrency > 1 else 1
-        running: set[asyncio.Task[list[Batch]]] = set()
-        stop: BaseException | None = None
-        try:
-            while True:
-                while queue and len(running) < width and not stop and len(self._failures) < _MOST_FAILURES:
-                    running.add(asyncio.create_task(self._ask(queue.popleft())))
-                if not running:
-                    break
-                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    # After an error, the calls in flight are still waited for: they are paid for.
-                    if error := task.exception():
-                        stop = stop or error
-                    else:
-                        queue.extendleft(reversed(task.result()))
-        finally:
-            for task in running:
-                task.cancel()
-        if stop:
-            raise stop
-
-    async def _ask(self, batch: Batch) -> list[Batch]:
-        """Record the items that get a valid reply, and give the batches in which to ask for the rest."""
-        state, alone = self._state, len(batch.keys) == 1
-        if not alone and self._sizes.skips(batch):
-            return batch.halved(batch.keys)
-        key = digest("batch", self._origin.agent, "".join(batch.keys), batch.attempt)
-        request = self._batcher.request(batch, key)
-        # A bad reply from the journal is not an attempt, so a later script or a resumed run asks afresh.
-        self._attempts[batch.keys[0]] += alone and not state.caller.is_sent(key)
-        try:
-            order = Order(request, "batch", self._origin, state.sub_model, most_tokens(request.messages))
-            values, problem = self._read(batch, await state.caller.call(order))
-        except CallFailed as error:
-            if alone and isinstance(error, PromptTooLong):
-                raise Fault(self._too_long(batch.keys[0], str(error))) from error
-            values, problem = {}, str(error)
-        if not alone:
-            self._sizes.note(batch, worked=bool(values))
-        if values:
-            self._unsaved |= values if self._cache else {}
-            state.emit(Judged(job=self.name, values=values))
-        rest = [key for key in batch.keys if key not in values]
-        if not alone or not rest:
-            return batch.halved(rest)
-        is_long = len(self._items.lines[rest[0]]) > _LONG_CHARS
-        if self._attempts[rest[0]] < (_MOST_ATTEMPTS_IF_LONG if is_long else _MOST_ATTEMPTS):
-            return [batch.again(problem)]
-        self._failures[rest[0]] = problem
-        return []
-
-    def _read(self, batch: Batch, reply: Reply) -> tuple[dict[str, Value], str]:
-        """The valid values in a reply, by key, and what is wrong with the rest."""
-        form, values, problem = self._items.form, {}, "it answers an item twice"
-        try:
-            said = form.read(reply, len(batch.keys), loosely=batch.attempt > _STRICT_ATTEMPTS)
-        except Invalid as invalid:
-            return {}, str(invalid)
-        for index, part in said.items():
-            try:
-                values[batch.keys[index]] = form.check(part, self._items.lines[batch.keys[index]])
-            except Invalid as invalid:
-                problem = str(invalid)
-        return values, problem
-
-    def _failure(self, unjudged: int) -> str:
-        named = [key for key in self._items.lines if key in self._failures][:_MOST_FAILURES]
-        listed = "".join(f"\n  {self._items.describe(key)}: {self._failures[key]}" for key in named)
-        kept = len(self._items.lines) - len(self._unjudged(self._items.keys))
+    def _failure(self, failures: dict[str, str]) -> str:
+        items = self._items
+        named = [key for key in items.lines if key in failures][:MOST_FAILURES]
+        kept = len(items.lines) - len(self._unjudged(items.keys))
         return (
-            f"{self._function} got no valid reply for {plural(len(self._failures), 'item')}, and left "
-            f"{unjudged:,} unjudged. The {kept:,} that finished are kept, and cost nothing with the same "
-            f"instruction; leave these out or change them:{listed}"
+            f"{self._function} got no valid reply for {plural(len(failures), 'item')}"
+            + (", and gave up" if len(failures) >= MOST_FAILURES else "")
+            + f". Of {len(items.lines):,}, {kept:,} finished and are free to ask for again in the same words."
+            + "".join(f"\n  {items.describe(key)}: {failures[key]}" for key in named)
         )
 
     async def _recall(self) -> None:
@@ -216,12 +126,15 @@ class Job:
         if found:
             state.emit(Judged(job=self.name, values=found, cached=True))
 
-    async def _keep_saving(self) -> None:
-        while True:
-            await asyncio.sleep(_SAVE_SECONDS)
-            await self._save()
+    def _record(self, values: dict[str, Value]) -> None:
+        if self._cache:
+            self._unsaved |= values
+        self._state.emit(Judged(job=self.name, values=values))
 
-    async def _save(self) -> None:
-        values, self._unsaved = self._unsaved, {}
-        if values and (cache := self._cache):
-            await in_thread(lambda: cache.add(values))
+    async def _keep_saving(self, ended: asyncio.Event) -> None:
+        while self._cache and (self._unsaved or not ended.is_set()):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), _SAVE_SECONDS)
+            values, self._unsaved = self._unsaved, {}
+            if values:
+                await in_thread(partial(self._cache.add, values))

@@ -23,7 +23,7 @@ async def ask_for_fields(form: Fields, name: str, state: RunState, origin: Origi
             reply = await state.caller.call(
                 Order(request, "llm", origin, state.sub_model, most_tokens(messages))
             )
-            return form.check(form.read(reply, 1, loosely=attempt == _ATTEMPTS).get(0, {}), "")
+            return form.check(form.read_one(reply, loosely=attempt == _ATTEMPTS), "")
         except CallFailed as error:
             raise Fault(f"llm failed: {error}") from error
         except Invalid as invalid:

@@ -4,7 +4,7 @@ import random
 import jsonschema
 import pytest
 
-from rlm_core import Limits, Rlm, ScriptError
+from rlm_core import Limits, Rlm, ScriptError, run_script
 from rlm_providers import ScriptedProvider
 from tests.judging import items_in, labeller, tickets
 
@@ -156,4 +156,4 @@ def test_no_reply_gives_an_error_of_any_other_kind():
     provider = ScriptedProvider(lambda _: "".join(rng.choices(parts, k=rng.randrange(12))))
     for call in 'llm_map(x, "?", #{a: "int"})', 'llm_map(x, "?")', 'llm_label(x, "?", ["a", 1])':
         script = f"for i in 0..20 {{ let x = [i, -1 - i]; try {{ {call}; }} catch {{}} }} print(1);"
-        assert Rlm(provider).run_script(script).last_cell.output == ["1"]
+        assert run_script(script, provider=provider).output == ["1"]

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from rlm_core import Limits, Rlm, ScriptError
+from rlm_core import Limits, Rlm, ScriptError, run_script
 from rlm_core.trace import JobStarted
-from rlm_providers import CallFailed, PromptTooLong, Reply, ScriptedProvider
+from rlm_providers import CallFailed, PromptTooLong, ReplayProvider, Reply, ScriptedProvider
 from tests import judging
 from tests.judging import LABEL_ALL, items_in, labeller, reply_to, sent, tickets, truth, unreliable
 
@@ -129,10 +129,20 @@ def test_an_item_with_no_valid_reply_fails_the_job_by_name_and_the_rest_is_kept(
         label(provider, tickets(300))
     calls = len(provider.requests)
     others = LABEL_ALL.replace("ctx_lines()", 'ctx_lines().filter(|l| !l.contains(" 7 "))')
-    result = Rlm(provider).run_script(
-        f"try {{ {LABEL_ALL}; }} catch {{}} print({others}.len());", "\n".join(tickets(300))
-    )
-    assert (result.last_cell.output, len(provider.requests)) == (["299"], 2 * calls)
+    script = f"try {{ {LABEL_ALL}; }} catch {{}} print({others}.len());"
+    cell = run_script(script, "\n".join(tickets(300)), provider=provider)
+    assert (cell.output, len(provider.requests)) == (["299"], 2 * calls)
+
+
+def test_an_item_that_failed_is_asked_afresh_on_resume_and_the_run_can_be_replayed(tmp_path):
+    trace, text = tmp_path / "run.jsonl", "\n".join(tickets(150))
+    with pytest.raises(ScriptError):
+        stubborn = labeller(lambda item: "no idea" if " 7 " in item else truth(item))
+        Rlm(stubborn, trace=trace).run_script(f"final_answer({LABEL_ALL});", text)
+    provider = labeller()
+    assert Rlm(provider).resume(trace).value == list(map(truth, tickets(150)))
+    assert sent(provider) == [tickets(150)[7]]
+    assert label(ReplayProvider(trace), tickets(150)).value == list(map(truth, tickets(150)))
 
 
 def test_a_model_that_never_gives_a_label_is_given_up_on_early():
@@ -145,7 +155,7 @@ def test_a_model_that_never_gives_a_label_is_given_up_on_early():
 def test_an_item_too_long_for_the_model_is_refused_before_any_call():
     provider = labeller()
     provider.window = 8192
-    with pytest.raises(ScriptError, match=r"items\[200\] .* is too long for the model .* Nothing was sent"):
+    with pytest.raises(ScriptError, match=r"items\[200\] .* is too long for the model .* nothing was sent"):
         label(provider, [*tickets(200), "word " * 8000])
     assert not provider.requests
 
