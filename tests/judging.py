@@ -111,3 +111,17 @@ def unreliable(seed):
         return garbled(prompt, rng) if rng.random() < 0.2 else reply_to(prompt)
 
     return ScriptedProvider(respond)
+
+
+def obliging(request):
+    """A valid reply to any request of a job: the first label, null fields, or the item itself."""
+    prompt = request.messages[-1].content
+    if labels := re.search(r"The labels are (.*)", request.messages[0].content):
+        return reply_to(prompt, lambda _: json.loads(labels[1])[0])
+    if not request.schema:
+        return reply_to(prompt, str)
+    fields = request.schema["properties"]
+    if "items" not in fields:
+        return json.dumps(dict.fromkeys(fields))
+    nulls = dict.fromkeys(fields["items"]["items"]["properties"])
+    return json.dumps({"items": [nulls | {"n": n + 1} for n in range(len(items_in(prompt)))]})
