@@ -32,7 +32,8 @@ def totals(usage: Usage) -> str:
 
 def _spending(usage: Usage) -> list[str]:
     cost = [] if usage.cost is None else [dollars(usage.cost)]
-    return [plural(usage.total_tokens, "token"), *cost, f"{usage.seconds:.1f} s"]
+    uncertain = [f"{plural(usage.uncertain_tokens, 'token')} uncertain"] if usage.uncertain_tokens else []
+    return [plural(usage.total_tokens, "token"), *cost, *uncertain, f"{usage.seconds:.1f} s"]
 
 
 @dataclass
