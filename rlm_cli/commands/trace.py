@@ -10,6 +10,7 @@ from rlm_cli.options import Json
 from rlm_cli.terminal import note, say_json
 from rlm_core.trace import History
 from rlm_core.trace.outline import Outline
+from rlm_core.trace.resuming import resume_command
 
 app = typer.Typer()
 
@@ -53,6 +54,8 @@ def _as_object(run: Outline) -> dict[str, object]:
         "answer": root.answer,
         "error": root.error,
         "citations": [asdict(citation) for citation in ended.citations] if ended else [],
+        "caveats": [asdict(caveat) for caveat in ended.caveats] if ended else [],
+        "resume_command": None if run.state == "running" else resume_command(run),
         "usage": asdict(run.usage),
         "resumed_at": run.resumed_at,
         "retries": [asdict(retry) for retry in run.retries],

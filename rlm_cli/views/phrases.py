@@ -1,36 +1,38 @@
-"""What the terminal and the page both say about a run."""
+"""What the terminal and the page both say about a run and its turns."""
 
-import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import islice
 
 from rlm_common.wording import byte_size, dollars, plural
-from rlm_core.trace import Call, Started
-from rlm_core.trace.outline import Outline, TurnNode
+from rlm_core.trace import AttemptFailed, Call, Started
+from rlm_core.trace.nodes import TurnNode
+from rlm_core.trace.outline import Outline
+from rlm_core.trace.resuming import resume_command
 from rlm_core.trace.spending import Spending
 
 _NAMED_FILES = 3
-_KEPT_OPENING = 16
-
-
-def cost_of(calls: Sequence[Call]) -> float | None:
-    return Spending.of(calls).cost
+# A run's own error may be advice to the model, so the reader is told these instead.
+_ENDINGS = {
+    "running": "This run is still going. Calls in flight are counted at their worst case.",
+    "killed": "This run was killed before it could end.",
+    "interrupted": "This run was interrupted.",
+    "max_iterations": "The model used all its turns (--max-iterations), so the answer may be incomplete.",
+    "max_subcalls": "The run used all its sub-calls (--max-subcalls), so the answer is incomplete.",
+    "max_tokens": "The run met its limit on tokens (--max-tokens), so the answer may be incomplete.",
+    "max_cost": "The run met its limit on cost (--max-cost), so the answer may be incomplete.",
+    "timeout": "The run met its limit on time (--timeout), so the answer may be incomplete.",
+    "max_depth": "The model kept asking for children below the limit on depth (--max-depth).",
+    "failed_calls": "Some model calls failed, so the answer leaves out what they would have found.",
+    "unread_input": "Some of the input could not be read, so the answer leaves it out.",
+    "script_error": "The run ended on a script's error, which is shown with that script.",
+}
 
 
 def one_line(text: str, length: int) -> str:
     line = " ".join(text[: 20 * length].split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
-
-
-def told_apart(calls: Sequence[Call]) -> list[tuple[Call, str]]:
-    """Each call with its prompt, less most of an opening that all share: a loop's prompts differ late."""
-    prompts = [call.prompt for call in calls]
-    opening = os.path.commonprefix(prompts) if len(prompts) > 1 else ""  # noqa: RUF071
-    shared = max(opening.rfind(" "), opening.rfind("\n"))
-    if shared <= _KEPT_OPENING:
-        return [(call, call.prompt) for call in calls]
-    return [(call, f"{opening[:_KEPT_OPENING].rstrip()}…{call.prompt[shared:]}") for call in calls]
 
 
 def duration(seconds: float) -> str:
@@ -50,14 +52,29 @@ def local_time(time: str) -> str:
     return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}"
 
 
-def spending(calls: Sequence[Call]) -> list[str]:
-    tokens, cost = sum(call.tokens.total for call in calls), cost_of(calls)
-    return [plural(tokens, "token"), *([] if cost is None else [price(cost)])] if tokens else []
+def spending(charges: Iterable[Call | AttemptFailed]) -> list[str]:
+    spent = Spending.of(charges)
+    cost = [] if spent.cost is None else [price(spent.cost)]
+    return [plural(spent.tokens, "token"), *cost] if spent.tokens else []
 
 
 def problem_of(call: Call) -> str | None:
     unfinished = {"length": "the reply was cut short", "refusal": "the model refused"}
-    return call.error or unfinished.get(call.finish)
+    return (
+        call.error or unfinished.get(call.finish) or (None if call.reply.strip() else "the reply was empty")
+    )
+
+
+def failed_attempts(attempts: Sequence[AttemptFailed]) -> str:
+    """What these attempts cost, and the commonest reason that they failed."""
+    reasons = Counter(attempt.error for attempt in attempts)
+    reason = one_line(reasons.most_common(1)[0][0], 160)
+    amount = " and ".join(spending(attempts))
+    billed = (
+        f"up to {amount} may be billed" if any(each.uncertain for each in attempts) else f"{amount} billed"
+    )
+    example = "such as " * (len(reasons) > 1)
+    return f"{plural(len(attempts), 'attempt')} gave no usable reply; {billed} ({example}{reason})"
 
 
 def title(started: Started) -> str:
@@ -67,7 +84,8 @@ def title(started: Started) -> str:
 def turn_name(turn: TurnNode, started: Started) -> str:
     if started.script is not None and not turn.calls:
         return "Script"
-    return "Last call, at the limit" if turn.is_last_call else f"Turn {turn.number}"
+    name = "Last call, at the limit" if turn.is_last_call else f"Turn {turn.number}"
+    return f"{name}, not needed after the resume" if turn.superseded else name
 
 
 def turn_script(turn: TurnNode, started: Started) -> str:
@@ -79,7 +97,7 @@ def turn_facts(turn: TurnNode) -> list[str]:
     facts = [f"model {duration(sum(call.end - call.start for call in turn.calls))}"] if turn.calls else []
     if turn.ran:
         facts.append("script " * bool(turn.calls) + duration(turn.ran.end - turn.ran.start))
-    return facts + spending(turn.all_calls())
+    return facts + spending(turn.charges())
 
 
 def run_facts(run: Outline) -> list[str]:
@@ -89,12 +107,8 @@ def run_facts(run: Outline) -> list[str]:
         below = "" if started.sub_model == started.model else f", {started.sub_model} below the root"
         facts.append(started.model + below)
     if started.context_bytes:
-        names = list(islice(started.fingerprints, _NAMED_FILES))
-        files = (
-            ", ".join(names)
-            if started.context_files <= _NAMED_FILES
-            else plural(started.context_files, "file")
-        )
+        names = ", ".join(islice(started.fingerprints, _NAMED_FILES))
+        files = names if started.context_files <= _NAMED_FILES else plural(started.context_files, "file")
         facts.append(f"{files} ({byte_size(started.context_bytes)})")
     if started.exchanges:
         facts.append(f"follows {plural(len(started.exchanges), 'earlier question')}")
@@ -107,12 +121,22 @@ def run_facts(run: Outline) -> list[str]:
 
 def ending(run: Outline) -> str | None:
     """Why there is no full answer."""
-    go_on = f" To go on: rlm resume {run.started.run_id}" if run.path else ""
-    return {
-        "running": "This run is still going; calls in flight are not shown.",
-        "killed": f"This run was killed before it could end.{go_on}",
-        "interrupted": f"This run was interrupted.{go_on}",
-    }.get(run.state, run.ended.error if run.ended else None)
+    if not run.ended:
+        return _ENDINGS[run.state]
+    if run.ended.status == "answered":
+        return None
+    return _ENDINGS.get(run.ended.stop_reason) or f"The run failed: {run.ended.error}"
+
+
+def next_step(run: Outline) -> str | None:
+    """The command that would go on with the run."""
+    return None if run.state == "running" else resume_command(run)
+
+
+def caveats(run: Outline) -> list[str]:
+    """A run that has not ended has only what was known about its input at the start."""
+    messages = [caveat.message for caveat in run.ended.caveats] if run.ended else []
+    return messages or list(filter(None, [run.started.notice]))
 
 
 def answer_name(run: Outline) -> str:

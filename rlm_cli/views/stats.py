@@ -25,6 +25,11 @@ def totals_lines(totals: Totals, by_status: Mapping[str, int]) -> Iterator[str]:
         ("Cost", cost, unpriced),
         ("Time", duration(totals.seconds), ""),
     ]
+    if totals.uncertain_calls:
+        amount = plural(totals.uncertain_tokens, "token")
+        amount += f", {dollars(totals.uncertain_cost)}" if totals.uncertain_cost else ""
+        requests = plural(totals.uncertain_calls, "request")
+        rows.insert(4, ("Uncertain", amount, f"counted above: the worst case for {requests} with no reply"))
     if totals.context_bytes:
         share = f"{totals.bytes_kept_out / totals.context_bytes:.2%} of {byte_size(totals.context_bytes)}"
         rows.append(("Kept out", byte_size(totals.bytes_kept_out), f"{share} never entered a model's window"))
@@ -38,6 +43,7 @@ def run_lines(summaries: Sequence[Summary], width: int) -> Iterator[str]:
     for each in summaries:
         asked = each.question if each.script is None else f"script: {each.script}"
         cost = "-" if each.usage.cost is None else dollars(each.usage.cost)
+        cost = f"≤{cost}" if each.usage.uncertain_cost else cost
         time = local_time(each.time) if each.time else "-"
         yield _ROW.format(
             each.run_id, time, each.status, each.usage.calls, cost, one_line(asked, room)

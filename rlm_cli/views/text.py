@@ -1,7 +1,6 @@
 """A run in the terminal. Data is only ever put in a `Text`, so markup in it stays text."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -10,18 +9,19 @@ from rlm_cli.progress import totals
 from rlm_cli.terminal import printable
 from rlm_cli.views import phrases
 from rlm_cli.views.highlight import coloured
+from rlm_cli.views.listings import Entry, Listing, listings
 from rlm_common.wording import byte_size, clip, plural
 from rlm_core.trace import Call
-from rlm_core.trace.outline import AgentNode, Outline, TurnNode
-
-T = TypeVar("T")
+from rlm_core.trace.nodes import AgentNode, TurnNode
+from rlm_core.trace.outline import Outline
 
 _STATES = {"answered": "green", "partial": "yellow", "interrupted": "yellow", "running": "cyan"}
-_SHOWN_LINES, _SHOWN_CHARS, _SHOWN_CALLS, _SHOWN_CHILDREN = 12, 1500, 5, 2
+_SHOWN_LINES, _SHOWN_CHARS, _SHOWN_CITATIONS = 12, 1500, 10
+_SHOWN_ENTRIES = {"child": 2, "llm": 5, "batch": 2, "tool": 5}
 
 
 def show_run(run: Outline, *, full: bool = False, stderr: bool = False) -> None:
-    """Unless `full`, long output and long lists of sub-calls are cut."""
+    """Unless `full`, long output and long lists are cut."""
     console = Console(stderr=stderr, soft_wrap=True)
     console.print(Text("\n").join(_RunText(run, full).lines()))
 
@@ -39,15 +39,23 @@ def _under(margin: str, lines: Iterable[Text]) -> Iterator[Text]:
     return (Text.assemble((margin, "dim"), line) for line in lines)
 
 
+def _gist(entry: Entry, length: int) -> str:
+    opening = phrases.one_line(entry.shared, 17)
+    return phrases.one_line(f"{opening} {entry.own}", length)
+
+
 class _RunText:
+    """The lines of one run."""
+
     def __init__(self, run: Outline, full: bool) -> None:
         self._run = run
         self._full = full
 
     def lines(self) -> Iterator[Text]:
         run = self._run
+        style = _STATES.get(run.state, "red")
         yield from self._block(phrases.title(run.started), "bold")
-        yield _heading(run.state, phrases.run_facts(run), _STATES.get(run.state, "red"))
+        yield _heading(run.state, phrases.run_facts(run), style)
         for turn in run.root().turns:
             yield Text()
             yield from self._turn(turn)
@@ -55,30 +63,40 @@ class _RunText:
         if answer := phrases.answer(run):
             yield Text(phrases.answer_name(run), "bold")
             yield from _lines(answer)
-        for number, citation in enumerate(run.ended.citations if run.ended else [], 1):
-            yield from self._block(f'[{number}] {citation.place}: "{citation.quote}"', "dim")
+        yield from self._citations()
+        for caveat in phrases.caveats(run):
+            yield from _lines(f"caveat: {caveat}", "yellow")
         if ending := phrases.ending(run):
-            yield from _lines(ending, _STATES.get(run.state, "red"))
+            yield from _lines(ending, style)
+        if command := phrases.next_step(run):
+            yield from _lines(f"To go on: {command}", style)
+        has_spent = run.calls or run.spent.tokens
         yield Text(
-            totals(run.usage) if run.calls else f"0 model calls · {phrases.duration(run.seconds)}", "dim"
+            totals(run.usage) if has_spent else f"0 model calls · {phrases.duration(run.seconds)}", "dim"
         )
+
+    def _citations(self) -> Iterator[Text]:
+        citations = self._run.ended.citations if self._run.ended else []
+        shown = citations if self._full else citations[:_SHOWN_CITATIONS]
+        for number, citation in enumerate(shown, 1):
+            yield from self._block(f'[{number}] {citation.place}: "{citation.quote}"', "dim")
+        if more := len(citations) - len(shown):
+            yield Text(f"… {plural(more, 'more citation')} (--full shows all)", "dim")
 
     def _turn(self, turn: TurnNode) -> Iterator[Text]:
         yield _heading(phrases.turn_name(turn, self._run.started), phrases.turn_facts(turn))
-        yield from _under("  ", self._turn_body(turn))
+        if self._full or not turn.superseded:
+            yield from _under("  ", self._turn_body(turn))
 
     def _turn_body(self, turn: TurnNode) -> Iterator[Text]:
         for problem in filter(None, map(phrases.problem_of, turn.calls)):
             yield from self._block(f"the call failed: {problem}", "red")
         if script := printable(phrases.turn_script(turn, self._run.started).strip()):
             yield from coloured(script).split("\n")
-        yield from self._some(
-            turn.children, _SHOWN_CHILDREN, "child run", lambda child: child.error, self._child
-        )
-        calls = phrases.told_apart(turn.llm_calls)
-        yield from self._some(
-            calls, _SHOWN_CALLS, "llm call", lambda each: phrases.problem_of(each[0]), self._llm_call
-        )
+        for listing in listings(turn):
+            yield from self._listing(listing)
+        if turn.failed_attempts:
+            yield from _lines(phrases.failed_attempts(turn.failed_attempts), "dim")
         if not turn.ran:
             if script:
                 yield Text("(no result was recorded)", "dim")
@@ -93,45 +111,41 @@ class _RunText:
             if text is not None:
                 yield from _under("│ ", self._block(f"{label}: {text}", style))
 
-    def _child(self, child: AgentNode) -> Iterator[Text]:
-        facts = [byte_size(child.context_bytes), phrases.duration(child.end - child.start)]
-        question = child.question if self._full else phrases.one_line(child.question, 80)
-        yield _heading(f"┌ child: {' '.join(question.split())}", facts, "bold cyan")
+    def _listing(self, listing: Listing) -> Iterator[Text]:
+        entries = listing.entries if self._full else listing.at_most(_SHOWN_ENTRIES[listing.kind])
+        is_cut = len(entries) < len(listing.entries)
+        if is_cut or listing.kind == "batch":
+            failed = f", {listing.failed:,} failed" if listing.failed else ""
+            shown = [f"{len(entries)} shown (--full shows all)"] if is_cut else []
+            yield _heading(listing.title + failed, [*listing.facts, *shown], "cyan")
+        if listing.tally:
+            yield from _lines(" · ".join(listing.tally), "dim")
+        for entry in entries:
+            if isinstance(entry.item, AgentNode):
+                yield from self._child(entry, entry.item)
+            else:
+                yield from self._call(entry, listing.kind)
+        if listing.error:
+            yield from self._block(listing.error, "red")
+
+    def _child(self, entry: Entry, child: AgentNode) -> Iterator[Text]:
+        question = " ".join(child.question.split()) if self._full else _gist(entry, 80)
+        yield _heading(f"┌ child: {question}", [byte_size(child.context_bytes), *entry.facts], "bold cyan")
         for turn in child.turns:
             yield from _under("┆ ", self._turn(turn))
-        outcome = child.error or ("did not finish" if child.answer is None else child.answer)
-        yield Text(
-            printable(f"└ {phrases.one_line(outcome, 100)}"), "red" if child.answer is None else "cyan"
-        )
+        yield Text(printable(f"└ {phrases.one_line(entry.outcome, 100)}"), "red" if entry.failed else "cyan")
 
-    def _llm_call(self, told: tuple[Call, str]) -> Iterator[Text]:
-        call, gist = told
-        problem = phrases.problem_of(call)
-        facts = [phrases.duration(call.end - call.start), *phrases.spending([call])]
-        if self._full:
-            yield _heading("• llm", facts, "cyan")
-            yield from _under("  < ", _lines(call.prompt))
-            yield from _under("  > ", _lines(call.reply) + (_lines(problem, "red") if problem else []))
-        else:
-            exchange = f"{phrases.one_line(gist, 56)} → {phrases.one_line(problem or call.reply, 30)}"
-            yield _heading(f"• llm: {exchange}", facts, "red" if problem else "cyan")
-
-    def _some(
-        self,
-        items: Sequence[T],
-        most: int,
-        noun: str,
-        problem: Callable[[T], str | None],
-        show: Callable[[T], Iterator[Text]],
-    ) -> Iterator[Text]:
-        """The first few, with those that failed in front of the rest."""
-        if not self._full and len(items) > most:
-            failed = sum(bool(problem(item)) for item in items)
-            counts = plural(len(items), noun) + (f", {failed:,} failed" if failed else "")
-            yield Text(f"{counts}; {most} shown (--full shows all)", "dim")
-            items = sorted(items, key=lambda item: not problem(item))[:most]
-        for item in items:
-            yield from show(item)
+    def _call(self, entry: Entry, kind: str) -> Iterator[Text]:
+        if not self._full:
+            exchange = f"{_gist(entry, 56)} → {phrases.one_line(entry.outcome, 30)}"
+            yield _heading(f"• {kind}: {exchange}", entry.facts, "red" if entry.failed else "cyan")
+            return
+        call = entry.item if isinstance(entry.item, Call) else None
+        yield _heading(f"• {kind}", entry.facts, "cyan")
+        yield from _under("  < ", _lines(call.prompt if call else entry.own))
+        if call and call.reply and entry.failed:
+            yield from _under("  > ", _lines(call.reply))
+        yield from _under("  > ", _lines(entry.outcome, "red" if entry.failed else ""))
 
     def _block(self, text: str, style: str = "") -> list[Text]:
         if self._full:

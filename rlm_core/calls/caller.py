@@ -126,12 +126,9 @@ class Caller:
         # The tokens that replies have proved to need, for the root's turns and for each kind of other call.
         self._room: dict[tuple[bool, CallKind], int] = {}
 
-    def restore(self, calls: Iterable[Call], *, ask_again: bool) -> None:
-        """Take over the replies from before a resume; with `ask_again`, not those that were of no use."""
-        for call in calls:
-            is_useless = call.finish != "stop" or not call.reply.strip()
-            if not call.error and not (ask_again and is_useless):
-                self._journal[call.key] = Reply(call.reply, call.tokens, call.finish)
+    def restore(self, calls: Iterable[Call]) -> None:
+        """Take over the replies from before a resume."""
+        self._journal |= {call.key: Reply(call.reply, call.tokens, call.finish) for call in calls}
 
     async def call(self, order: Order) -> Reply:
         """Cancelling this drops a call that is still queued; one already sent lands in the journal."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rlm_common.errors import RlmError
@@ -18,7 +18,7 @@ from rlm_core.calls.quota import Quota
 from rlm_core.lang import Sandbox
 from rlm_core.limits import Limits
 from rlm_core.results import Caveat, Citation
-from rlm_core.trace import Event, Retry, Trace
+from rlm_core.trace import Call, Event, Retry, Trace
 from rlm_core.trace.writer import TraceWriter
 
 _log = logging.getLogger("rlm")
@@ -74,13 +74,7 @@ class RunState:
         self.ledger = Ledger(limits)
         self.gate = Gate(self.concurrency)
         self.caller = Caller(self.ledger, self.gate, self.emit, self.clock, self.masker)
-        before = trace.started
-        same_terms = (before.model, before.sub_model, before.limits.get("max_reply_tokens")) == (
-            model.provider.model,
-            sub_model.provider.model,
-            limits.max_reply_tokens,
-        )
-        self.caller.restore(trace.hand_over_calls(), ask_again=not same_terms)
+        self.caller.restore(self._worth_keeping(trace.hand_over_calls()))
         self.ledger.spent = Amount(trace.spent.tokens, trace.spent.dollars)
         self.memo: Memo[SubAnswer] = Memo()
         self.quota = Quota(limits.max_subcalls, self.concurrency)
@@ -95,6 +89,19 @@ class RunState:
         if writer:
             trace.path = writer.path
         self._epoch = time.monotonic() - trace.seconds
+
+    def _worth_keeping(self, calls: Iterable[Call]) -> Iterator[Call]:
+        """The replies that a resume reuses. A useless one is asked again where that may change something."""
+        before, ended = self.trace.started, self.trace.ended
+        terms = (self.model.provider.model, self.sub_model.provider.model, self.limits.max_reply_tokens)
+        has_new_terms = terms != (before.model, before.sub_model, before.limits.get("max_reply_tokens"))
+        lacked_replies = ended is not None and ended.stop_reason == "failed_calls"
+        for call in calls:
+            is_useless = call.finish != "stop" or not call.reply.strip()
+            if not call.error and not (
+                is_useless and (has_new_terms or (lacked_replies and not call.is_turn))
+            ):
+                yield call
 
     @property
     def subcalls_left(self) -> int:

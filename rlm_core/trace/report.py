@@ -54,7 +54,7 @@ def _report(trace: Trace, ended: Ended) -> str:
 
 
 def _section(heading: str, lines: list[str]) -> str:
-    return "\n".join([heading, *lines]) if lines else ""
+    return "\n".join([heading, *(line.replace("\n", "\n  ") for line in lines)]) if lines else ""
 
 
 def _confidence(trace: Trace, ended: Ended) -> str:

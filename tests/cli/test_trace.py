@@ -1,106 +1,21 @@
-import asyncio
 import json
-import os
 import random
 import re
-import shutil
 import stat
-import subprocess
-from collections import Counter
 from contextlib import closing
-from html.parser import HTMLParser
 
 import pytest
 
 from rlm_cli.views.highlight import pieces
+from rlm_cli.views.listings import told_apart
 from rlm_cli.views.page import render_page
-from rlm_core import Limits, MaxIterationsExceeded, Rlm
+from rlm_core import IncompleteAnswer, MaxIterationsExceeded
 from rlm_core.trace import History
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.writer import TraceWriter
-from rlm_providers import Price
-from tests.support import COUNT_ERRORS, LOG, model, rlm
-
-FAN_OUT = """
-for piece in ctx_split(8000) { print(rlm_call("Anything odd?", piece)); }
-for line in ctx_lines(1, 500) { llm(`Is this line of the log urgent? ${line}`); }
-"""
-CHILD = 'final_answer(llm("Sum up: " + ctx_slice(0, 20)));'
-HOSTILE = (
-    "</title></pre></style></svg>\"'><script>document.title='ran'</script><img src=x>\x1b[2J[/red]\ud800"
-)
-CHROMIUM_FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --enable-logging=stderr --window-size=1200,900"
-)
-# Follows the last bar of the timeline, and records what a reader would find.
-PROBE = """<script>
-const bar = [...document.querySelectorAll("#timeline a")].at(-1);
-location.hash = bar.getAttribute("href");
-const boxes = [...document.querySelectorAll(".track rect")].map(rect => rect.getBoundingClientRect());
-const wide = boxes.filter(box => box.width > 3);
-document.body.dataset.probe = JSON.stringify({
-  opened: document.querySelector(":target").checkVisibility(),
-  overflows: document.documentElement.scrollWidth > innerWidth,
-  unseen: boxes.filter(box => !box.width || !box.height || box.right > innerWidth).length,
-  covered: wide.filter(a => wide.some(b => a !== b && a.y === b.y && a.x <= b.x && b.x < a.right - 1)).length,
-  page: getComputedStyle(document.body).backgroundColor,
-});
-</script>"""
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = Counter(), [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags[tag] += 1
-        self.attributes += attributes
-
-    def handle_data(self, data):
-        self.text += data
-
-    def values(self, wanted):
-        return [value for name, value in self.attributes if name == wanted]
-
-
-@pytest.fixture
-def browse(tmp_path):
-    """Gives the page as Chromium has built it, and what it wrote to its console."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH")
-
-    def browse(html, *flags):
-        (tmp_path / "page.html").write_text(html, encoding="utf-8")
-        command = [chromium, *CHROMIUM_FLAGS.split(), *flags, f"--user-data-dir={tmp_path / 'profile'}"]
-        command += ["--no-sandbox"] * (os.geteuid() == 0) + ["--dump-dom", (tmp_path / "page.html").as_uri()]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-        return Page(done.stdout), [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-
-    return browse
-
-
-def without_policy(html):
-    return re.sub(r'<meta http-equiv="Content-Security-Policy".*?>', "", html)
-
-
-def engine(*turns, **limits):
-    async def slowly(prompt):
-        await asyncio.sleep(0.02)
-        return "no"
-
-    provider = model(*turns, llm=slowly, child=CHILD)
-    return Rlm(
-        provider, trace=True, price=Price.per_million(3, 15), limits=Limits(max_subcalls=600, **limits)
-    )
-
-
-def written_page(tmp_path):
-    done = rlm("trace", "--html", tmp_path / "run.html")
-    assert (done.returncode, done.stdout) == (0, "")
-    return (tmp_path / "run.html").read_text(encoding="utf-8")
+from rlm_providers import CallFailed, Reply, TransientError
+from tests.cli.traced_runs import FAN_OUT, Page, engine, make_hostile_trace, written_page
+from tests.support import COUNT_ERRORS, LOG, rlm
 
 
 def views():
@@ -131,61 +46,6 @@ def test_a_run_in_the_terminal_and_as_json():
     assert [len(child["turns"][0]["llm_calls"]) for child in first["children"]] == [1, 1, 1]
 
 
-def test_a_page_of_500_calls_with_children_in_chromium(browse, tmp_path):
-    result = engine(FAN_OUT, COUNT_ERRORS).run("How many errors?", LOG)
-    html = written_page(tmp_path)
-    page, console = browse(html)
-    assert console == []
-    classes = Counter(page.values("class"))
-    assert (classes["row llm-call"], classes["row child-run"], classes["turn card"]) == (503, 3, 5)
-    assert classes["keyword"] == 4
-    # Every call is on the timeline and in the cost chart, and every link stays on the page.
-    links = Counter(page.values("href"))
-    assert sum(count >= 2 for count in links.values()) == result.usage.calls == 508
-    assert set(links) <= {f"#{id}" for id in page.values("id")}
-    assert page.values("src") == []
-    assert 1 < int(re.search(r"up to (\d+) calls at once", page.text)[1]) <= 32
-
-    page, _ = browse(without_policy(html) + PROBE, "--blink-settings=preferredColorScheme=0")
-    found = json.loads(page.values("data-probe")[0])
-    assert found == {"opened": True, "overflows": False, "unseen": 0, "covered": 0, "page": "rgb(15, 18, 24)"}
-
-
-def make_hostile_trace():
-    """A trace with every kind of event, and `HOSTILE` in each text that does not tie them together."""
-    ties = {"event", "time", "kind", "agent", "parent", "finish", "status"}
-
-    def poison(value, name=None):
-        if isinstance(value, dict):
-            return {
-                HOSTILE if name == "fingerprints" else key: poison(each, key) for key, each in value.items()
-            }
-        if isinstance(value, list):
-            return [poison(each) for each in value]
-        is_unset_text = value is None and name in ("error", "refusal", "answer", "value")
-        return HOSTILE * 3 if is_unset_text or (isinstance(value, str) and name not in ties) else value
-
-    running = engine(f'cite("ERROR disk full"); rlm_call("Odd?", "text"); {COUNT_ERRORS}')
-    running.run("Again?", LOG, after=running.run("How many?", LOG))
-    path = History().find()
-    events = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    events.insert(1, {"event": "retry", "message": "", "delay": 1})
-    path.write_text("".join(json.dumps(poison(event)) + "\n" for event in events), encoding="utf-8")
-
-
-def test_markup_in_data_stays_text_in_chromium(browse, tmp_path):
-    make_hostile_trace()
-    html = written_page(tmp_path)
-    page, _ = browse(without_policy(html))
-    assert (page.tags["script"], page.tags["img"], page.tags["style"]) == (0, 0, 1)
-    assert page.text.count("<script>document.title='ran'</script>") > 50
-    assert "\x1b" not in html
-
-    page, console = browse(html + PROBE)
-    assert page.values("data-probe") == []
-    assert any("Content Security Policy" in line for line in console)
-
-
 @pytest.mark.parametrize("flags", [[], ["--full"], ["--json"]])
 def test_escape_sequences_and_markup_do_not_act_on_the_terminal(flags):
     make_hostile_trace()
@@ -203,15 +63,108 @@ def test_a_partial_run_and_its_resumption():
     for view in views():
         assert "Last call, at the limit" in view
         assert "Partial answer" in view
-        assert "--max-iterations" in view
+        assert f"rlm resume {History().find().stem} --max-iterations 2" in view
 
     engine(*turns).resume()
     run = Outline.read(History().find())
     assert run.root().turns[0].ran == first
-    assert len(run.root().all_calls()) == len(run.calls)
+    assert len(run.root().charges()) == len(run.calls)
     for view in views():
         assert "resumed 1 time" in view
         assert "Last call" not in view
+
+
+def refusing(prompt):
+    raise CallFailed("the filter objected")
+
+
+@pytest.mark.parametrize("broken", [refusing, lambda _: Reply("ha", finish="length")], ids=["failed", "cut"])
+def test_calls_that_a_resume_made_good_do_not_read_as_failed(broken):
+    script = "for l in ctx_lines(1, 3) { try { llm(l); } catch { } } final_answer(ctx_len());"
+    with pytest.raises(IncompleteAnswer) as raised:
+        engine(script, llm=broken).run("?", LOG)
+    partial = raised.value.partial
+    assert "Caveats:\n- 3 model calls failed" in partial.report
+    for view in views():
+        assert "3 model calls failed" in view
+        assert partial.resume_command == f"rlm resume {partial.run_id}"
+        assert partial.resume_command in view
+
+    usage = engine(script).resume().usage
+    for view in views():
+        assert "failed" not in view.lower().replace("failed ones", "")
+        assert "rlm resume" not in view
+    charges = Outline.read(History().find()).root().charges()
+    assert sum(charge.tokens.total for charge in charges) == usage.total_tokens
+
+
+def test_a_run_that_ran_out_of_sub_calls_speaks_to_the_reader():
+    with pytest.raises(IncompleteAnswer):
+        engine("for l in ctx_lines(1, 9) { llm(l); }", COUNT_ERRORS, max_subcalls=4).run("?", LOG)
+    closing = rlm("trace").stdout.partition("Partial answer")[2]
+    assert f"rlm resume {History().find().stem} --max-subcalls 8" in closing
+    assert "Answer from what you have" not in closing
+
+
+def test_turns_that_a_resume_did_not_need_are_marked():
+    with pytest.raises(MaxIterationsExceeded):
+        engine('ctx_lines(1, 1); final_answer(llm("p"));', llm=refusing, max_iterations=2).run("?", LOG)
+    engine().resume()
+    turns = Outline.read(History().find()).root().turns
+    assert [turn.superseded for turn in turns] == [False, True, True]
+    assert "Turn 2, not needed after the resume" in rlm("trace").stdout
+
+
+def test_a_trace_outside_the_history_is_resumed_by_its_path(tmp_path):
+    (tmp_path / "app.log").write_text(LOG, encoding="utf-8")
+    running = engine("print(1);", max_iterations=1)
+    running.trace = tmp_path / "my run.jsonl"
+    with pytest.raises(MaxIterationsExceeded) as raised:
+        running.run("?", tmp_path / "app.log")
+    expected = f"rlm resume '{running.trace}' --context-file {tmp_path / 'app.log'} --max-iterations 2"
+    assert raised.value.partial.resume_command == expected
+
+
+def test_jobs_tools_and_lost_replies_are_shown():
+    losses = [TransientError("the line went dead", billed=True)]
+
+    def losing_one(_):
+        if losses:
+            raise losses.pop()
+        return "no"
+
+    script = 'llm_label(ctx_lines(), "Which?", ["good", "bad"]); owner("web1"); llm("p");'
+    engine(script + COUNT_ERRORS, llm=losing_one).run("?", LOG)
+    for view in views():
+        for part in ("llm_label of 1,000 items", "990 × good · 10 × bad", 'owner("web1")', "team 4"):
+            assert part in view
+        assert re.search(r"1 attempt gave no usable reply; up to .* may be billed \(the line went dead", view)
+    (turn,) = json.loads(rlm("trace", "--json").stdout)["turns"]
+    assert (turn["jobs"][0]["judged"], turn["tool_calls"][0]["value"]) == (1000, "team 4")
+
+
+@pytest.mark.parametrize(
+    ("prompts", "own"),
+    [
+        (["Is this urgent? Line: disk full", "Is this urgent? Line: all well"], ["disk full", "all well"]),
+        (["one", "two"], ["one", "two"]),
+        (["the very same prompt, twice"] * 2, ["the very same prompt, twice"] * 2),
+        (
+            [f"{task} the following text: {n}" for task in ("Translate", "Sum up") for n in (1, 2)],
+            ["1", "2", "1", "2"],
+        ),
+        (["字" * 500 + "甲", "字" * 500 + "乙"], ["字" * 12 + "甲", "字" * 12 + "乙"]),
+    ],
+)
+def test_a_row_starts_where_its_prompt_differs(prompts, own):
+    assert [rest for _, rest in told_apart(prompts)] == own
+
+
+def test_a_row_shows_what_differs_after_a_very_long_opening():
+    engine().run_script(
+        'for n in ["cat", "dog"] { llm(ctx_slice(0, 9000) + " Is a " + n + " in it?"); }', LOG
+    )
+    assert re.findall(r"(\w+) in it\? → no", rlm("trace").stdout) == ["cat", "dog"]
 
 
 def test_a_run_that_was_killed_or_is_still_going():

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import stat
@@ -175,3 +176,51 @@ def test_a_replayed_child_does_not_get_its_siblings_answer(tmp_path):
     Rlm(provider, trace=tmp_path / "run").run("?", "Ann\nBob")
     with pytest.raises(ProviderError, match="live model"):
         Rlm(ReplayProvider(tmp_path / "run")).run("?", "Ann\nCat")
+
+
+def test_a_tool_is_called_once_across_scripts_and_a_resume_unless_it_failed():
+    called = []
+
+    def tick(word: str) -> int:
+        called.append(word)
+        if called == ["a", "a", "b"]:
+            raise OSError("down")
+        return len(called)
+
+    turns = ('print([tick("a"), tick("a"), tick("b")]);',) * 2 + (COUNT_ERRORS,)
+    with pytest.raises(MaxIterationsExceeded):
+        Rlm(model(*turns), tools=[tick], limits=Limits(max_iterations=2), trace=True).run("?", LOG)
+    result = Rlm(model(*turns), tools=[tick]).resume()
+    assert called == ["a", "a", "b", "b"]
+    assert Trace.read(History().find()).cells["root", 1].cell.output == ["[1, 2, 4]"]
+    assert result.usage.subcalls == 0
+
+
+def test_lines_that_the_disk_refused_are_written_once_it_has_room(tmp_path, monkeypatch):
+    write, room = os.write, [2000]
+
+    def short_of_room(file, data):
+        if not os.path.samefile(f"/dev/fd/{file}", tmp_path / "run"):
+            return write(file, data)
+        if room[0] <= 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        written = write(file, data[: room[0]])
+        room[0] -= written
+        return written
+
+    def free_space(_):
+        assert not room[0]
+        room[0] = 10**9
+        return "yes"
+
+    monkeypatch.setattr(os, "write", short_of_room)
+    provider = model(f'print(ctx_slice(0, 3000)); llm("p"); {COUNT_ERRORS}', llm=free_space)
+    result = Rlm(provider, trace=tmp_path / "run").run("?", LOG)
+    assert (result.caveats, Trace.read(tmp_path / "run").usage) == ([], result.usage)
+
+
+def test_a_huge_answer_is_clipped_in_the_trace_only(tmp_path):
+    result = Rlm(model(), trace=tmp_path / "run").run_script(
+        "final_answer(ctx_slice(0, ctx_len()));", LOG * 200
+    )
+    assert len(result.answer) > 4_000_000 > (tmp_path / "run").stat().st_size
