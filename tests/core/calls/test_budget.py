@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rlm_core import BudgetExceeded, InputError, Limits, Rlm, run_script
+from rlm_core import BudgetExceeded, IncompleteAnswer, InputError, Limits, Rlm, run_script
 from rlm_providers import Price, Reply, ScriptedProvider, Tokens
 from tests.support import COUNT_ERRORS, LOG, ask, model, prompts, told
 
@@ -72,9 +72,11 @@ def test_childrens_tokens_are_counted():
     assert result.usage.total_tokens == sum(tokens.total for tokens in billed)
 
 
-def test_out_of_sub_calls_the_model_is_told_and_can_still_answer():
+def test_out_of_sub_calls_the_model_is_told_and_its_answer_is_partial():
     provider = model(f"try {{ {FAN_OUT} }} catch {{ }}", COUNT_ERRORS)
-    assert ask(provider, limits={"max_subcalls": 7}).status == "answered"
+    with pytest.raises(IncompleteAnswer) as raised:
+        ask(provider, limits={"max_subcalls": 7})
+    assert (raised.value.partial.answer, raised.value.partial.stop_reason) == ("10", "max_subcalls")
     assert len(prompts(provider)) == 7
     assert "7 sub-calls" in told(provider, 2)
 
