@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rlm_core.host import CONTEXT, MODELS, REPORTING, SEARCH, STORE
-from rlm_core.lang import STANDARD, Builtin
-from rlm_core.lang.runtime.declare import Changes
+from rlm_core.host import SECTIONS
+from rlm_core.lang import STANDARD, Builtin, Trait
 
 PAGE = Path(__file__).with_name("language.md")
 MARKER = "<!-- The rest of this page is written by `python -m docs.generate`. -->"
@@ -27,20 +26,16 @@ _STANDARD_SECTIONS = [
     "Numbers and text",
     "Any value",
 ]
-_MARKS = {Changes.NEVER: "", Changes.AS_STATEMENT: " †", Changes.ALWAYS: " ‡"}
+_MARKS = {Trait.STORED: " †", Trait.CHANGES: " ‡"}
 
 
 def updated(page: str) -> str:
     """`page`, with the present reference after its marker."""
-    sections: dict[str, list[Builtin]] = {
-        "The context": [*CONTEXT],
-        "Models": [*MODELS, *REPORTING],
-        "Search and the store": [*SEARCH, *STORE],
-        **{title: [] for title in _STANDARD_SECTIONS},
-    }
+    sections = {title: [each for library in tables for each in library] for title, tables in SECTIONS.items()}
+    sections |= {title: [] for title in _STANDARD_SECTIONS}
     for builtin in STANDARD:
-        sections[builtin.section].append(builtin)
-    tables = ("\n".join(_table(title, builtins)) for title, builtins in sections.items())
+        sections.setdefault(builtin.section, []).append(builtin)
+    tables = ("\n".join(_table(title, builtins)) for title, builtins in sections.items() if builtins)
     return "\n\n".join([page[: page.index(MARKER)] + MARKER, *tables]) + "\n"
 
 
@@ -48,7 +43,8 @@ def _table(title: str, builtins: Iterable[Builtin]) -> Iterator[str]:
     yield f"### {title}\n\n| built-in | meaning | also called |\n|---|---|---|"
     for builtin in sorted(builtins, key=lambda each: (each.name.lower(), each.signature)):
         cells = (
-            f"`{builtin.signature}`{_MARKS[builtin.changes]}",
+            f"`{builtin.signature}`"
+            + "".join(mark for trait, mark in _MARKS.items() if trait in builtin.traits),
             builtin.help,
             " ".join(f"`{alias}`" for alias in builtin.aliases),
         )

@@ -1,12 +1,13 @@
 """The script language: the everyday part of Rhai, run in a sandbox.
 
-A script passes through scan, respell, parse (with tree), lower, analyse, generate and run.
-The overlap package starts its model calls early.
+syntax/ parses a script, compile/ lowers it to steps and generates Python from them, and run.py executes that
+with runtime/ and library/. overlap/ starts its model calls early. docs/architecture.md follows one through.
 """
 
 from rlm_core.lang.errors import Fault, LimitFault
 from rlm_core.lang.library import STANDARD
-from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Shown
+from rlm_core.lang.overlap.calls import TrackedCall
+from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Shown, Trait
 from rlm_core.lang.runtime.display import display
 from rlm_core.lang.runtime.meter import (
     Cancellation,
@@ -32,6 +33,8 @@ __all__ = [
     "Sandbox",
     "Shown",
     "Stream",
+    "TrackedCall",
+    "Trait",
     "Value",
     "bytes_left",
     "check_syntax",

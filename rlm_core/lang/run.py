@@ -1,4 +1,4 @@
-"""Stage 6: the real run. It executes the generated code in order, and blocks in place at each model call."""
+"""The real run. It executes the generated code in order, and blocks in place at each model call."""
 
 import time
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ from rlm_core.lang.runtime.values import Closure, Stream, Value, plain
 
 
 class Run:
+    """One execution of a compiled script, and the services that its generated code calls."""
+
     def __init__(
         self, source: str, facts: Facts, meter: Meter, notebook: Notebook, host: object, lookahead: int
     ) -> None:

@@ -1,137 +1,161 @@
-"""Inline Python for the commonest cases of operators and built-ins.
+"""The fast paths of operators and assignments. Those of built-ins are declared with the built-ins."""
 
-A path is only a short cut: where its types or its guard do not hold, the real function is called. So each
-must give just what that function would, and must be cheap and small whatever its operands are.
-"""
+from collections.abc import Callable, Sequence
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from rlm_core.lang.runtime.values import Char
-
-
-class Path(NamedTuple):
-    """`code` and `guard` name the operands {0}, {1} and so on. `object` fits any type."""
-
-    kinds: tuple[type, ...]
-    code: str
-    result: type = object
-    guard: str = ""
-
+from rlm_core.lang.runtime.comparing import spells_number
+from rlm_core.lang.runtime.inline import IN_BOUNDS, SHORT, UNSHARED, FastPath
+from rlm_core.lang.runtime.values import TEXTS, Char, Value
 
 _FLOAT_PAIRS = ((float, float), (float, int), (int, float))
-_SHORT = "len({0}) < 16384"
 _BOTH_SHORT = "len({0}) + len({1}) < 16384"
-_IN_BOUNDS = "(0 <= {1} < len({0}) or 0 > {1} >= -len({0}))"
-_UNSHARED = "references({0}) == UNSHARED"
-_REST = Path((str, int), "{0}[{1} :]", guard="{1} >= 0 and " + _SHORT)
+_FITS = "(r := %s).bit_length() < 64"
+_MAX_PARTS = 16
 
 
-def _arithmetic(symbol: str) -> list[Path]:
+def _is_word(value: Value) -> bool:
+    return type(value) in TEXTS and not spells_number(value)
+
+
+def _is_small(number: int) -> bool:
+    return 0 <= number < 1_000_000
+
+
+def _arithmetic(symbol: str, in_range: str) -> list[FastPath]:
     code = f"{{0}} {symbol} {{1}}"
-    on_ints = Path((int, int), "r", int, f"(r := {code}).bit_length() < 64")
-    return [on_ints, *(Path(pair, code, float) for pair in _FLOAT_PAIRS)]
+    return [
+        FastPath((int, int), code, in_range, literal=_is_small),
+        FastPath((int, int), "r", _FITS % code),
+        *(FastPath(pair, code) for pair in _FLOAT_PAIRS),
+    ]
 
 
-def _comparison(symbol: str) -> list[Path]:
-    return [Path((kind, kind), f"{{0}} {symbol} {{1}}", bool) for kind in (int, str, Char)]
+def _comparison(symbol: str, on_floats: str) -> list[FastPath]:
+    """Floats that differ by rounding alone are equal, so the real function decides on those that are near."""
+    code = f"{{0}} {symbol} {{1}}"
+    apart = "(({0} - {1} > 1e-4 or {1} - {0} > 1e-4) and -1e11 < {0} < 1e11)"
+    is_order = symbol not in ("==", "!=")
+    return [
+        FastPath((str, object) if is_order else (object, object), code, literal=_is_word),
+        FastPath((int, int), code),
+        FastPath((str, str), code, "not spells_number({0})" if is_order else ""),
+        *(FastPath(pair, f"{code} {on_floats.replace('APART', apart)}") for pair in _FLOAT_PAIRS),
+        FastPath((Char, Char), code),
+    ]
 
 
-def _method(code: str, arity: int, guard: str = "") -> list[Path]:
-    return [Path((str,) * arity, code, guard=guard)]
+def _all(test: Callable[[Value], bool]) -> Callable[[list[Value]], bool]:
+    return lambda items: len(items) < 100 and all(map(test, items))
 
 
-EXPRESSIONS: dict[str, list[Path]] = {
-    "+": [*_arithmetic("+"), Path((str, str), "{0} + {1}", str, _BOTH_SHORT)],
-    "-": _arithmetic("-"),
-    "*": _arithmetic("*"),
+def _is(kind: type) -> Callable[[Value], bool]:
+    return lambda value: type(value) is kind
+
+
+_ONLY_IF_APART, _ALSO_IF_NEAR = "and (APART or {call})", "or not APART and {call}"
+_GET = FastPath((dict, str), "{0}.get({1})", tries=True, untested=True)
+
+OPERATORS: dict[str, list[FastPath]] = {
+    "+": [*_arithmetic("+", "{0} < 1000000000"), FastPath((str, str), "{0} + {1}", _BOTH_SHORT)],
+    "-": _arithmetic("-", "{0} > -1000000000"),
+    "*": _arithmetic("*", "-1000000000 < {0} < 1000000000"),
     "/": [
-        Path((int, int), "{0} // {1}", int, "{0} >= 0 and {1} > 0"),
-        *(Path(pair, "{0} / {1}", float, "{1}") for pair in _FLOAT_PAIRS),
+        FastPath((int, int), "{0} // {1}", "{0} >= 0 and {1} > 0"),
+        *(FastPath(pair, "{0} / {1}", "{1}") for pair in _FLOAT_PAIRS),
     ],
-    "%": [Path((int, int), "{0} % {1}", int, "{0} >= 0 and {1} > 0")],
-    "&": [Path((int, int), "{0} & {1}", int)],
-    "|": [Path((int, int), "{0} | {1}", int)],
-    "^": [Path((int, int), "{0} ^ {1}", int)],
-    "==": [Path((object, type(None)), "{0} is None"), *_comparison("==")],
-    "!=": [Path((object, type(None)), "{0} is not None"), *_comparison("!=")],
-    **{symbol: _comparison(symbol) for symbol in ("<", "<=", ">", ">=")},
-    "in": [Path((str, dict), "{0} in {1}"), Path((str, str), "{0} in {1}")],
-    "truth": [Path((bool,), "{0}")],
-    "either": [Path((bool,), "{0}")],
-    "unary !": [Path((bool,), "not {0}")],
-    "..": [Path((int, int), "range({0}, {1})")],
+    "%": [FastPath((int, int), "{0} % {1}", "{0} >= 0 and {1} > 0")],
+    "**": [FastPath((float, int), "{0} ** {1}", tries=True)],
+    **{symbol: [FastPath((int, int), f"{{0}} {symbol} {{1}}")] for symbol in "&|^"},
+    "==": [FastPath((object, type(None)), "{0} is None"), *_comparison("==", _ALSO_IF_NEAR)],
+    "!=": [FastPath((object, type(None)), "{0} is not None"), *_comparison("!=", _ONLY_IF_APART)],
+    **{symbol: _comparison(symbol, _ONLY_IF_APART) for symbol in ("<", ">")},
+    **{symbol: _comparison(symbol, _ALSO_IF_NEAR) for symbol in ("<=", ">=")},
+    "in": [
+        FastPath((object, list), "{0} in {1}", literal=_all(_is_word)),
+        *(FastPath((part, whole), "{0} in {1}") for part in TEXTS for whole in (dict, str)),
+        FastPath((int, dict), "str({0}) in {1}"),
+        FastPath((int, list), "{0} in {1}", literal=_all(_is(int))),
+    ],
+    "within": [FastPath((int, range), "{0} in {1}")],
+    "is case": [FastPath((kind, kind), "{0} == {1}") for kind in (int, str, Char)],
+    "nearly a case": [FastPath((kind, list), "None", literal=_all(_is(kind))) for kind in (int, str, Char)],
+    **{name: [FastPath((bool,), "{0}")] for name in ("truth", "either")},
+    "unary !": [FastPath((bool,), "not {0}")],
+    "unary -": [FastPath((float,), "-{0}"), FastPath((int,), "r", _FITS % "-{0}")],
+    "..": [FastPath((int, int), "range({0}, {1})")],
     "index": [
-        Path((list, int), "{0}[{1}]", guard=_IN_BOUNDS),
-        Path((dict, str), "{0}.get({1})"),
-        Path((str, int), "Char({0}[{1}])", guard=_IN_BOUNDS),
-        Path((str, range), "{0}[{1}.start : {1}.stop]", guard=_SHORT),
+        FastPath((list, int), "{0}[{1}]", tries=True),
+        _GET,
+        FastPath((str, int), "CHARS[{0}[{1}]]", tries=True),
+        FastPath((dict, int), "{0}[r]", "(r := str({1})) in {0}"),
+        FastPath((dict, Char), "{0}.get({1})"),
     ],
-    "get": [Path((dict, str), "{0}.get({1})"), Path((dict, str, object), "{0}.get({1}, {2})")],
-    "max": [Path((int, int), "{0} if {0} > {1} else {1}", int)],
-    "min": [Path((int, int), "{0} if {0} < {1} else {1}", int)],
-    "field": [Path((dict, str, object), "{0}.get({1})")],
-    "len": [Path((kind,), "len({0})") for kind in (str, list, dict)],
-    "is_empty": [Path((kind,), "not {0}") for kind in (str, list)],
-    "contains": [Path((str, str), "{1} in {0}"), Path((dict, str), "{1} in {0}")],
-    "starts_with": _method("{0}.startswith({1})", 2),
-    "ends_with": _method("{0}.endswith({1})", 2),
-    "index_of": _method("{0}.find({1})", 2),
-    "split": _method("{0}.split({1})", 2, "{1} and 0 < " + _SHORT) + _method("{0}.split()", 1, _SHORT),
-    "split_whitespace": _method("{0}.split()", 1, _SHORT),
-    "replace": _method("{0}.replace({1}, {2})", 3, "len({0}) * len({2}) < 16384"),
-    "trim": _method("{0}.strip()", 1, _SHORT),
-    "to_lower": _method("{0}.lower()", 1, _SHORT),
-    "to_upper": _method("{0}.upper()", 1, _SHORT),
-    "sub_string": [
-        Path((str, int, int), "{0}[{1} : {1} + {2}]", guard="{1} >= 0 and 0 <= {2} < 16384"),
-        _REST,
+    "slice": [
+        FastPath((str, int), "{0}[{1} :]", SHORT),
+        *(
+            FastPath((kind, int, int), "{0}[{1} : {2}]", "0 <= {1} and 0 <= {2} < {1} + 16384")
+            for kind in (str, list)
+        ),
     ],
-    "substring": [Path((str, int, int), "{0}[{1} : {2}]", guard="0 <= {1} <= {2} < 16384"), _REST],
-    "parse_int": _method("int({0})", 1, "len({0}) < 19 and {0}.isascii() and {0}.isdigit()"),
+    "field": [
+        _GET._replace(kinds=(dict, str, type(None))),
+        FastPath((dict, str, object), "{0}.get({1})"),
+    ],
+    "unpack": [FastPath((list, int), "{0}", "len({0}) == {1}")],
 }
 
-# By the change's name and its path's length. Here {0} is the variable, and the code is a statement.
-UPDATES: dict[tuple[str, int], list[Path]] = {
-    ("+=", 0): [
-        Path((int, int), "{0} = r", guard="(r := {0} + {1}).bit_length() < 64"),
-        Path((str, str), "{0} += {1}", guard=_BOTH_SHORT),
-        Path((float, float), "{0} += {1}"),
-    ],
-    ("+=", 1): [
-        Path(
-            (dict, str, int),
-            "{0}[{1}] = r",
-            guard=_UNSHARED + " and type({0}.get({1})) is int and (r := {0}[{1}] + {2}).bit_length() < 64",
+_KEYS = ((dict, str, "{1}"), (list, int, "{1}"), (dict, int, "str({1})"), (dict, Char, "str({1})"))
+
+
+def _added_at(holder: type, key: type, code: str) -> list[FastPath]:
+    found = f"{IN_BOUNDS} and type(r := {{0}}[{{1}}])" if holder is list else f"type(r := {{0}}.get({code}))"
+    return [
+        FastPath(
+            (holder, key, int), f"{{0}}[{code}] = r", f"{UNSHARED} and {found} is int and {_FITS % 'r + {2}'}"
+        ),
+        FastPath((holder, key, float), f"{{0}}[{code}] = r + {{2}}", f"{UNSHARED} and {found} is float"),
+    ]
+
+
+# These are statements. Here {0} is the variable.
+ADD_TO_VARIABLE = [
+    FastPath((int, int), "{0} = r", _FITS % "{0} + {1}"),
+    FastPath((float, float), "{0} += {1}"),
+    # CPython extends a string in place when a local variable is its only holder.
+    FastPath(
+        (str, str),
+        "r = {0}; {0} = None; r += {1}; {0} = r",
+        f"len({{1}}) < 16384 and ({SHORT} or {UNSHARED} and {{1}}.isascii())",
+    ),
+]
+# Here {0} is the innermost array or map of the place, and {1} the last key.
+CHANGE_AT_KEY = {
+    "+=": [path for each in _KEYS for path in _added_at(*each)],
+    "=": [
+        FastPath(
+            (holder, key, object),
+            f"{{0}}[{code}] = {{2}}",
+            UNSHARED + (f" and {IN_BOUNDS}" if holder is list else ""),
         )
-    ],
-    ("=", 1): [
-        Path((dict, str, object), "{0}[{1}] = {2}", guard=_UNSHARED),
-        Path((list, int, object), "{0}[{1}] = {2}", guard=f"{_UNSHARED} and {_IN_BOUNDS}"),
-    ],
-    ("push", 0): [Path((list, object), "{0}.append({1})", guard=_UNSHARED)],
-    ("push", 1): [
-        Path(
-            (dict, str, object),
-            "{0}[{1}].append({2})",
-            guard=_UNSHARED + " and type({0}.get({1})) is list and references({0}[{1}]) == UNSHARED",
-        )
+        for holder, key, code in _KEYS
     ],
 }
 
-_ALWAYS_GIVES: dict[str, type] = {
-    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", "within", "truth", "either", "unary !"), bool),
-    **dict.fromkeys(("contains", "starts_with", "ends_with", "is_empty", "regex_match"), bool),
-    **dict.fromkeys(("len", "index_of", "parse_int", "to_int"), int),
-    **dict.fromkeys(("parse_float", "to_float"), float),
-    **dict.fromkeys(("template", "to_string"), str),
-    **dict.fromkeys(("..", "..=", "range"), range),
-}
+
+def operator_paths(name: str, kinds: Sequence[type]) -> list[FastPath]:
+    """Those of literals and templates depend on how many parts these have."""
+    anything, parts = (object,) * len(kinds), [f"{{{index}}}" for index in range(len(kinds))]
+    if name == "array":
+        return [FastPath(anything, "[{all}]")]
+    if name == "map":
+        return [FastPath(anything, "{{" + ", ".join(map("{}: {}".format, parts[::2], parts[1::2])) + "}}")]
+    if name == "template" and len(parts) <= _MAX_PARTS:
+        guard = " and ".join(_is_shown_alike(*each) for each in zip(parts, kinds, strict=True))
+        return [FastPath(anything, 'f"' + "".join(f"{{{{{part}}}}}" for part in parts) + '"', guard)]
+    return OPERATORS.get(name, [])
 
 
-def result_kind(name: str, kinds: Sequence[type]) -> type:
-    """The type of the result for operands of these types, or `object` if that is not certain."""
-    if name == "+" and str in kinds:
-        return str
-    exact = (path.result for path in EXPRESSIONS.get(name, ()) if path.kinds == tuple(kinds))
-    return _ALWAYS_GIVES.get(name) or next(exact, object)
+def _is_shown_alike(part: str, kind: type) -> str:
+    """A test that Python shows the part as a script does, and that it is short."""
+    tests = {str: f"len({part}) < 16384", int: "True", Char: "True", float: f"1e-4 <= {part} <= 1e13"}
+    either = " or ".join(f"type({part}) is {each.__name__} and {test}" for each, test in tests.items())
+    return tests.get(kind, f"({either})")

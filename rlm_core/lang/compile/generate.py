@@ -1,7 +1,7 @@
-"""Stage 5: steps to a Python code object.
+"""Steps to a Python code object.
 
-No text of the script reaches Python's compiler. The source is made of the fixed templates here and in
-fast_paths.py, of numbered names, and of integers; strings and functions are passed in as globals.
+No text of the script reaches Python's compiler. The source is made of fixed templates, of numbered names and
+of numbers; strings and functions are passed in as globals.
 """
 
 from collections import Counter
@@ -12,31 +12,45 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from rlm_core.lang.compile import steps
-from rlm_core.lang.compile.analyse import Facts, effect_of
-from rlm_core.lang.compile.fast_paths import EXPRESSIONS, UPDATES, Path
+from rlm_core.lang.compile.analyse import Facts
+from rlm_core.lang.compile.fast_paths import ADD_TO_VARIABLE, CHANGE_AT_KEY, operator_paths
+from rlm_core.lang.compile.kinds import Number
 from rlm_core.lang.compile.steps import Atom, Constant, Function, Step, Variable, every_step
 from rlm_core.lang.errors import Fault, Thrown
+from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.inline import IN_BOUNDS, UNSHARED, FastPath
 from rlm_core.lang.runtime.meter import tick
-from rlm_core.lang.runtime.operators import add, callable_value, walk, walk_pairs
-from rlm_core.lang.runtime.places import UNSHARED, update
-from rlm_core.lang.runtime.values import Char, Closure
+from rlm_core.lang.runtime.operators import add, callable_value, increase
+from rlm_core.lang.runtime.places import SOLE_HOLDER, add_to, update
+from rlm_core.lang.runtime.values import CHARS, Char, Closure
+from rlm_core.lang.runtime.walks import walk
 
 FILE_NAME = "<script>"
+MAX_FAST_LINES = 3000  # fast paths are slow to compile, and nothing can interrupt the compiler
+_MAX_PATHS = 6
 _STEPS_BETWEEN_POLLS = 16
-_MAX_QUICK_LINES = 5000  # short cuts are slow to compile, and nothing can interrupt the compiler
 _POLL = "if alarm: poll()"
+_TYPES = (bool, int, float, str, Char, range, list, dict, Closure)
 # All that generated code can name, besides its constants and what each run adds.
 _RUNTIME: dict[str, Any] = {
     "__builtins__": {},
-    **{
-        each.__name__: each
-        for each in (bool, int, float, str, Char, range, list, dict, Closure, Fault, Thrown)
-    },
-    **{each.__name__: each for each in (type, len, callable_value, update, walk, walk_pairs)},
+    **{each.__name__: each for each in (*_TYPES, Fault, Thrown, type, len, callable_value, update)},
     "references": getrefcount,
-    "UNSHARED": UNSHARED,
+    "spells_number": spells_number,
+    "CHARS": CHARS,
+    "MISSED": (ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 }
+_INTO = [
+    FastPath((dict, str), "{0}.get({1})", UNSHARED),
+    FastPath((list, int), "{0}[{1}]", f"{UNSHARED} and {IN_BOUNDS}"),
+]
+
+
+class Operand(NamedTuple):
+    code: str
+    kind: type = object
+    literal: Constant | None = None
 
 
 class Site(NamedTuple):
@@ -60,6 +74,8 @@ def generate(facts: Facts) -> Generated:
 
 
 class Writer:
+    """Writes Python source, and notes for each line the step that it stands for."""
+
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.lines: list[str] = []
@@ -124,7 +140,7 @@ class Writer:
             self.write("finally: meter.depth -= 1")
 
     def enter(self, bound: Sequence[Variable]) -> None:
-        """The start of a function or of a turn of a loop."""
+        """The start of a function or of an iteration of a loop."""
         self.write(_POLL)
         for variable in filter(self.facts.is_boxed, bound):
             self.write(f"{variable.name} = [{variable.name}]")
@@ -147,7 +163,14 @@ class Writer:
         for atom in step.operands:
             if isinstance(atom, Variable) and atom.temporary:
                 self.unread[atom] -= 1
-                if not self.unread[atom] and self.facts.kind(atom) not in (bool, int, float, range):
+                if not self.unread[atom] and self.facts.kind(atom) not in (
+                    bool,
+                    int,
+                    float,
+                    Number,
+                    Char,
+                    range,
+                ):
                     self.write(f"{atom.name} = None")
 
     def declare(self, target: Variable | None, code: str) -> None:
@@ -165,9 +188,9 @@ class Writer:
             case steps.Let():
                 self.declare(step.target, operands[0])
             case steps.Compute():
-                self.declare(step.target, self.expression(step.name, step.function, step.operands))
+                self.compute(step.target, step.builtin or step.name, step.function, step.operands)
             case steps.Call():
-                self.declare(step.target, self.call(step, operands))
+                self.call(step, operands)
             case steps.MakeClosure(function=function):
                 captures = listed(function.captures)
                 made = f"make_{function.label}({captures})"
@@ -177,14 +200,18 @@ class Writer:
             case steps.If(blocks=[then, otherwise]):
                 with self.under(f"if {operands[0]}:"):
                     self.block(then)
-                with self.under("else:"):
-                    self.block(otherwise)
+                if otherwise:
+                    with self.under("else:"):
+                        self.block(otherwise)
             case steps.Loop(blocks=[body]):
                 with self.under("while True:"):
                     self.enter([])
                     self.block(body)
             case steps.For(blocks=[body]):
-                items = f"{'walk' if len(step.bound) == 1 else 'walk_pairs'}({operands[0]})"
+                paths = [FastPath((kind,), "{0}") for kind in (list, range) if step.walk is walk]
+                items = self.choice(
+                    paths, self.operands(step.operands), f"{self.constant(step.walk)}({operands[0]})"
+                )
                 if self.facts.waits(step):
                     items = f"({step.cursor.name} := Cursor({items}))"
                 with self.under(f"for {listed(step.bound)} in {items}:"):
@@ -205,68 +232,124 @@ class Writer:
             case steps.Continue():
                 self.write("continue")
 
-    def expression(self, name: str, function: object, atoms: Sequence[Atom]) -> str:
-        operands = [self.read(atom) for atom in atoms]
-        callee = self.constant(function)
-        if isinstance(function, Overloads) and len(self.lines) < _MAX_QUICK_LINES:
-            kinds = "".join(f"type({operand}), " for operand in operands)
-            callee = f"{self.constant(function.chosen)}.get(({kinds}), {callee})"
-        code = f"{callee}({', '.join(operands)})"
-        for test, fast in reversed(self.short_cuts(EXPRESSIONS.get(name, []), atoms)):
-            code = f"({fast}) if {test} else {code}" if test else fast
-        return code
-
-    def short_cuts(self, paths: list[Path], atoms: Sequence[Atom]) -> list[tuple[str, str]]:
-        """The test and the code of each path that may apply. Types that are known need no test."""
-        operands = [self.read(atom) for atom in atoms]
-        found = []
-        for path in paths if len(self.lines) < _MAX_QUICK_LINES else ():
-            if len(path.kinds) != len(atoms) or all(map(self.is_fixed, atoms)):
-                continue
-            unproven = [
-                (operand, wanted, known)
-                for operand, wanted, known in zip(
-                    operands, path.kinds, map(self.facts.kind, atoms), strict=True
-                )
-                if wanted not in (known, object)
-            ]
-            if all(known is object and wanted.__name__ in _RUNTIME for _, wanted, known in unproven):
-                tests = [f"type({operand}) is {wanted.__name__}" for operand, wanted, _ in unproven]
-                test = " and ".join(filter(None, [*tests, path.guard.format(*operands)]))
-                found.append((test, path.code.format(*operands)))
-        return found
-
-    def is_fixed(self, atom: Atom) -> bool:
-        return isinstance(atom, Constant) or self.facts.kind(atom) is type(None)
-
-    def call(self, step: steps.Call, operands: list[str]) -> str:
+    def call(self, step: steps.Call, operands: list[str]) -> None:
         arguments = ", ".join(operands)
         if isinstance(step.callee, Function):
-            return f"{step.callee.label}({arguments})"
-        if not isinstance(step.callee, Overloads):
-            return f"callable_value({operands[0]}, {len(operands) - 1}).run({', '.join(operands[1:])})"
-        if effect_of(step) is Effect.PURE and not self.facts.waits(step):
-            return self.expression(step.callee.name, step.callee, step.operands)
-        return f"invoke({self.constant(step.callee)}, [{arguments}])"
+            self.declare(step.target, f"{step.callee.label}({arguments})")
+        elif not step.builtin:
+            count, closure = len(operands) - 1, operands[0]
+            fits = f"type({closure}) is Closure and {closure}.arity == {count}"
+            checked = f"({closure} if {fits} else callable_value({closure}, {count}))"
+            self.declare(step.target, f"{checked}.run({', '.join(operands[1:])})")
+        elif step.effect is Effect.PURE and not self.facts.waits(step):
+            self.compute(step.target, step.builtin, step.builtin, step.operands)
+        else:
+            self.declare(step.target, f"invoke({self.constant(step.builtin)}, [{arguments}])")
 
-    def update(self, step: steps.Update, operands: list[str]) -> None:
-        variable, atoms = self.read(step.variable), [step.variable, *step.operands]
+    def compute(
+        self, target: Variable | None, what: Overloads | str, function: object, atoms: Sequence[Atom]
+    ) -> None:
+        operands = self.operands(atoms)
+        paths = (
+            operator_paths(what, [each.kind for each in operands])
+            if isinstance(what, str)
+            else what.fast_paths
+        )
+        call = f"{self.constant(function)}({', '.join(each.code for each in operands)})"
+        if not any(path.tries for path, _, _ in self.usable(paths, operands, call)):
+            self.declare(target, self.choice(paths, operands, call))
+            return
+        with self.under("try:"):
+            self.declare(target, self.choice(paths, operands, call))
+        with self.under("except MISSED:"):
+            self.declare(target, call)
+
+    def update(self, step: steps.Update, codes: list[str]) -> None:
         if step.replaces:
-            self.write(f"{variable} = {operands[0]}")
+            self.write(f"{self.read(step.variable)} = {codes[0]}")
             return
         if self.facts.is_arithmetic(step):
-            self.write(f"{variable} = {self.expression('+', add, atoms)}")
+            atoms = [step.variable, *step.operands]
+            operands, function = self.operands(atoms), increase if step.change is add_to else add
+            call = f"{self.constant(function)}({operands[0].code}, {codes[0]})"
+            self.write(f"{operands[0].code} = {self.choice(operator_paths('+', ()), operands, call)}")
             return
-        path, arguments = ", ".join(operands[: step.depth]), ", ".join(operands[step.depth :])
-        code = f"update({step.variable.name}, [{path}], {self.constant(step.change)}, {arguments})"
-        if step.target and self.is_needed(step.target):
-            self.declare(step.target, code)
+        path, arguments = ", ".join(codes[: step.depth]), ", ".join(codes[step.depth :])
+        call = f"update({step.variable.name}, [{path}], {self.constant(step.change)}, {arguments})"
+        result = f"{step.target.name} = " if step.target and self.is_needed(step.target) else ""
+        if step.builtin:
+            paths, inner = step.builtin.fast_paths, step.depth
+        else:
+            paths, inner = (CHANGE_AT_KEY[step.name], step.depth - 1) if step.depth else (ADD_TO_VARIABLE, 0)
+        if not (paths and self.is_hot()) or (
+            step.target and result and (self.facts.is_boxed(step.target) or not step.builtin)
+        ):
+            self.declare(step.target, call)
             return
+        # `c` goes down to the array or map that is to change, or is None once one on the way is shared.
+        holder, *operands = self.operands([step.variable, *step.operands])
+        for key in operands[:inner]:
+            self.write(f"c = {self.choice(_INTO, [holder, key], 'None')}")
+            holder = Operand("c")
         word = "if"
-        for test, fast in self.short_cuts(UPDATES.get((step.name, step.depth), []), atoms):
-            self.write(f"{word} {test}: {fast}")
+        for _, test, code in self.usable(paths, [holder, *operands[inner:]], call):
+            self.write(f"{word} {test or True}: {result}{code}")
             word = "elif"
-        self.write(code if word == "if" else f"else: {code}")
+        # What `c` and `r` hold would count as shared.
+        self.write(f"{'' if word == 'if' else 'else: '}c = r = None; {result}{call}")
+        self.write("c = r = None" if inner or step.name == "+=" else "pass")
+
+    def operands(self, atoms: Sequence[Atom]) -> list[Operand]:
+        return [
+            Operand(self.read(atom), self.facts.kind(atom), atom if isinstance(atom, Constant) else None)
+            for atom in atoms
+        ]
+
+    def is_hot(self) -> bool:
+        """Whether the step being written may run often enough to repay compiling its fast paths."""
+        in_loop = any(isinstance(step, steps.For | steps.Loop) for step in self.site.path[:-1])
+        return len(self.lines) < MAX_FAST_LINES and (
+            in_loop or self.site.function is not self.facts.program.main
+        )
+
+    def choice(self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str) -> str:
+        """An expression that takes the first path whose test holds, or else makes the call."""
+        for _, test, code in reversed(self.usable(paths, operands, call)):
+            call = f"({code}) if {test} else {call}" if test else code
+        return call
+
+    def usable(
+        self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str
+    ) -> list[tuple[FastPath, str, str]]:
+        """Each path that may apply, with its test and its code. Types that are known need no test."""
+        found, codes = list[tuple[FastPath, str, str]](), [each.code for each in operands]
+        holders = SOLE_HOLDER + (codes[:1] == ["c"])
+        for path in paths if self.is_hot() else ():
+            if (tests := _type_tests(path, operands)) is not None and len(found) < _MAX_PATHS:
+                names = {
+                    "call": call,
+                    "all": ", ".join(codes),
+                    "holders": holders,
+                    "function": self.constant(path.function),
+                }
+                test = " and ".join(filter(None, [*tests, path.guard.format(*codes, **names)]))
+                found.append((path, test, path.code.format(*codes, **names)))
+        return found
+
+
+def _type_tests(path: FastPath, operands: Sequence[Operand]) -> list[str] | None:
+    """What has yet to be tested of the operands' types; None if they cannot fit the path."""
+    if len(path.kinds) != len(operands):
+        return None
+    tests = []
+    for index, (wanted, (code, known, _)) in enumerate(zip(path.kinds, operands, strict=True)):
+        if wanted in (known, object) or (path.untested and not index and known is object):
+            continue
+        if not ((known is object and wanted in _TYPES) or (known is Number and wanted in (int, float))):
+            return None
+        tests.append(f"type({code}) is {wanted.__name__}")
+    last = operands[-1].literal if path.literal else None
+    return None if path.literal and not (last and path.literal(last.value)) else tests
 
 
 def listed(variables: Sequence[Variable]) -> str:

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 
 from rlm_core.lang.compile.steps import Compute, For, Function, Loop, Program, Step, Update, Variable
 from rlm_core.lang.errors import Position
-
-_PART_READERS = ("index", "field", "get", "first", "last", "unwrap")
-_ADDERS = ("push", "append", "insert", "set")
+from rlm_core.lang.runtime.declare import Trait
 
 
 def note_on_lost_writes(program: Program, source: str) -> str | None:
@@ -30,14 +28,15 @@ def _lost_writes(function: Function) -> Iterator[Step]:
             if isinstance(atom, Variable):
                 last_uses[atom] = step, loop
         copies |= dict.fromkeys(step.bound, step)
-        if isinstance(step, Compute) and step.name in _PART_READERS and step.target:
+        is_part = Trait.PART in step.traits or (isinstance(step, Compute) and step.name in ("index", "field"))
+        if is_part and step.target:
             copies[step.target] = loop
     for copy, home in copies.items():
         last, loop = last_uses.get(copy, (None, None))
-        # In an inner loop, an earlier step may read the change on the next turn.
+        # In an inner loop, an earlier step may read the change on the next iteration.
         if isinstance(last, Update) and last.variable is copy and loop is home and not copy.captured:
-            is_read = last.target in last_uses and last.name == "insert"
-            if not is_read and (last.name in _ADDERS or (last.depth and last.name in ("=", "+="))):
+            is_read = last.target in last_uses and last.builtin and last.builtin.gives
+            if not is_read and (Trait.ADDS in last.traits or (last.depth and last.name in ("=", "+="))):
                 yield last
 
 

@@ -1,17 +1,21 @@
-"""The checked form of a script: small steps over resolved variables, in blocks.
+"""The intermediate representation of a script: small steps over resolved variables, in blocks.
 
 generate.py turns steps into Python for the real run, and the scout interprets the same steps.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from rlm_core.lang.runtime.declare import Overloads
+from rlm_core.lang.runtime.declare import NO_TRAITS, Effect, Overloads, Trait
 from rlm_core.lang.runtime.places import Change
 from rlm_core.lang.runtime.values import Value
+
+T = TypeVar("T")
+_FAIL_ON_UNIT = ("-", "*", "/", "%", "<", "<=", ">", ">=", "index", "field")
 
 
 @dataclass(eq=False)
@@ -24,8 +28,8 @@ class Variable:
     constant: bool = False
     captured: bool = False
     writes: int = 0
+    builds_text: bool = False  # so far it has been given only text that the script spells out or joins
     closure: Function | None = None  # the closure that it was declared with
-    given_by: str = ""  # the built-in whose result it was declared with
 
     @property
     def shared(self) -> bool:
@@ -45,13 +49,22 @@ class Step:
     """A step reads `operands`, may declare `target`, and may hold `blocks` of further steps."""
 
     blocks: Sequence[list[Step]] = ()
-    bound: Sequence[Variable] = ()  # the variables that each turn of a loop declares
+    bound: Sequence[Variable] = ()  # the variables that each iteration of a loop declares
     callbacks: Sequence[Atom] = ()  # the operands that it may call
+    builtin: Overloads | None = None  # the built-in that it calls
 
     def __init__(self, at: int, operands: Sequence[Atom] = (), target: Variable | None = None) -> None:
         self.at = at
         self.operands = operands
         self.target = target
+
+    @property
+    def effect(self) -> Effect:
+        return self.builtin.effect if self.builtin else Effect.PURE
+
+    @property
+    def traits(self) -> Trait:
+        return self.builtin.traits if self.builtin else NO_TRAITS
 
 
 class Let(Step):
@@ -69,6 +82,7 @@ class Compute(Step):
         super().__init__(at, operands)
         self.name = name
         self.function = function
+        self.builtin = function if isinstance(function, Overloads) else None
 
 
 class Call(Step):
@@ -78,6 +92,7 @@ class Call(Step):
         super().__init__(at, operands)
         self.callee = callee
         if isinstance(callee, Overloads):
+            self.builtin = callee
             self.callbacks = [operands[index] for index in callee.callback_positions]
         elif callee is None:
             self.callbacks = operands[:1]
@@ -119,15 +134,10 @@ class Loop(Step):
 
 
 class For(Step):
-    """`bound` is one variable or two. `cursor` holds the loop's progress, where the scout can find it."""
+    """Visits what `walk` makes of the operand. `cursor` holds its progress, where the scout can find it."""
 
-    def __init__(
-        self, at: int, items: Atom, bound: list[Variable], cursor: Variable, body: list[Step]
-    ) -> None:
-        super().__init__(at, [items])
-        self.bound = bound
-        self.cursor = cursor
-        self.blocks = [body]
+    walk: Callable[[Value], Iterable[Value]]
+    cursor: Variable
 
 
 class Try(Step):
@@ -164,6 +174,27 @@ class Function:
     captures: list[Variable] = field(default_factory=list)
     body: list[Step] = field(default_factory=list)
 
+    @cached_property
+    def arity(self) -> int:
+        return len(self.parameters)
+
+    @cached_property
+    def folds_from_first(self) -> bool:
+        """Whether, like `|a, b| a + b`, it has no use for the () that Rhai's `reduce` starts from."""
+        if self.arity != 2:
+            return False
+        total, item = self.parameters
+        use = next((step for step in every_step(self.body) if total in step.operands), None)
+        if isinstance(use, Call) and isinstance(use.callee, Function) and use.callee is not self:
+            return list(use.operands) == self.parameters and use.callee.folds_from_first
+        if not use or use not in self.body:
+            return False
+        if use.builtin and not isinstance(use, Update):
+            kinds = [type(None) if atom is total else object for atom in use.operands]
+            return not any(each.may_take(kinds) for each in use.builtin.builtins)
+        name = use.name if isinstance(use, Compute) else ""
+        return (name == "+" and item in use.operands) or name in _FAIL_ON_UNIT
+
 
 class Program(NamedTuple):
     main: Function
@@ -178,3 +209,13 @@ def every_step(block: Sequence[Step]) -> Iterator[Step]:
         yield step
         for inner in step.blocks:
             yield from every_step(inner)
+
+
+def reachable(starts: Iterable[T], edges: Mapping[T, list[T]]) -> set[T]:
+    found: set[T] = set()
+    queue = list(starts)
+    while queue:
+        if (reached := queue.pop()) not in found:
+            found.add(reached)
+            queue += edges.get(reached, ())
+    return found

@@ -10,6 +10,7 @@ from rlm_core.lang.library import (  # noqa: F401
     iteration,
     json_text,
     maps,
+    notebook,
     number_text,
     numbers,
     ordering,
@@ -21,12 +22,4 @@ from rlm_core.lang.library import (  # noqa: F401
 )
 from rlm_core.lang.library.table import STANDARD
 
-# Called as methods, these have the text as their receiver: `text.regex_match(pattern)`.
-PATTERN_FIRST = frozenset(
-    name
-    for builtin in STANDARD
-    if builtin.section == regexes.builtin.title
-    for name in (builtin.name, *builtin.aliases)
-)
-
-__all__ = ["PATTERN_FIRST", "STANDARD"]
+__all__ = ["STANDARD"]

@@ -7,10 +7,12 @@ from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.spans import span_of
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime import operators
-from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.comparing import equal
+from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text
+from rlm_core.lang.runtime.inline import UNSHARED, inline
 from rlm_core.lang.runtime.meter import paced, reserve
-from rlm_core.lang.runtime.operators import add, multiply, position
+from rlm_core.lang.runtime.operators import add, position
 from rlm_core.lang.runtime.values import (
     ARRAYS,
     SLOT_BYTES,
@@ -18,7 +20,6 @@ from rlm_core.lang.runtime.values import (
     Stream,
     Value,
     as_list,
-    equal,
     length,
     truth,
 )
@@ -28,25 +29,29 @@ Array = list[Value]
 Items = Iterable[Value]
 
 
-@builtin("get(items: array, index: int) -> any", "The item there, or ().", streams=True)
+@builtin(
+    "get(items: array, index: int) -> any", "The item there, or ().", Trait.PART | Trait.BLIND, streams=True
+)
+@inline((list, int), "{0}[{1}]", tries=True)
 def get(items: Value, index: int) -> Value:
     if type(items) is Stream and index >= 0:
         return first(items.part(index, index + 1))
     return operators.index(items, index) if -length(items) <= index < length(items) else None
 
 
-@builtin("first(items: array) -> any", "The first item, or ().", streams=True)
+@builtin("first(items: array) -> any", "The first item, or ().", Trait.PART | Trait.BLIND, streams=True)
 def first(items: Items) -> Value:
     return next(iter(items), None)
 
 
-@builtin("last(items: array) -> any", "The last item, or ().", streams=True)
+@builtin("last(items: array) -> any", "The last item, or ().", Trait.PART | Trait.BLIND, streams=True)
+@inline((list,), "{0}[-1]", tries=True)
 def last(items: Array) -> Value:
     return get(items, -1)
 
 
-@builtin("retain(items: array, start: int, length: int) -> array", "Keep a part.", Changes.AS_STATEMENT)
-@builtin("retain(items: array, span: range) -> array", "Keep a part.", Changes.AS_STATEMENT)
+@builtin("retain(items: array, start: int, length: int) -> array", "Keep a part.", Trait.STORED)
+@builtin("retain(items: array, span: range) -> array", "Keep a part.", Trait.STORED)
 @builtin(
     "extract(items: array, start: int|range, length?: int) -> array",
     "A part, by start and length.",
@@ -63,7 +68,7 @@ def slice_(items: Value, start: int, end: int | None = None) -> Array:
 
 
 @builtin("take(items: array, count: int) -> array", "The first items.", streams=True)
-@builtin("truncate(items: array, count: int) -> array", "Keep the first items.", Changes.AS_STATEMENT)
+@builtin("truncate(items: array, count: int) -> array", "Keep the first items.", Trait.STORED)
 def take(items: Items, count: int) -> Array:
     return as_list(islice(items, max(count, 0)))
 
@@ -73,23 +78,21 @@ def skip(items: Array, count: int) -> Array:
     return extract(items, max(count, 0))
 
 
-@builtin("chop(items: array, count: int) -> array", "Keep the last items.", Changes.AS_STATEMENT)
+@builtin("chop(items: array, count: int) -> array", "Keep the last items.", Trait.STORED)
 def chop(items: Array, count: int) -> Array:
     return extract(items, -count) if count > 0 else []
 
 
-@builtin("pad(items: array, length: int, fill: any) -> array", "Fill out to a length.", Changes.AS_STATEMENT)
+@builtin("pad(items: array, length: int, fill: any) -> array", "Fill out to a length.", Trait.STORED)
 def pad(items: Array, size: int, fill: Value) -> Value:
-    return add(items, multiply([fill], size - len(items)))
+    return add(items, operators.repeat([fill], size - len(items)))
 
 
-@builtin("repeat(items: array, times: int) -> array", "The items, so many times over.")
-def repeat(items: Array, times: int) -> Value:
-    return multiply(items, times)
+builtin("repeat(items: array, times: int) -> array", "The items, so many times over.")(operators.repeat)
 
 
 @builtin("reversed(items: array) -> array", "The same as `reverse`, but changes no variable.")
-@builtin("reverse(items: array) -> array", "Back to front.", Changes.AS_STATEMENT)
+@builtin("reverse(items: array) -> array", "Back to front.", Trait.STORED)
 def reverse(items: Array) -> Array:
     reserve(SLOT_BYTES * len(items))
     return items[::-1]
@@ -98,7 +101,7 @@ def reverse(items: Array) -> Array:
 @builtin(
     "dedup(items: array, same?: fn) -> array",
     "Without items equal to the one kept before, or the same by `|a, b|`.",
-    Changes.AS_STATEMENT,
+    Trait.STORED,
 )
 def dedup(items: Array, same: Callback | None = None) -> Array:
     kept = items[:1]
@@ -108,7 +111,11 @@ def dedup(items: Array, same: Callback | None = None) -> Array:
     return kept
 
 
-@builtin("join(items: array, separator?: string) -> string", "The items as one text.")
+@builtin(
+    "join(items: array, separator?: string) -> string",
+    "The items as one text.",
+    outline=lambda items, by="": join_text(list(map(display, items)), by),
+)
 def join(items: Array, separator: str = "") -> str:
     return join_text(items if set(map(type, items)) == {str} else list(map(display, paced(items))), separator)
 
@@ -153,99 +160,113 @@ def step_by(items: Array | range, size: int) -> Array:
     return as_list(items[:: _positive(size)])
 
 
-@builtin("enumerate(items: array) -> array", "An [index, item] pair for each item.", streams=True)
+@builtin(
+    "enumerate(items: array) -> array",
+    "An [index, item] pair for each item.",
+    Trait.PAIRS | Trait.NUMBERED,
+    streams=True,
+)
 def enumerate_(items: Items) -> Array:
-    return [[index, item] for index, item in enumerate(paced(items))]
+    return list(map(list, enumerate(paced(items))))
 
 
-@builtin("push(items: array, item: any)", "Add an item at the end.", Changes.ALWAYS)
+@builtin("push(items: array, item: any)", "Add an item at the end.", Trait.CHANGES | Trait.ADDS | Trait.BLIND)
+@inline((list, object), "{0}.append({1})", UNSHARED)
 def push(items: Array, item: Value) -> tuple[Array, None]:
     items.append(item)
     return items, None
 
 
-@builtin("append(items: array, others: array)", "Add the others at the end.", Changes.ALWAYS)
+@builtin("append(items: array, others: array)", "Add the others at the end.", Trait.CHANGES | Trait.ADDS)
 def append(items: Array, others: Array) -> tuple[Array, None]:
     return splice(items, len(items), 0, others)
 
 
-@builtin("append(items: array, item: any)", "Add what is not an array as one item.", Changes.ALWAYS)
-def append_item(items: Array, item: Value) -> tuple[Array, None]:
-    return push(items, item)
+builtin("append(items: array, item: any)", "Add what is not an array as one item.", Trait.CHANGES)(push)
 
 
-@builtin("unshift(items: array, item: any)", "Add an item at the start.", Changes.ALWAYS)
+@builtin("unshift(items: array, item: any)", "Add an item at the start.", Trait.CHANGES)
 def unshift(items: Array, item: Value) -> tuple[Array, None]:
     return insert(items, 0, item)
 
 
-@builtin("swap(items: array, a: int, b: int)", "Exchange the items at two indexes.", Changes.ALWAYS)
+@builtin("swap(items: array, a: int, b: int)", "Exchange the items at two indexes.", Trait.CHANGES)
 def swap(items: Array, a: int, b: int) -> tuple[Array, None]:
     a, b = position(items, a), position(items, b)
     items[a], items[b] = items[b], items[a]
     return items, None
 
 
-@builtin("insert(items: array, index: int, item: any)", "Add an item before this index.", Changes.ALWAYS)
+@builtin(
+    "insert(items: array, index: int, item: any)",
+    "Add an item before this index.",
+    Trait.CHANGES | Trait.ADDS,
+)
 def insert(items: Array, index: int, item: Value) -> tuple[Array, None]:
     items.insert(index, item)
     return items, None
 
 
-@builtin("set(items: array, index: int, item: any)", "Change an item, if there is one.", Changes.ALWAYS)
+@builtin(
+    "set(items: array, index: int, item: any)", "Change an item, if there is one.", Trait.CHANGES | Trait.ADDS
+)
 def set_(items: Array, index: int, item: Value) -> tuple[Array, None]:
     if -len(items) <= index < len(items):
         items[index] = item
     return items, None
 
 
-@builtin("splice(items: array, start: int, length: int, others: array)", "Replace a part.", Changes.ALWAYS)
+@builtin("splice(items: array, start: int, length: int, others: array)", "Replace a part.", Trait.CHANGES)
 def splice(items: Array, start: int | range, count: int | None, others: Array) -> tuple[Array, None]:
     reserve(SLOT_BYTES * len(others))
     items[span_of(len(items), start, count)] = others
     return items, None
 
 
-@builtin("splice(items: array, span: range, others: array)", "Replace a part.", Changes.ALWAYS)
+@builtin("splice(items: array, span: range, others: array)", "Replace a part.", Trait.CHANGES)
 def splice_range(items: Array, span: range, others: Array) -> tuple[Array, None]:
     return splice(items, span, None, others)
 
 
-@builtin("drain(items: array, start: int, length: int) -> array", "Remove and give a part.", Changes.ALWAYS)
-@builtin("drain(items: array, span: range) -> array", "Remove and give a part.", Changes.ALWAYS)
+@builtin("drain(items: array, start: int, length: int) -> array", "Remove and give a part.", Trait.CHANGES)
+@builtin("drain(items: array, span: range) -> array", "Remove and give a part.", Trait.CHANGES)
 def drain(items: Array, start: int | range, count: int | None = None) -> tuple[Array, Array]:
     drained = extract(items, start, count)
     return splice(items, start, count, [])[0], drained
 
 
 @builtin(
-    "split_off(items: array, index: int) -> array", "Remove and give the items from there on.", Changes.ALWAYS
+    "split_off(items: array, index: int) -> array", "Remove and give the items from there on.", Trait.CHANGES
 )
 def split_off(items: Array, index: int) -> tuple[Array, Array]:
     return drain(items, index)
 
 
-@builtin("split(items: array, index: int) -> array", "The same as `split_off`, and changes its variable too.")
+@builtin(
+    "split(items: array, index: int) -> array",
+    "The same as `split_off`, and changes its variable too.",
+    in_place="split_off",
+)
 def split(items: Array, index: int) -> Array:
-    """For an array that no variable holds; otherwise the call is lowered to `split_off`."""
     return extract(items, index)
 
 
-@builtin("remove(items: array, index: int) -> any", "Remove and give the item there, or ().", Changes.ALWAYS)
+@builtin("remove(items: array, index: int) -> any", "Remove and give the item there, or ().", Trait.CHANGES)
 def remove(items: Array, index: int) -> tuple[Array, Value]:
     return items, items.pop(index) if -len(items) <= index < len(items) else None
 
 
-@builtin("pop(items: array) -> any", "Remove and give the last item, or ().", Changes.ALWAYS)
+@builtin("pop(items: array) -> any", "Remove and give the last item, or ().", Trait.CHANGES)
+@inline((list,), "{0}.pop()", "{0} and " + UNSHARED)
 def pop(items: Array) -> tuple[Array, Value]:
     return remove(items, -1)
 
 
-@builtin("shift(items: array) -> any", "Remove and give the first item, or ().", Changes.ALWAYS)
+@builtin("shift(items: array) -> any", "Remove and give the first item, or ().", Trait.CHANGES)
 def shift(items: Array) -> tuple[Array, Value]:
     return remove(items, 0)
 
 
-@builtin("clear(items: array)", "Make it empty.", Changes.ALWAYS)
+@builtin("clear(items: array)", "Make it empty.", Trait.CHANGES)
 def clear(items: Array) -> tuple[Array, None]:
     return [], None

@@ -36,6 +36,8 @@ def _field(item: Value, name: str) -> Value:
 
 
 def _label(key: Value) -> str:
+    if type(key) is int:
+        return str(key)
     tick()
     if key is None or type(key) is Closure:
         raise Fault(f'cannot group by {type_name(key)}; filter such items out, or write `key ?? "none"`')

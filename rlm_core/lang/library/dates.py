@@ -2,16 +2,21 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.meter import script_state
 
 builtin = Section("Dates")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = datetime(1970, 1, 1)
 _MAX_LENGTH = 200
+_YEAR_SECONDS = 365 * 86400
+_ADD_THE_YEAR = 'put the year in front, as in `parse_date("2024 " + text)`'
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:cut]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for cut in (3, 4, 9)}
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
@@ -19,6 +24,7 @@ _UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, 
 _UNIT_LETTERS = dict(zip(("ms", "s", "m", "h", "d", "w"), _UNIT_SECONDS, strict=True))
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|(?:19|20)\d{6}(?:T\d{6}Z?)?", re.ASCII)
+_EPOCH_TEXT = re.compile(r"(1[0-8]\d{8})(\d{3}|\.\d{1,9})?", re.ASCII)  # from 2001 to 2030
 _COMPACT = re.compile(r"(\d\d|\d{4})(\d\d)(\d\d)[ _-](\d\d)(\d\d)(\d\d)", re.ASCII)
 _TIME = re.compile(
     r"(?<!\d)t?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?!\d)"
@@ -38,7 +44,7 @@ _PICTURES = {
     "YYYY": "%Y", "yyyy": "%Y", "YY": "%y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m",
     "DD": "%d", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S",
 }  # fmt: skip
-_KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpuUVwWyYzZ%])")
+_KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpsuUVwWyYzZ%])")
 
 
 @builtin(
@@ -56,7 +62,7 @@ def parse_date(text: str, format: str | None = None) -> float:
             f"cannot read {preview(text)} as a date: {error}; "
             'cut the date out of its line, or give a format such as "%d/%m/%Y %H:%M"'
         ) from None
-    return _whole_if_possible((moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds())
+    return _whole_if_possible((moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds())
 
 
 @builtin(
@@ -65,11 +71,17 @@ def parse_date(text: str, format: str | None = None) -> float:
     shown=Shown.NAMED,
 )
 def format_date(date: float | str, format: str = "%F %T") -> str:
+    seconds, format = _seconds(date), _strftime_format(format)
+    if _lacks_year(seconds) and re.search("%[aAuUVwW]", format):
+        raise Fault(f"a date with no year has no weekday or week; {_ADD_THE_YEAR}")
     try:
-        moment = _EPOCH + timedelta(seconds=_seconds(date))
+        moment = _EPOCH + timedelta(seconds=seconds)
     except (ValueError, OverflowError):
         raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000") from None
-    return _KNOWN_DIRECTIVE.sub(lambda directive: moment.strftime(directive[0]), _strftime_format(format))
+    # The C library's %s would use the machine's time zone.
+    return _KNOWN_DIRECTIVE.sub(
+        lambda found: moment.strftime(found[0].replace("%s", f"{seconds // 1:.0f}")), format
+    )
 
 
 @builtin(
@@ -81,7 +93,10 @@ def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> fl
     size = _UNIT_SECONDS.get(_UNIT_LETTERS.get(unit, unit.removesuffix("s")))
     if size is None:
         raise Fault(f"unknown unit {preview(unit)}; use {', '.join(name + 's' for name in _UNIT_SECONDS)}")
-    microseconds = round((_seconds(end) - _seconds(start)) * 1e6, 0)
+    start, end = _seconds(start), _seconds(end)
+    if _lacks_year(start) != _lacks_year(end) and abs(end - start) > _YEAR_SECONDS:
+        raise Fault(f"only one of the two dates has a year; {_ADD_THE_YEAR}")
+    microseconds = round((end - start) * 1e6, 0)
     return _whole_if_possible(microseconds / (size * 1e6))
 
 
@@ -94,29 +109,61 @@ def _seconds(date: float | str) -> float:
     return parse_date(date) if isinstance(date, str) else date
 
 
+def _yearless(moment: datetime) -> datetime:
+    """Note a date that was put in 1970. Two over half a year apart may lie either side of New Year."""
+    state, day = script_state(), moment.timetuple().tm_yday
+    first, last = state.get("yearless days", (day, day))
+    if max(last, day) - min(first, day) > 183:
+        raise Fault(
+            f"dates with no year are over half a year apart, so their order is unknown; {_ADD_THE_YEAR}"
+        )
+    state["yearless days"] = min(first, day), max(last, day)
+    return moment
+
+
+def _lacks_year(seconds: float) -> bool:
+    return 0 <= seconds < _YEAR_SECONDS and "yearless days" in script_state()
+
+
 def _whole_if_possible(number: float) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
+@lru_cache(maxsize=64)
 def _strftime_format(format: str) -> str:
     if len(format) > _MAX_LENGTH:
         raise Fault(f"a date format has at most {_MAX_LENGTH} characters; it is the second argument")
+    written = format
     if "%" in format:
         format = re.sub(r"%[.:]?.", lambda found: _DIRECTIVES.get(found[0], found[0]), format)
     else:
         # In "dd/mm/yyyy" there is no hour, so mm is the month.
         pictures = _PICTURES if "HH" in format or "ss" in format else _PICTURES | {"mm": "%m"}
-        format = re.sub("|".join(pictures), lambda found: pictures[found[0]], format)
+        format = re.sub(
+            "|".join(pictures) + "|[a-zA-SU-Y]", lambda found: pictures.get(found[0], "%?"), format
+        )
     if "%" not in format or "%" in _KNOWN_DIRECTIVE.sub("", format):
-        raise Fault(f"invalid date format {preview(format)}; use %Y %y %m %b %d %a %j %H %I %p %M %S %f %z")
+        raise Fault(f"invalid date format {preview(written)}; use %Y %y %m %b %d %a %j %H %I %p %M %S %f %z")
     return format
 
 
 def _by_format(text: str, format: str) -> datetime:
     format = _strftime_format(format).replace("%-", "%").replace("%e", "%d")
-    if not re.search("%[YyG]", format):
-        text, format = f"{_EPOCH.year} {text}", f"%Y {format}"
-    return datetime.strptime(text, format)
+    if format in ("%s", "%s.%f"):
+        if not abs(float(text)) < 1e11:
+            raise ValueError("it is too large for seconds; divide milliseconds by 1000")
+        return _EPOCH + timedelta(seconds=float(text))
+    if ("%p" in format) != ("%I" in format):
+        raise Fault("%I and %p go together, for an hour with AM or PM; %H is for an hour of 24")
+    if "%Z" in format and "%z" not in format:  # strptime would read a zone's name and ignore it
+        text = re.sub(
+            rf"(?i)\b({'|'.join(_ZONE_HOURS)})\b", lambda z: f"{_ZONE_HOURS[z[0].lower()]:+03}00", text
+        )
+        format = format.replace("%Z", "%z")
+    if re.search("%[YyG]", format):
+        return datetime.strptime(text, format)
+    moment = datetime.strptime(f"{_EPOCH.year} {text}", f"%Y {format}")
+    return _yearless(moment) if re.search("%[mbBj]", format) else moment
 
 
 def _recognised(text: str) -> datetime:
@@ -125,6 +172,8 @@ def _recognised(text: str) -> datetime:
             return datetime.fromisoformat(text)
         except ValueError:
             pass  # it may yet end in "PM" or "UTC"
+    if epoch := _EPOCH_TEXT.fullmatch(text):
+        return _EPOCH + timedelta(seconds=float(f"{epoch[1]}.{(epoch[2] or '0').lstrip('.')}"))
     if _COMPACT.fullmatch(text):
         digits = re.sub(r"\D", "", text)
         return datetime.strptime(digits, "%y%m%d%H%M%S" if len(digits) == 12 else "%Y%m%d%H%M%S")
@@ -145,7 +194,7 @@ def _day(words: list[str]) -> datetime:
         case [month], [1 | 2], [day]:
             if (month, day) == (2, 29):
                 raise ValueError("29 February needs its year put in front")
-            return datetime(_EPOCH.year, month, day)
+            return _yearless(datetime(_EPOCH.year, month, day))
         case [month], [4], [year]:
             return datetime(year, month, 1)
         case ([month], [1 | 2, 4], [day, year]) | ([month], [4, 1 | 2], [year, day]):

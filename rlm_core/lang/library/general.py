@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.maps import entries
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime import operators
+from rlm_core.lang.runtime.comparing import contains
+from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import debug, display
+from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.meter import paced
 from rlm_core.lang.runtime.values import Callback, Stream, Value, as_list, length, type_name
 
@@ -18,11 +20,12 @@ builtin("type_of(value: any) -> string", 'The type: "i64", "f64", "string", "arr
 )
 builtin("to_string(value: any) -> string", "The value as print shows it.")(display)
 builtin("to_debug(value: any) -> string", "The value with its strings quoted.")(debug)
+inline((str,), "{0}")(inline((int,), "str({0})")(display))
+builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.BLIND)(contains)
 builtin(
-    "contains(whole: string|array|map, part: any) -> bool",
-    "Whether it has this text, item or key.",
-    streams=True,
-)(operators.contains)
+    "contains(whole: string|array, part: any) -> bool", "Whether it has this text or item.", streams=True
+)(contains)
+inline((str, str), "{1} in {0}")(inline((dict, str), "{1} in {0}")(contains))
 builtin("clone(value: any) -> any", "The value itself, since values are never shared.")(lambda value: value)
 builtin("is_some(value: any) -> bool", "Whether it is not ().")(lambda value: value is not None)
 builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value is None)
@@ -31,13 +34,22 @@ builtin("new_array() -> array", "The same as `[]`.")(list)
 builtin("new_map() -> map", "The same as `#{}`.")(dict)
 
 
-@builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)
-@builtin("len(value: string|array|map) -> int", "How many characters, items or keys.", streams=True)
+builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)(length)
+
+
+@builtin(
+    "len(value: string|array|map) -> int", "How many characters, items or keys.", Trait.BLIND, streams=True
+)
+@inline((list,), "len({0})", tries=True, untested=True)
+@inline((str,), "len({0})")
+@inline((dict,), "len({0})")
 def len_(value: Value) -> int:
     return length(value)
 
 
-@builtin("is_empty(value: string|array|map) -> bool", "Whether its length is 0.", streams=True)
+@builtin("is_empty(value: string|array|map) -> bool", "Whether its length is 0.", Trait.BLIND, streams=True)
+@inline((str,), "not {0}")
+@inline((list,), "not {0}")
 def is_empty(value: Value) -> bool:
     return not (any(value.batches()) if type(value) is Stream else value)
 
@@ -47,7 +59,7 @@ def collect(items: list[Value] | dict[str, Value]) -> list[Value]:
     return entries(items) if isinstance(items, dict) else items
 
 
-@builtin("unwrap(value: any, message?: string) -> any", "The value; an error if it is ().")
+@builtin("unwrap(value: any, message?: string) -> any", "The value; an error if it is ().", Trait.PART)
 def unwrap(value: Value, message: str = "the value is (); give a default with `??`") -> Value:
     if value is None:
         raise Fault(message)

@@ -1,14 +1,15 @@
 """Built-ins that run a closure over an array. A closure that is given an item may take its index too."""
 
 from collections.abc import Iterable, Iterator
-from itertools import compress, islice, tee
+from itertools import islice, tee
 
 from rlm_core.lang.library.arrays import flatten, skip, take
 from rlm_core.lang.library.spans import start_of
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.comparing import equal
+from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.meter import paced, tick
-from rlm_core.lang.runtime.values import Callback, Value, as_list, equal, truth
+from rlm_core.lang.runtime.values import Callback, Value, as_list, truth
 
 builtin = Section("Arrays and closures")
 Array = list[Value]
@@ -45,11 +46,12 @@ def for_each(items: Items, action: Callback) -> None:
         pass
 
 
-@builtin("retain(items: array, test: fn) -> array", "Keep the items that pass.", Changes.AS_STATEMENT)
+@builtin("retain(items: array, test: fn) -> array", "Keep the items that pass.", Trait.STORED)
 @builtin("filter(items: array, test: fn) -> array", "The items that pass.", streams=True)
 def filter_(items: Items, test: Callback) -> Array:
-    candidates, tested = tee(items)
-    return list(compress(candidates, map(truth, test.each(tested))))
+    candidates, tested = (items, items) if type(items) is list else tee(items)
+    verdicts = zip(test.each(tested), candidates, strict=True)
+    return [item for passed, item in verdicts if passed is not False and (passed is True or truth(passed))]
 
 
 @builtin("partition(items: array, test: fn) -> array", "[the items that pass, the rest].")
@@ -61,7 +63,7 @@ def partition(items: Array, test: Callback) -> list[Array]:
     return [passed, failed]
 
 
-@builtin("drain(items: array, test: fn) -> array", "Remove and give the items that pass.", Changes.ALWAYS)
+@builtin("drain(items: array, test: fn) -> array", "Remove and give the items that pass.", Trait.CHANGES)
 def drain(items: Array, test: Callback) -> tuple[Array, Array]:
     passed, failed = partition(items, test)
     return failed, passed
@@ -74,9 +76,8 @@ def count(items: Items, wanted: Value) -> int:
     return sum(equal(item, wanted) for item in paced(items))
 
 
-@builtin(
-    "zip(items: array, others: array, combine?: fn) -> array", "Pairs side by side, or `|a, b|` of each."
-)
+@builtin("zip(items: array, others: array) -> array", "Pairs side by side.", Trait.PAIRS)
+@builtin("zip(items: array, others: array, combine: fn) -> array", "`|a, b|` of the items side by side.")
 def zip_(items: Array, others: Array, combine: Callback | None = None) -> Array:
     if combine:
         return list(combine.each(items, others))
@@ -88,8 +89,10 @@ def zip_(items: Array, others: Array, combine: Callback | None = None) -> Array:
     "Fold with `|total, item|`, from `start`; else from (), or the first item if () is of no use.",
     streams=True,
 )
-def reduce_(items: Items, step: Callback, start: Value = None) -> Value:
-    return step.fold(start, items)
+def reduce_(items: Items, step: Callback, *start: Value) -> Value:
+    if not start and step.function.folds_from_first:
+        return fold_first(items, step)
+    return step.fold(start[0] if start else None, items)
 
 
 @builtin("reduce(items: array, start: any, step: fn) -> any", "The same as `fold`.", streams=True)
@@ -140,7 +143,7 @@ def find_map(items: Items, change: Callback, start: int = 0) -> Value:
 
 
 @builtin(
-    "position(items: array, test: fn) -> int", "Where the first item that passes is, or ().", streams=True
+    "position(items: array, test: fn) -> int|()", "Where the first item that passes is, or ().", streams=True
 )
 def position(items: Items, test: Callback) -> int | None:
     return next((index for index, passed in enumerate(_verdicts(items, test)) if passed), None)

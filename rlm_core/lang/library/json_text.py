@@ -116,7 +116,9 @@ def to_json(value: Value, indent: int | None = None) -> str:
     if indent is not None and not 0 <= indent <= 16:
         raise Fault("the indent must be from 0 to 16")
     separators = (",", ":" if indent is None else ": ")
-    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)
+    encoder = json.JSONEncoder(
+        sort_keys=True, ensure_ascii=False, allow_nan=False, indent=indent, separators=separators
+    )
     pieces = []
     try:
         for piece in encoder.iterencode(plain(value)):

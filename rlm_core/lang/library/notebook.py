@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from rlm_core.lang.errors import Fault, LimitFault, shorten
-from rlm_core.lang.library import STANDARD
-from rlm_core.lang.runtime.declare import Effect, Shown
+from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.declare import Effect, Shown, Trait
 from rlm_core.lang.runtime.display import debug, display, join_text, preview
 from rlm_core.lang.runtime.values import Stream, Value, plain
 
@@ -12,8 +12,8 @@ MAX_PRINTED_CHARS = 50_000_000
 MAX_ANSWER_CHARS = 10_000_000
 _MAX_ERROR_CHARS = 4000
 _LAST_WORD_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
-_SECTION = "Output and memory"
 
+builtin = Section("Output and memory")
 Export = Callable[[Value], str]
 
 
@@ -22,6 +22,8 @@ class Answered(Exception):
 
 
 class Notebook:
+    """What the built-ins of this module act on, as a host's built-ins act on the host."""
+
     def __init__(self, max_output_chars: int, memory: dict[str, Value], export: Export | None) -> None:
         self.export = export
         self.memory = memory
@@ -53,33 +55,23 @@ class Notebook:
         return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _LAST_WORD_CHARS))
 
 
-@STANDARD.function(
-    "print_cell(values...: any)", "Show a value.", effect=Effect.WRITE, section=_SECTION, shown=Shown.HIDDEN
-)
-@STANDARD.function(
-    "print(values...: any)",
-    "The same as print_cell.",
-    effect=Effect.WRITE,
-    section=_SECTION,
-    shown=Shown.HIDDEN,
-)
+@builtin("print_cell(values...: any)", "Show a value.", Trait.SAFE, effect=Effect.WRITE)
+@builtin("print(values...: any)", "The same as print_cell.", Trait.SAFE, effect=Effect.WRITE)
 def print_(notebook: Notebook, *values: Value) -> None:
     notebook.write(join_text([display(value) for value in values], " "))
 
 
-@STANDARD.function(
-    "debug(value: any)",
-    "Show a value, quoting strings.",
-    effect=Effect.WRITE,
-    section=_SECTION,
-    shown=Shown.HIDDEN,
-)
+@builtin("debug(value: any)", "Show a value, quoting strings.", Trait.SAFE, effect=Effect.WRITE)
 def debug_(notebook: Notebook, value: Value) -> None:
     notebook.write(debug(value))
 
 
-@STANDARD.function(
-    "final_answer(value: any)", "Give the answer and end the script.", effect=Effect.BARRIER, section=_SECTION
+@builtin(
+    "final_answer(value: any)",
+    "Give the answer and end the script.",
+    Trait.ANSWERS,
+    effect=Effect.BARRIER,
+    shown=Shown.EXPLAINED,
 )
 def final_answer(notebook: Notebook, value: Value) -> None:
     if notebook.export:
@@ -93,16 +85,23 @@ def final_answer(notebook: Notebook, value: Value) -> None:
     raise Answered
 
 
-@STANDARD.function(
+@builtin(
     "remember(key: string, value: any)",
     "Keep a value for later turns.",
+    Trait.REMEMBERS,
     effect=Effect.WRITE,
-    section=_SECTION,
+    shown=Shown.EXPLAINED,
 )
 def remember(notebook: Notebook, key: str, value: Value) -> None:
     notebook.memory[key] = plain(value)
 
 
-@STANDARD.function("recall(key: string) -> any", "A remembered value, or ().", section=_SECTION)
+@builtin(
+    "recall(key: string) -> any",
+    "A remembered value, or ().",
+    Trait.RECALLS,
+    effect=Effect.READ,
+    shown=Shown.EXPLAINED,
+)
 def recall(notebook: Notebook, key: str) -> Value:
     return notebook.memory.get(key)

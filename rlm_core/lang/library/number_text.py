@@ -5,14 +5,14 @@ import re
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.declare import Shown
+from rlm_core.lang.runtime.declare import Shown, Trait
 from rlm_core.lang.runtime.display import preview
+from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.values import Char, checked
 
 builtin = Section("Numbers and text")
 
 _INTEGER = re.compile(r"\s*+([-+]?[0-9a-zA-Z]{1,200})\s*")
-_FLOAT = re.compile(r"\s*+([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity|nan))\s*", re.I | re.A)
 _MAX_WRITTEN = 100
 _AROUND_DIGITS = " \t\u00a0\u202f$€£¥₹%"
 _PLAIN_MARKS = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " ", "_": " "})
@@ -30,6 +30,7 @@ _WRITTEN = {
     "The integer that the text spells; an error if none.",
     shown=Shown.NAMED,
 )
+@inline((str,), "int({0})", "len({0}) < 19 and {0}.isascii() and {0}.isdigit()")
 def parse_int(text: str, radix: int = 10) -> int:
     if not 2 <= radix <= 36:
         raise Fault("the radix must be from 2 to 36")
@@ -45,12 +46,18 @@ def parse_int(text: str, radix: int = 10) -> int:
     "The number that the text spells; an error if none.",
     shown=Shown.NAMED,
 )
+@inline((str,), "float({0})", "{0}.isascii() and '_' not in {0}", tries=True)
 def parse_float(text: str) -> float:
-    if text.isascii() and text.replace(".", "", 1).isdigit():  # the usual case, and far quicker
-        return float(text)
-    if match := _FLOAT.fullmatch(text):
-        return float(match[1])
-    raise _not_a("a number", text)
+    if (number := _float(text)) is None:
+        raise _not_a("a number", text)
+    return number
+
+
+def _float(text: str) -> float | None:
+    try:
+        return float(text) if text.isascii() and "_" not in text else None
+    except ValueError:
+        return None
 
 
 @builtin("parse(text: string) -> number", "The integer or float that the text spells; an error if none.")
@@ -64,7 +71,7 @@ def number_in(text: str) -> float:
 def _not_a(wanted: str, text: str) -> Fault:
     if not text or text.isspace():
         remedy = 'skip empty cells with `!= ""`'
-    elif _FLOAT.fullmatch(text):
+    elif _float(text) is not None:
         remedy = "use `parse_float`"
     elif _readings(text, ".,"):
         remedy = "use `parse_number`, which reads separators and currency signs"
@@ -110,6 +117,8 @@ def _readings(text: str, decimal_marks: str) -> set[float]:
 @builtin(
     "to_int(value: number|bool|char|string) -> int", "A float cut towards 0, a char's code, or text parsed."
 )
+@inline((float,), "int({0})", "-1e18 < {0} < 1e18")
+@inline((int,), "{0}")
 def to_int(value: float | str) -> int:
     if isinstance(value, str):
         return ord(value) if type(value) is Char else parse_int(value)
@@ -120,18 +129,34 @@ def to_int(value: float | str) -> int:
 
 @builtin("parse_float(value: number) -> float", "The same as `to_float`.")
 @builtin("to_float(value: number|string) -> float", "The number as a float, or text parsed.")
+@inline((int,), "float({0})")
+@inline((float,), "{0}")
 def to_float(value: float | str) -> float:
     return parse_float(value) if isinstance(value, str) else float(value)
 
 
-@builtin("to_fixed(x: float, digits?: int) -> string", "The number written with this many decimals.")
+def rounded(x: float, digits: int) -> float:
+    """The one rule of rounding: `x` is taken as it prints, and a half goes away from 0."""
+    written = repr(x)
+    if not math.isfinite(x) or (digits >= 0 and "e" not in written and written[-1] != "5"):
+        return round(x, digits)  # no half is in question
+    from decimal import ROUND_HALF_UP, Context, Decimal
+
+    return type(x)(Decimal(written).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=1500)))
+
+
+@builtin(
+    "to_fixed(x: float, digits?: int) -> string",
+    "The number written with this many decimals.",
+    Trait.DECIMALS,
+)
 def to_fixed(x: float, digits: int = 0) -> str:
     if not 0 <= digits <= 100:
         raise Fault("the number of decimals must be from 0 to 100")
-    return f"{x:.{digits}f}"
+    return f"{rounded(x, digits):.{digits}f}"
 
 
-@builtin("to_digit(digit: char, radix?: int) -> int", "The digit's value, or ().")
+@builtin("to_digit(digit: char, radix?: int) -> int|()", "The digit's value, or ().")
 def to_digit(digit: str, radix: int = 10) -> int | None:
     return int(digit, 36) if digit.isascii() and digit.isalnum() and int(digit, 36) < radix else None
 

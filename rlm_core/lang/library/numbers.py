@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.library.number_text import parse_int
+from rlm_core.lang.library.number_text import parse_int, rounded, to_int
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.comparing import without_nan
+from rlm_core.lang.runtime.declare import Trait
+from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.operators import power, subtract
 from rlm_core.lang.runtime.values import checked
 
@@ -13,6 +16,8 @@ builtin = Section("Numbers")
 
 
 @builtin("abs(x: number) -> number", "The number without its sign.")
+@inline((float,), "{0} if {0} > 0.0 else 0.0 - {0}")
+@inline((int,), "{0} if {0} > 0 else -{0}", "{0} > -9223372036854775808")
 def abs_(x: float) -> float:
     return checked(abs(x)) if isinstance(x, int) else abs(x)
 
@@ -22,20 +27,23 @@ def sign(x: float) -> int:
     return (x > 0) - (x < 0)
 
 
-def _whole(rounding: Callable[[float], int]) -> Callable[[float], float]:
-    return lambda x: math.copysign(rounding(x), x) if isinstance(x, float) and math.isfinite(x) else x
+def _whole(rounding: Callable[[float], int], positive: str) -> Callable[[float], float]:
+    @inline((float,), positive, "0.5 <= {0} < 1e15")
+    def apply(x: float) -> float:
+        return math.copysign(rounding(x), x) if isinstance(x, float) and math.isfinite(x) else x
+
+    return apply
 
 
-def _half_away_from_zero(x: float) -> int:
-    return math.trunc(x) + sign(x) * (abs(x - math.trunc(x)) >= 0.5)
-
-
-builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.")(
-    _whole(_half_away_from_zero)
+_round = _whole(lambda x: math.trunc(x) + sign(x) * (abs(x - math.trunc(x)) >= 0.5), "({0} + 0.5) // 1.0")
+builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.")(_round)
+builtin("floor(x: number) -> number", "The whole number at or below.")(_whole(math.floor, "{0} // 1.0"))
+builtin("ceiling(x: number) -> number", "The whole number at or above.")(_whole(math.ceil, "-(-{0} // 1.0)"))
+builtin("int(x: number) -> int", "The part before the point, as an integer.")(to_int)
+builtin("int(x: number) -> number", "As a method: of the same type as `x`.", Trait.METHOD)(
+    _whole(math.trunc, "{0} // 1.0")
 )
-builtin("floor(x: number) -> number", "The whole number at or below.")(_whole(math.floor))
-builtin("ceiling(x: number) -> number", "The whole number at or above.")(_whole(math.ceil))
-builtin("int(x: number) -> number", "The part before the point.")(_whole(math.trunc))
+builtin("int(text: string) -> int", "As a method too.", Trait.METHOD)(parse_int)
 builtin("int(text: string) -> int", "The same as `parse_int`.")(parse_int)
 builtin("fraction(x: float) -> float", "The part after the point.")(lambda x: math.modf(x)[0])
 builtin("is_even(n: int) -> bool", "Whether 2 divides it.")(lambda n: n % 2 == 0)
@@ -59,19 +67,15 @@ builtin("saturating_sub(a: int, b: int) -> int", "`a - b`, but not below 0, as f
 @builtin("round_to(x: number, digits: int) -> number", "The same as `round`.")
 @builtin("round(x: number, digits: int) -> number", "The nearest number with this many decimals.")
 def round_to(x: float, digits: int) -> float:
-    from decimal import ROUND_HALF_UP, Context, Decimal
-
     if abs(digits) > 18:
         raise Fault("the number of decimals must be from -18 to 18")
-    if not math.isfinite(x):
-        return x
-    rounded = Decimal(repr(x)).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=400))
-    return checked(int(rounded)) if isinstance(x, int) else float(rounded)
+    nearest = rounded(x, digits)
+    return checked(nearest) if isinstance(nearest, int) else nearest
 
 
 @builtin("clamp(x: number, low: number, high: number) -> number", "The nearest number from low to high.")
 def clamp(x: float, low: float, high: float) -> float:
-    nearest = max(low, min(x, high))
+    nearest = max(low, min(without_nan([x, low, high])[0], high))
     return float(nearest) if float in map(type, (x, low, high)) else nearest
 
 

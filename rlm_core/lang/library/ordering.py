@@ -1,4 +1,7 @@
-"""Sorting and extremes. Each takes a closure `|item|` or a field's name as the key, or a comparator."""
+"""Sorting and extremes. Each takes a closure `|item|` or a field's name as the key, or a comparator.
+
+Keys that are all text and all spell numbers, as a column of a CSV file does, are ordered as those numbers.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,47 +13,46 @@ from rlm_core.lang.library.counting import Key, keys_of
 from rlm_core.lang.library.general import collect
 from rlm_core.lang.library.number_text import number_in
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.declare import Changes
-from rlm_core.lang.runtime.meter import paced, reserve, tick
-from rlm_core.lang.runtime.operators import compare
-from rlm_core.lang.runtime.values import NUMBERS, SLOT_BYTES, Callback, Value, as_list, type_name
+from rlm_core.lang.runtime.comparing import compare, spells_number, without_nan
+from rlm_core.lang.runtime.declare import Trait
+from rlm_core.lang.runtime.inline import inline
+from rlm_core.lang.runtime.meter import paced, reserve
+from rlm_core.lang.runtime.values import SLOT_BYTES, Callback, Value, as_list, type_name
 
 builtin = Section("Order")
 Array = list[Value]
 
-_NUMBER_OR_BLANK = re.compile(r" ?([-+]?\d{1,18}(\.\d{1,30})?)?", re.ASCII)
+_NUMBER_OR_BLANK = re.compile(r" *+([-+]?(\d{1,18}(\.\d{1,30})?|\.\d{1,30})|NaN|nan)? *", re.ASCII)
 _QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could outlast the time limit
 
 
-def _comparable(items: Array, by: Key, *, read_numbers: bool = False) -> list[Any]:
+def _comparable(items: Array, by: Key) -> list[Any]:
     """For each item, a stand-in that Python's `<` orders as the script asks."""
     if isinstance(by, Callback) and by.arity == 2:
         return _ordered_by(by.run, items)
     keys = as_list(keys_of(items, by))
-    if read_numbers and all(type(key) is str and _NUMBER_OR_BLANK.fullmatch(key) for key in paced(keys)):
-        keys = list(map(number_in, paced(keys))) if any(keys) else keys
-    if _python_orders(keys) or _python_orders_rows(keys):
-        return keys
-    return _ordered_by(compare, keys)
+    if set(map(type, keys)) != {list} or set(map(len, keys)) not in ({1}, {2}, {3}, {4}):
+        return _native(keys) or _ordered_by(compare, keys)
+    # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
+    columns = [[key[index] for key in keys] for index in range(len(keys[0]))]
+    return list(paced(zip(*(_native(each) or _ordered_by(compare, each) for each in columns), strict=True)))
 
 
-def _python_orders(keys: Array) -> bool:
+def _native(keys: Array) -> Array | None:
+    """The keys as values that Python orders rightly by itself, if they are."""
     kinds = set(map(type, keys))
-    return kinds <= {int, float} or (kinds == {str} and sum(map(len, keys)) < _QUICK_CHARS)
-
-
-def _python_orders_rows(keys: Array) -> bool:
-    """Whether the keys are short arrays of one shape, such as `[-count, name]`."""
-    if set(map(type, keys)) != {list} or set(map(len, keys)) not in ({1}, {2}, {3}):
-        return False
-    return all(_python_orders([key[column] for key in keys]) for column in range(len(keys[0])))
+    if kinds == {str} and all(map(_NUMBER_OR_BLANK.fullmatch, paced(keys))) and any(keys):
+        return without_nan(list(map(number_in, paced(keys))))
+    if kinds == {str}:
+        is_written_number = all(map(spells_number, filter(None, paced(keys))))  # for `compare` to refuse
+        return keys if sum(map(len, keys)) < _QUICK_CHARS and not is_written_number else None
+    return without_nan(keys) if kinds <= {int, float} else None
 
 
 def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> list[Any]:
     def order(left: Value, right: Value) -> Value:
-        tick()
         result = comparator(left, right)
-        if type(result) in NUMBERS:
+        if type(result) is int or (type(result) is float and without_nan([result])):
             return result
         if type(result) is bool:  # as in Rhai: whether the two are in order
             return -1 if result else 1
@@ -60,11 +62,11 @@ def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> li
 
 
 @builtin("sorted(items: array, by?: fn|string) -> array", "The same as `sort`, but changes no variable.")
-@builtin("sort_by(items: array, by: fn|string) -> array", "The same as `sort`.", Changes.AS_STATEMENT)
+@builtin("sort_by(items: array, by: fn|string) -> array", "The same as `sort`.", Trait.STORED)
 @builtin(
     "sort(items: array, by?: fn|string) -> array",
     "In order: by value, by a field, by the key `|item|`, or with `a` first where `|a, b|` is below 0.",
-    Changes.AS_STATEMENT,
+    Trait.STORED,
 )
 def sort(items: Array, by: Key = None, descending: bool = False) -> Array:
     keys = _comparable(items, by)
@@ -76,31 +78,39 @@ def sort(items: Array, by: Key = None, descending: bool = False) -> Array:
 
 
 @builtin("order_desc(items: array) -> array", "Largest first, changing no variable.")
-@builtin("sort_desc(items: array, by?: fn|string) -> array", "Largest first.", Changes.AS_STATEMENT)
+@builtin("sort_desc(items: array, by?: fn|string) -> array", "Largest first.", Trait.STORED)
 def sort_desc(items: Array, by: Key = None) -> Array:
     return sort(items, by, descending=True)
 
 
-def _declare_extreme(name: str, choose: Callable[..., Any], comparative: str, superlative: str) -> None:
+def _declare_extreme(
+    name: str, choose: Callable[..., Any], wins: str, comparative: str, superlative: str
+) -> None:
     @builtin(f"{name}_by(items: array|map, by: fn|string) -> any", f"`{name}`, also of a map's entries.")
     @builtin(
         f"{name}(items: array, by?: fn|string) -> any",
-        f"The first {superlative} item, or (). Texts that all spell numbers count as numbers.",
+        f"The first {superlative} item, or ().",
+        Trait.SPREADS,
     )
     def of_items(items: Array | dict[str, Value], by: Key = None) -> Value:
         items = collect(items)
-        keys = _comparable(items, by, read_numbers=True)
+        keys = _comparable(items, by)
         return items[choose(range(len(items)), key=keys.__getitem__)] if items else None
 
     @builtin(f"{name}(a: number, b: number, more...: number) -> number", f"The {comparative}.")
+    @inline((int, int), f"{{1}} if {{1}} {wins} {{0}} else {{0}}")
+    @inline((float, float), f"{{1}} if {{1}} {wins} {{0}} else {{0}}", "{0} == {0} and {1} == {1}")
     def of_numbers(*numbers: float) -> Value:
-        return float(choose(numbers)) if float in map(type, numbers) else choose(numbers)
+        best = choose(without_nan(list(numbers)))
+        return float(best) if float in map(type, numbers) else best
 
-    builtin(f"{name}(a: string|char, b: string|char) -> string", f"The {comparative}.")(choose)
+    @builtin(f"{name}(a: string|char, b: string|char) -> string|char", f"The {comparative}.")
+    def of_texts(a: str, b: str) -> Value:
+        return of_items([a, b]) if spells_number(a) and spells_number(b) else choose(a, b)
 
 
-_declare_extreme("min", min, "smaller", "smallest")
-_declare_extreme("max", max, "larger", "largest")
+_declare_extreme("min", min, "<", "smaller", "smallest")
+_declare_extreme("max", max, ">", "larger", "largest")
 
 builtin("compare(a: any, b: any) -> int", "-1, 0 or 1, for a comparator.")(compare)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from rlm_core.lang.errors import Fault, LimitFault, shorten
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.declare import Shown
+from rlm_core.lang.runtime.declare import Shown, Trait
 from rlm_core.lang.runtime.display import join_text
 from rlm_core.lang.runtime.meter import allowances, reserve, tick
 from rlm_core.lang.runtime.pattern import PatternError, compile_pattern
@@ -20,7 +20,7 @@ from rlm_core.lang.runtime.values import Value, text_bytes
 if TYPE_CHECKING:
     from regex import Match, Pattern
 
-builtin = Section("Regular expressions")
+builtin = partial(Section("Regular expressions"), traits=Trait.SWAPPED)
 
 _REFERENCE = re.compile(r"(\$\$|\$&|[$\\]\d{1,4}|\$\{\w{1,99}\}|\\g<\w{1,99}>)", re.ASCII)
 _MAX_REPLACEMENT = 100_000
@@ -89,13 +89,13 @@ def regex_match(pattern: str, text: str) -> bool:
 
 
 @builtin(
-    "regex_captures(pattern: string, text: string) -> array",
+    "regex_captures(pattern: string, text: string) -> array|()",
     "[whole match, group 1, ...], or ().",
     shown=Shown.EXPLAINED,
 )
 def regex_captures(pattern: str, text: str) -> list[Value] | None:
     match = _first_match(pattern, text)
-    return _groups(match) if match else None
+    return None if match is None else [match[0], *match.groups()] if len(text) < _SHORT else _groups(match)
 
 
 @builtin("regex_captures_all(pattern: string, text: string) -> array", "`regex_captures` for every match.")
@@ -103,7 +103,9 @@ def regex_captures_all(pattern: str, text: str) -> list[Value]:
     return list(map(_groups, _matches(pattern, text)))
 
 
-@builtin("regex_find(pattern: string, text: string) -> string", "The first of `regex_find_all`, or ().")
+@builtin(
+    "regex_find(pattern: string, text: string) -> string|array|()", "The first of `regex_find_all`, or ()."
+)
 def regex_find(pattern: str, text: str) -> Value:
     match = _first_match(pattern, text)
     return _extracted(match) if match else None

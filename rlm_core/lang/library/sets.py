@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from rlm_core.lang.library.counting import Key, keys_of
 from rlm_core.lang.library.ordering import sort
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.comparing import as_number, unconverted
 from rlm_core.lang.runtime.display import debug
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.operators import add
@@ -55,6 +56,10 @@ def difference(items: Array, others: Array) -> Array:
 
 def _sifted(items: Array, others: Array, *, shared: bool) -> Array:
     known = set(map(_hashable, others))
+    for ours, theirs in ((items, known), (others, set(map(_hashable, items)))):
+        for text in paced(ours) if {int, float} & set(map(type, theirs)) else ():
+            if as_number(text) in theirs and text not in theirs:
+                raise unconverted(text, as_number(text))
     return [item for item in unique(items) if (_hashable(item) in known) is shared]
 
 

@@ -3,8 +3,9 @@
 from rlm_core.lang.library.spans import start_of
 from rlm_core.lang.library.strings import copied, last_index_of, replace, sub_string
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.inline import SHORT, inline
 from rlm_core.lang.runtime.meter import paced
-from rlm_core.lang.runtime.values import Char
+from rlm_core.lang.runtime.values import CHARS, Char
 
 builtin = Section("Splitting strings")
 
@@ -15,6 +16,7 @@ _SPACES = " \t\n\r\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u30
 
 
 @builtin("split(text: string, separator: string, pieces?: int) -> array", "The pieces between separators.")
+@inline((str, str), "{0}.split({1})", "{0} and {1} and " + SHORT)
 def split(text: str, separator: str, pieces: int | None = None) -> list[str]:
     cuts = len(text) + 1 if pieces is None else max(pieces - 1, 0)
     if separator == "\n" and not text:
@@ -27,6 +29,7 @@ def split(text: str, separator: str, pieces: int | None = None) -> list[str]:
 
 @builtin("split_whitespace(text: string) -> array", "The words between white space.")
 @builtin("split(text: string) -> array", "The same as `split_whitespace`.")
+@inline((str,), "{0}.split()", SHORT)
 def split_whitespace(text: str) -> list[str]:
     return copied(text, len(text) // 2 if len(text) < _SHORT else sum(map(text.count, _SPACES))).split()
 
@@ -48,12 +51,12 @@ def split_rev(text: str, separator: str, pieces: int | None = None) -> list[str]
     return [piece[::-1] for piece in paced(split(copied(text)[::-1], copied(separator)[::-1], pieces))]
 
 
-@builtin("split_once(text: string, separator: string) -> array", "[before, after] the first one, or ().")
+@builtin("split_once(text: string, separator: string) -> array|()", "[before, after] the first one, or ().")
 def split_once(text: str, separator: str) -> list[str] | None:
     return _around(text, text.find(separator), separator)
 
 
-@builtin("rsplit_once(text: string, separator: string) -> array", "[before, after] the last one, or ().")
+@builtin("rsplit_once(text: string, separator: string) -> array|()", "[before, after] the last one, or ().")
 def rsplit_once(text: str, separator: str) -> list[str] | None:
     return _around(text, last_index_of(text, separator), separator)
 
@@ -78,4 +81,4 @@ def lines(text: str) -> list[str]:
 
 @builtin("to_chars(text: string, start?: int|range, length?: int) -> array", "The characters, or a part's.")
 def to_chars(text: str, start: int | range = 0, length: int | None = None) -> list[Char]:
-    return list(paced(map(Char, sub_string(text, start, length))))
+    return list(paced(map(CHARS.__getitem__, sub_string(text, start, length))))

@@ -4,25 +4,18 @@ import heapq
 import math
 import random
 from collections.abc import Iterable
+from functools import reduce
 
 from rlm_common.wording import plural
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.counting import Key, keys_of
 from rlm_core.lang.library.number_text import number_in
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.comparing import without_nan
 from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.meter import paced, reserve, tick
 from rlm_core.lang.runtime.operators import multiply
-from rlm_core.lang.runtime.values import (
-    NUMBERS,
-    SLOT_BYTES,
-    TEXTS,
-    Callback,
-    Value,
-    as_list,
-    checked,
-    type_name,
-)
+from rlm_core.lang.runtime.values import NUMBERS, SLOT_BYTES, TEXTS, Value, as_list, checked, type_name
 
 builtin = Section("Statistics")
 Items = Iterable[Value]
@@ -61,7 +54,7 @@ def sum_(numbers: Items, key: Key = None) -> Value:
 
 @builtin("product(numbers: array) -> number", "The numbers multiplied together.")
 def product(numbers: Items) -> Value:
-    return Callback(2, multiply).fold(1, paced(_numbers(numbers)))
+    return reduce(multiply, paced(_numbers(numbers)), 1)
 
 
 @builtin("mean(numbers: array) -> float", "The average.", shown=Shown.NAMED)
@@ -96,9 +89,7 @@ def quantile(numbers: Items, fraction: float) -> Value:
 def _interpolated(numbers: Items, part: float, whole: int) -> Value:
     if not 0 <= part <= whole:
         raise Fault(f"the rank must be from 0 to {whole}")
-    found = _numbers(numbers, at_least=1)
-    if any(map(math.isnan, found)):
-        return math.nan
+    found = without_nan(_numbers(numbers, at_least=1))
     reserve(8 * SLOT_BYTES * len(found))
     ordered = sorted(found)
     rank, rest = divmod(part * (len(ordered) - 1), whole)

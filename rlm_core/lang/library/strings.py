@@ -6,11 +6,12 @@ from collections.abc import Callable
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.spans import span_of, start_of
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.declare import Changes
+from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text, preview
+from rlm_core.lang.runtime.inline import SHORT, inline
 from rlm_core.lang.runtime.meter import reserve, tick
-from rlm_core.lang.runtime.operators import multiply
-from rlm_core.lang.runtime.values import Char, Value, text_bytes
+from rlm_core.lang.runtime.operators import repeat
+from rlm_core.lang.runtime.values import GAP, Char, Value, text_bytes
 
 builtin = Section("Strings")
 
@@ -30,17 +31,30 @@ def bytes_(text: str) -> int:
 
 
 @builtin("sub_string(text: string, start: int|range, length?: int) -> string", "A part, by start and length.")
-@builtin("crop(text: string, start: int|range, length?: int) -> string", "Keep a part.", Changes.AS_STATEMENT)
+@builtin("crop(text: string, start: int|range, length?: int) -> string", "Keep a part.", Trait.STORED)
+@inline((str, int, int), "{0}[{1} : {1} + {2}]", "{1} >= 0 and 0 <= {2} < 16384")
+@inline((str, int), "{0}[{1} :]", SHORT)
 def sub_string(text: str, start: int | range, length: int | None = None) -> str:
     span = span_of(len(text), start, length)
     reserve((span.stop - span.start) * (1 if text.isascii() else 4))
     return text[span]
 
 
-@builtin("substring(text: string, start: int, end?: int) -> string", "A part, by start and end.")
 @builtin("slice(text: string, start: int, end?: int) -> string", "A part, by start and end.")
-def substring(text: str, start: int, end: int | None = None) -> str:
+@inline((str, int, int), "{0}[{1} : {2}]", SHORT)
+def slice_(text: str, start: int, end: int | None = None) -> str:
     return sub_string(text, range(*slice(start, end).indices(len(text))))
+
+
+@builtin("substring(text: string, start: int, end?: int) -> string", "The same, with no negative position.")
+@inline((str, int, int), "{0}[{1} : {2}]", "0 <= {1} <= {2} < 16384")
+@inline((str, int), "{0}[{1} :]", "{1} >= 0 and " + SHORT)
+def substring(text: str, start: int, end: int | None = None) -> str:
+    if start < 0 or (end is not None and end < min(start, len(text))):
+        raise Fault(
+            "`substring` needs 0 <= start <= end; `slice` counts from the end, `sub_string` takes a length"
+        )
+    return slice_(text, start, end)
 
 
 @builtin("skip(text: string, count: int) -> string", "All but the start.")
@@ -48,20 +62,23 @@ def skip(text: str, count: int) -> str:
     return sub_string(text, max(count, 0))
 
 
-@builtin("chop(text: string, length: int) -> string", "Keep the end.", Changes.AS_STATEMENT)
+@builtin("chop(text: string, length: int) -> string", "Keep the end.", Trait.STORED)
 def chop(text: str, length: int) -> str:
     return sub_string(text, -length) if length > 0 else ""
 
 
 @builtin("take(text: string, length: int) -> string", "The start.")
-@builtin("truncate(text: string, length: int) -> string", "Keep the start.", Changes.AS_STATEMENT)
+@builtin("truncate(text: string, length: int) -> string", "Keep the start.", Trait.STORED)
 def truncate(text: str, length: int) -> str:
     return sub_string(text, 0, length)
 
 
 @builtin("index_of(text: string, part: string, start?: int) -> int", "Where the part first is, or -1.")
+@inline((str, str), "{0}.find({1})", "{1}", tries=True, untested=True)
+@inline((str, str, int), "{0}.find({1}, {2})", "{1}", tries=True, untested=True)
 def index_of(text: str, part: str, start: int = 0) -> int:
-    return text.find(part, start_of(len(text), start))
+    start = start_of(len(text), start)
+    return text.find(part, start) if start < len(text) else -1
 
 
 @builtin("last_index_of(text: string, part: string) -> int", "Where the part last is, or -1.")
@@ -86,28 +103,30 @@ _declare_find("find", index_of)
 _declare_find("rfind", last_index_of)
 
 
-@builtin("matches(text: string, part: string) -> array", "The part, once for each time it occurs. No regex.")
-def matches(text: str, part: str) -> Value:
-    return multiply([part], text.count(part))
-
-
 builtin("count(text: string, part: string) -> int", "How often the part occurs, without overlap.")(str.count)
 builtin("starts_with(text: string, part: string) -> bool", "Whether it starts so.")(str.startswith)
 builtin("ends_with(text: string, part: string) -> bool", "Whether it ends so.")(str.endswith)
-builtin("repeat(text: string, times: int) -> string", "The text, so many times over.")(multiply)
+builtin("repeat(text: string, times: int) -> string", "The text, so many times over.")(repeat)
 
 
-@builtin("get(text: string, index: int) -> char", "The character there, or ().")
+@builtin("get(text: string, index: int) -> char|()", "The character there, or ().")
 def get(text: str, index: int) -> Char | None:
     return Char(text[index]) if -len(text) <= index < len(text) else None
 
 
 def _declare_trim(name: str, strip: Callable[[str, str | None], str], where: str) -> None:
+    def outline(text: str, characters: str | None = None) -> str:
+        return (
+            GAP if GAP in (characters or "") else GAP.join(trim(part, characters) for part in text.split(GAP))
+        )
+
     @builtin(
         f"{name}(text: string, characters?: string) -> string",
         f"Without white space, or any of these characters, at {where}.",
-        Changes.AS_STATEMENT,
+        Trait.STORED,
+        outline=outline,
     )
+    @inline((str,), f"{{0}}.{strip.__name__}()", SHORT, tries=True, untested=True)
     def trim(text: str, characters: str | None = None) -> str:
         if characters and len(characters) > _MAX_TRIMMED_SET:
             raise Fault(f"`{name}` takes at most {_MAX_TRIMMED_SET} characters to remove")
@@ -148,22 +167,33 @@ def remove_suffix(text: str, part: str) -> str:
     return copied(text).removesuffix(part)
 
 
-@builtin("strip_prefix(text: string, part: string) -> string", "What follows this start, or ().")
+@builtin("strip_prefix(text: string, part: string) -> string|()", "What follows this start, or ().")
 def strip_prefix(text: str, part: str) -> str | None:
     return remove_prefix(text, part) if text.startswith(part) else None
 
 
-@builtin("strip_suffix(text: string, part: string) -> string", "What comes before this end, or ().")
+@builtin("strip_suffix(text: string, part: string) -> string|()", "What comes before this end, or ().")
 def strip_suffix(text: str, part: str) -> str | None:
     return remove_suffix(text, part) if text.endswith(part) else None
+
+
+def _outline_of_replace(text: str, old: str, new: str, times: int = -1) -> str:
+    if not old or GAP in old:
+        return GAP
+    # `old` may lie across a gap, so only the text before its first character is sure to stay.
+    return (
+        text.partition(GAP)[0].partition(old[0])[0] + GAP if GAP in text else replace(text, old, new, times)
+    )
 
 
 @builtin("replacen(text: string, old: string, new: string, times: int) -> string", "Replace the first few.")
 @builtin(
     "replace(text: string, old: string, new: string, times?: int) -> string",
     "Replace every `old`, or the first few.",
-    Changes.AS_STATEMENT,
+    Trait.STORED,
+    outline=_outline_of_replace,
 )
+@inline((str, str, str), "{0}.replace({1}, {2})", "len({0}) * len({2}) < 16384 > len({0})")
 def replace(text: str, old: str, new: str, times: int = -1) -> str:
     size = len(text) + len(new) * (text.count(old) if times < 0 else min(times, text.count(old)))
     reserve(size if text.isascii() and new.isascii() else 4 * size)
@@ -172,13 +202,11 @@ def replace(text: str, old: str, new: str, times: int = -1) -> str:
 
 def _filling(text: str, length: int, fill: str) -> list[str]:
     times, rest = divmod(max(length - len(text), 0), max(len(fill), 1))
-    return [multiply(fill, times), fill[:rest]]
+    return [repeat(fill, times), fill[:rest]]
 
 
 @builtin("pad_end(text: string|number, length: int, fill?: string) -> string", "Fill out on the right.")
-@builtin(
-    "pad(text: string, length: int, fill?: string) -> string", "Fill out on the right.", Changes.AS_STATEMENT
-)
+@builtin("pad(text: string, length: int, fill?: string) -> string", "Fill out on the right.", Trait.STORED)
 def pad(text: Value, length: int, fill: str = " ") -> str:
     return join_text([display(text), *_filling(display(text), length, fill)])
 
@@ -200,7 +228,7 @@ def zfill(text: Value, length: int) -> str:
 
 
 @builtin("reversed(text: string) -> string", "The same as `reverse`, but changes no variable.")
-@builtin("reverse(text: string) -> string", "Back to front.", Changes.AS_STATEMENT)
+@builtin("reverse(text: string) -> string", "Back to front.", Trait.STORED)
 def reverse(text: str) -> str:
     return copied(text)[::-1]
 
@@ -211,13 +239,15 @@ def _same_kind(text: str, changed: str) -> str:
     return changed
 
 
-@builtin("to_upper(text: string|char) -> string", "In upper case.")
+@builtin("to_upper(text: string|char) -> string|char", "In upper case.")
+@inline((str,), "{0}.upper()", SHORT)
 def to_upper(text: str) -> str:
     reserve(len(text) if text.isascii() else 16 * len(text))
     return _same_kind(text, text.upper())
 
 
-@builtin("to_lower(text: string|char) -> string", "In lower case.")
+@builtin("to_lower(text: string|char) -> string|char", "In lower case.")
+@inline((str,), "{0}.lower()", SHORT)
 def to_lower(text: str) -> str:
     reserve(len(text) if text.isascii() else 16 * len(text))
     return _same_kind(text, text.lower())
@@ -265,35 +295,35 @@ for _name, (_test, _kind) in _CLASSES.items():
 builtin("is_ascii(text: string) -> bool", "Whether it has only ASCII characters.")(str.isascii)
 
 
-@builtin("make_upper(text: string|char)", "Change to upper case.", Changes.ALWAYS)
+@builtin("make_upper(text: string|char)", "Change to upper case.", Trait.CHANGES)
 def make_upper(text: str) -> tuple[str, None]:
     return to_upper(text), None
 
 
-@builtin("make_lower(text: string|char)", "Change to lower case.", Changes.ALWAYS)
+@builtin("make_lower(text: string|char)", "Change to lower case.", Trait.CHANGES)
 def make_lower(text: str) -> tuple[str, None]:
     return to_lower(text), None
 
 
-@builtin("append(text: string, value: any)", "Add to the end.", Changes.ALWAYS)
-@builtin("push(text: string, value: string)", "Add to the end.", Changes.ALWAYS)
+@builtin("append(text: string, value: any)", "Add to the end.", Trait.CHANGES | Trait.ADDS)
+@builtin("push(text: string, value: string)", "Add to the end.", Trait.CHANGES | Trait.ADDS)
 def append(text: str, value: Value) -> tuple[str, None]:
     return join_text([text, display(value)]), None
 
 
-@builtin("set(text: string, index: int, new: char)", "Change one character.", Changes.ALWAYS)
+@builtin("set(text: string, index: int, new: char)", "Change one character.", Trait.CHANGES)
 def set_(text: str, index: int, new: Char) -> tuple[str, None]:
     if get(text, index) is None:
         return text, None
     return join_text([copied(text)[:index], new, text[index % len(text) + 1 :]]), None
 
 
-@builtin("remove(text: string, part: string)", "Remove every `part`.", Changes.ALWAYS)
+@builtin("remove(text: string, part: string)", "Remove every `part`.", Trait.CHANGES)
 def remove(text: str, part: str) -> tuple[str, None]:
     return replace(text, part, ""), None
 
 
-@builtin("pop(text: string, count?: int) -> string", "Remove and give the last character(s).", Changes.ALWAYS)
+@builtin("pop(text: string, count?: int) -> string|char|()", "Remove and give the end.", Trait.CHANGES)
 def pop(text: str, count: int | None = None) -> tuple[str, str | None]:
     if count is None:
         return copied(text)[:-1], get(text, -1)
@@ -301,6 +331,6 @@ def pop(text: str, count: int | None = None) -> tuple[str, str | None]:
     return copied(text)[:cut], text[cut:]
 
 
-@builtin("clear(text: string)", "Make it empty.", Changes.ALWAYS)
+@builtin("clear(text: string)", "Make it empty.", Trait.CHANGES)
 def clear(text: str) -> tuple[str, None]:
     return "", None

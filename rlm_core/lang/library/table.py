@@ -1,37 +1,20 @@
 """The table that the standard built-ins are declared in."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from rlm_core.lang.library.aliases import ALIASES
-from rlm_core.lang.runtime.declare import Changes, Effect, Library, Shown
-
-F = TypeVar("F", bound=Callable[..., Any])
+from rlm_core.lang.runtime.declare import NO_TRAITS, Effect, Library, Shown, Trait
+from rlm_core.lang.runtime.inline import F
 
 STANDARD = Library(ALIASES)
 
 
 class Section:
-    """A decorator that declares pure built-ins under one heading of the reference."""
+    """Declares built-ins under one heading of the manual. By default they are pure, and not shown."""
 
     def __init__(self, title: str) -> None:
-        self.title = title
+        self._defaults = {"effect": Effect.PURE, "shown": Shown.HIDDEN, "section": title}
 
-    def __call__(
-        self,
-        signature: str,
-        help: str,
-        changes: Changes = Changes.NEVER,
-        *,
-        streams: bool = False,
-        shown: Shown = Shown.HIDDEN,
-    ) -> Callable[[F], F]:
-        return STANDARD.function(
-            signature,
-            help,
-            effect=Effect.PURE,
-            changes=changes,
-            streams=streams,
-            section=self.title,
-            shown=shown,
-        )
+    def __call__(self, signature: str, help: str, traits: Trait = NO_TRAITS, **more: Any) -> Callable[[F], F]:
+        return STANDARD.function(signature, help, traits, **self._defaults | more)

@@ -58,7 +58,8 @@ class Calls:
 
     def __init__(self, waker: threading.Event) -> None:
         self.made: Counter[Invocation] = Counter()  # by the real run, so far
-        self.reads: dict[Invocation, Value | ScriptFailure] = {}  # by the scout, for the real run
+        # By the scout, for the real run: each read's result, and what it passed to `when_used`.
+        self.reads: dict[Invocation, tuple[Value | ScriptFailure, list[Callable[[], None]]]] = {}
         self.unfinished: set[Future[Value]] = set()
         self.finished = 0
         self.scouted = 0  # how many calls the scout has looked for

@@ -1,21 +1,16 @@
 """What the scout does at a built-in that has an effect. This is where calls are started early."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
 
 from rlm_core.lang.errors import ScriptFailure
 from rlm_core.lang.overlap.calls import Invocation, reply_of
-from rlm_core.lang.overlap.doubt import Regions, Stop
+from rlm_core.lang.overlap.pace import Pace
+from rlm_core.lang.overlap.regions import Regions, Stop
 from rlm_core.lang.overlap.unknowns import REPLY, UNKNOWN, any_unknown, may_equal
-from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.declare import Effect, Overloads, Trait
 from rlm_core.lang.runtime.values import Value
-
-if TYPE_CHECKING:
-    from rlm_core.lang.overlap.lookahead import Lookahead
 
 
 class Finished(Stop):
@@ -23,10 +18,12 @@ class Finished(Stop):
 
 
 class Effects:
-    def __init__(self, lookahead: Lookahead, scopes: Regions) -> None:
-        self._lookahead = lookahead
-        self._run = lookahead.run
-        self._scopes = scopes
+    """Numbers the calls of one pass as the real run will, and starts those that it is sure to make."""
+
+    def __init__(self, pace: Pace, regions: Regions) -> None:
+        self._pace = pace
+        self._run = pace.run
+        self._regions = regions
         self._passed: Counter[Invocation] = Counter()  # calls that the real run is sure to make
         self._possible: set[Invocation] = set()  # calls that it may make
         self._vague: list[tuple[str, Sequence[Value]]] = []  # calls whose arguments are not all known
@@ -38,21 +35,21 @@ class Effects:
 
     def perform(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         if overloads.effect is Effect.BARRIER:
-            is_end = overloads.name == "final_answer" and not self._scopes.doubted
-            raise Finished if is_end and not self._scopes.innermost("try") else Stop
+            is_end = Trait.ANSWERS in overloads.traits and not self._regions.uncertain
+            raise Finished if is_end and not self._regions.innermost("try") else Stop
         if overloads.effect is Effect.CALL:
             return self._call(overloads, given)
         if overloads.effect is Effect.JOB:
             return self._unknown(UNKNOWN)
         if overloads.effect is Effect.WRITE:
-            if overloads.name == "remember":
+            if Trait.REMEMBERS in overloads.traits:
                 self._remembered.append(given[0])
-            if overloads.name not in ("print", "print_cell", "debug"):
-                self._scopes.note_risk()
-            return UNKNOWN if any(overloads.gives) else None
-        if any_unknown(given) or self._scopes.doubted:
+            if Trait.SAFE not in overloads.traits:
+                self._regions.note_risk()
+            return UNKNOWN if overloads.gives else None
+        if any_unknown(given) or self._regions.uncertain:
             return self._unknown(UNKNOWN)
-        if overloads.name != "recall":
+        if Trait.RECALLS not in overloads.traits:
             return self._read(overloads, given)
         if any(may_equal(key, given[0]) for key in self._remembered):
             return UNKNOWN
@@ -65,7 +62,7 @@ class Effects:
         return self._unknown(REPLY if overloads.gives == {"string"} else UNKNOWN)
 
     def _unknown(self, value: Value) -> Value:
-        self._scopes.note_risk()
+        self._regions.note_risk()
         return value
 
     def _read(self, overloads: Overloads, given: Sequence[Value]) -> Value:
@@ -75,7 +72,7 @@ class Effects:
             meter = self._run.meter
             actions = meter.deferred = []
             try:
-                with self._lookahead.for_the_real_run():
+                with self._pace.for_the_real_run():
                     reads[request] = self._run.perform(builtin, arguments), actions
             except ScriptFailure as failure:
                 reads[request] = failure.renewed(), actions
@@ -92,14 +89,14 @@ class Effects:
             return self._unknown_reply(overloads)
         builtin, arguments = self._run.prepare(overloads, given)
         request, calls = Invocation.of(builtin, arguments), self._run.calls
-        if self._scopes.doubted:
+        if self._regions.uncertain:
             self._possible.add(request)
             return self._unknown_reply(overloads)
         occurrence = calls.made[request] + self._passed[request]
         self._passed[request] += 1
         future = calls.find(request, occurrence)
         if not future:
-            future = self._lookahead.start(request, occurrence, self._run.bind(builtin, arguments))
+            future = self._pace.start(request, occurrence, self._run.bind(builtin, arguments))
         # If an equal call may have been skipped, the real run is still sure to make this occurrence, but
         # perhaps at that earlier place. The reply that belongs here is then another one.
         if not future.done() or request in self._possible or self._resembles_vague(builtin.name, given):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from rlm_core.lang.overlap.doubt import Regions
+from rlm_core.lang.overlap.regions import Regions
 from rlm_core.lang.overlap.unknowns import Unknown
-from rlm_core.lang.runtime.values import Callback, Value
+from rlm_core.lang.runtime.values import Callback, Closure, Value
 
 
 class Undecided(Exception):
@@ -17,18 +17,18 @@ class Undecided(Exception):
 class Probe(Callback):
     """A closure as the scout hands it to a built-in."""
 
-    def __init__(self, arity: int, apply: Callable[..., Value], scopes: Regions) -> None:
+    def __init__(self, closure: Closure, apply: Callable[..., Value], regions: Regions) -> None:
         self.apply = apply
-        self.scopes = scopes
-        super().__init__(arity, lambda *row: self._decided(self.apply(*row), complete=False))
+        self.regions = regions
+        super().__init__(closure.function, lambda *row: self._decided(self.apply(*row), complete=False))
 
     def each(self, *columns: Iterable[Value]) -> Iterator[Value]:
-        with self.scopes.open("loop"):
+        with self.regions.open("loop"):
             results = [self.apply(*row) for row in self.rows_of(columns)]
         return iter([self._decided(result, complete=True) for result in results])
 
     def fold(self, total: Value, items: Iterable[Value]) -> Value:
-        with self.scopes.open("loop"):
+        with self.regions.open("loop"):
             for row in self.rows_of((items,), besides=1):
                 total = self.apply(total, *row)
         return self._decided(total, complete=True)

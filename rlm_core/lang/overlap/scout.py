@@ -1,50 +1,46 @@
-"""The scout: an interpreter of steps that starts where the real run is waiting, and tolerates unknowns.
+"""The scout: an abstract interpreter of steps, which starts where the real run is waiting.
 
-On known values it calls the very operators and built-ins that the real run does.
+A value that depends on a reply it has not got is an unknown. On known values it calls the very operators and
+built-ins that the real run does.
 """
-
-from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.steps import Function, Step
 from rlm_core.lang.errors import Fault, Thrown
-from rlm_core.lang.overlap.doubt import Leave, Region, Regions, Stop
 from rlm_core.lang.overlap.effects import Effects, Finished
+from rlm_core.lang.overlap.pace import Pace
 from rlm_core.lang.overlap.probe import Probe, Undecided
+from rlm_core.lang.overlap.regions import Leave, Region, Regions, Stop
+from rlm_core.lang.overlap.skim import Skimmers
 from rlm_core.lang.overlap.snapshot import Paused
 from rlm_core.lang.overlap.unknowns import UNKNOWN, PartlyKnown, Unknown, any_unknown, estimate
 from rlm_core.lang.overlap.variables import Box, Frame, Variables
 from rlm_core.lang.runtime.declare import Effect, Overloads
-from rlm_core.lang.runtime.operators import callable_value, walk, walk_pairs
+from rlm_core.lang.runtime.operators import callable_value
 from rlm_core.lang.runtime.values import Closure, Value
 
-if TYPE_CHECKING:
-    from rlm_core.lang.overlap.lookahead import Lookahead
-
 MAX_BLOCK_DEPTH = 80
-MAX_DOUBTED_TURNS = 200
+MAX_UNCERTAIN_ITERATIONS = 200
 Path = Sequence[Step]  # leads from a block, through the steps in progress, to where to go on from
 
 
 class Scout:
     """One pass ahead of the real run."""
 
-    def __init__(self, lookahead: Lookahead, paused: list[Paused], awaited: Future[str]) -> None:
-        self.lookahead = lookahead
-        self.facts = lookahead.run.facts
-        self.names = lookahead.run.meter.names
-        self.scopes = Regions()
-        self.variables = Variables(self.facts, self.scopes, self.names)
-        self.effects = Effects(lookahead, self.scopes)
+    def __init__(self, pace: Pace, skimmers: Skimmers, paused: list[Paused]) -> None:
+        self.pace, self.skimmers = pace, skimmers
+        self.facts = pace.run.facts
+        self.names = pace.run.meter.names
+        self.regions = Regions()
+        self.variables = Variables(self.facts, self.regions, self.names)
+        self.effects = Effects(pace, self.regions)
         self.paused = deque(paused)
-        self.traces = deque(lookahead.run.traces)
-        self.awaited = awaited
+        self.traces = deque(pace.run.traces)
         self.depth = 0
 
     def go(self) -> bool:
@@ -63,17 +59,17 @@ class Scout:
         if self.depth >= MAX_BLOCK_DEPTH:
             raise Stop
         self.depth += 1
-        self.lookahead.breathe()
+        self.pace.let_others_run()
         try:
             for step in block[block.index(path[0]) :] if path else block:
                 self.step(frame, step, path[1:])
                 path = ()
         except Fault as fault:
-            fault.at = self.lookahead.run.offset_of(fault) or step.at
-            guard = self.scopes.innermost("try")
+            fault.at = self.pace.run.offset_of(fault) or step.at
+            guard = self.regions.innermost("try")
             if not guard and isinstance(fault, Thrown):
                 raise Stop from None
-            raise Leave(guard, self.lookahead.run.caught(fault)) from None
+            raise Leave(guard, self.pace.run.caught(fault)) from None
         finally:
             self.depth -= 1
 
@@ -87,18 +83,18 @@ class Scout:
                 self.block(frame, then if operands[0] else otherwise)
             case steps.If():
                 for branch in step.blocks:
-                    with self.scopes.open("branch", doubted=True):
+                    with self.regions.open("branch", uncertain=True):
                         self.block(frame, branch)
             case steps.Loop() | steps.For():
                 self.loop(frame, step, operands, path)
             case steps.Try():
                 self.try_(frame, step, path)
             case steps.Return():
-                raise Leave(self.scopes.innermost("function"), operands[0])
+                raise Leave(self.regions.innermost("function"), operands[0])
             case steps.Break():
-                raise Leave(self.scopes.innermost("loop"))
+                raise Leave(self.regions.innermost("loop"))
             case steps.Continue():
-                raise Leave(self.scopes.innermost("turn"))
+                raise Leave(self.regions.innermost("iteration"))
             case steps.Throw():
                 raise Thrown(operands[0])
             case _:
@@ -110,8 +106,8 @@ class Scout:
             case steps.Compute() if not any_unknown(operands):
                 return step.function(*operands)
             case steps.Compute():
-                self.scopes.note_risk()
-                return estimate(step.name, step.function, operands)
+                self.regions.note_risk()
+                return estimate(step, operands)
             case steps.Update():
                 return self.variables.update(frame, step, operands)
             case steps.Call():
@@ -121,59 +117,59 @@ class Scout:
                 return Closure(function, _never_called, _captured(function, cells))
         return operands[0]
 
-    def turn(self, frame: Frame, step: Step, path: Path = (), values: Iterable[Value] = ()) -> None:
-        with self.scopes.open("turn"):
+    def iterate(self, frame: Frame, step: Step, path: Path = (), values: Iterable[Value] = ()) -> None:
+        with self.regions.open("iteration"):
             for variable, value in zip(step.bound, values, strict=False):
                 self.variables.declare(frame, variable, value)
             self.block(frame, step.blocks[0], path)
 
-    def settle(self, loop: Region, turn: Callable[[], object]) -> None:
-        """Stand for any number of turns: go round in doubt until no more variables become unknown."""
-        loop.doubted = True
+    def to_fixpoint(self, loop: Region, iterate: Callable[[], object]) -> None:
+        """Stand for any iterations: repeat an uncertain one until nothing outside is widened."""
+        loop.uncertain = True
         while True:
-            seen = len(self.variables.losses)
-            turn()
-            if all(born > loop.born for born in self.variables.losses[seen:]):
+            seen = len(self.variables.widened)
+            iterate()
+            if all(created > loop.created for created in self.variables.widened[seen:]):
                 return
 
     def loop(self, frame: Frame, step: Step, operands: list[Value], path: Path) -> None:
         subject = operands[0] if operands else None
         if isinstance(subject, Unknown):
-            self.scopes.note_risk()
-        with self.scopes.open("loop") as loop:
+            self.regions.note_risk()
+        with self.regions.open("loop") as loop:
             if path:
-                self.turn(frame, step, path)
+                self.iterate(frame, step, path)
             items = self.items_of(frame, step, operands)
-            if items is None or not self.turns(frame, step, items, skim=not isinstance(subject, Unknown)):
-                self.settle(loop, lambda: self.turn(frame, step, values=[UNKNOWN, UNKNOWN]))
+            if items is None or not self.iterate_over(
+                frame, step, items, skim=not isinstance(subject, Unknown)
+            ):
+                self.to_fixpoint(loop, lambda: self.iterate(frame, step, values=[UNKNOWN, UNKNOWN]))
 
     def items_of(self, frame: Frame, step: Step, operands: list[Value]) -> Iterator[Value] | None:
         """What is left for a loop to visit, if that is known."""
         if not isinstance(step, steps.For):
             return repeat(())
         if not operands:
-            return self.lookahead.ahead_of(frame.locals[step.cursor.name])
+            return self.pace.ahead_of(frame.locals[step.cursor.name])
         items = (
             operands[0].items if isinstance(operands[0], PartlyKnown) and operands[0].exact else operands[0]
         )
-        if isinstance(items, Unknown):
-            return None
-        return iter(walk(items) if len(step.bound) == 1 else walk_pairs(items))
+        return None if isinstance(items, Unknown) else iter(step.walk(items))
 
-    def turns(self, frame: Frame, step: Step, items: Iterator[Value], *, skim: bool) -> bool:
-        """Take a loop's turns one by one, and tell whether that reached its end."""
-        # Known items are worth following for a while even in doubt, to learn which calls may be made.
-        patience = MAX_DOUBTED_TURNS if step.bound else 0
-        while not self.scopes.doubted or (patience := patience - 1) >= 0:
-            skimmer = self.lookahead.skimmer(step) if skim and not self.scopes.doubted else None
+    def iterate_over(self, frame: Frame, step: Step, items: Iterator[Value], *, skim: bool) -> bool:
+        """Take a loop's iterations one by one, and tell whether that reached its end."""
+        # Known items are worth following for a while even if uncertain, to learn which calls may be made.
+        patience = MAX_UNCERTAIN_ITERATIONS if step.bound else 0
+        while not self.regions.uncertain or (patience := patience - 1) >= 0:
+            skimmer = self.skimmers.of(step) if skim and not self.regions.uncertain else None
             if skimmer and skimmer.is_ready(self.variables, frame):
                 if not (path := skimmer.skim(self.variables, frame, items)):
                     return True
-                self.turn(frame, step, path)
+                self.iterate(frame, step, path)
             elif (item := next(items, items)) is items:
                 return True
             else:
-                self.turn(frame, step, values=[item] if len(step.bound) == 1 else item)
+                self.iterate(frame, step, values=[item] if len(step.bound) == 1 else item)
         return False
 
     def try_(self, frame: Frame, step: Step, path: Path) -> None:
@@ -181,11 +177,11 @@ class Scout:
         if path and path[0] in handler:
             self.block(frame, handler, path)
             return
-        with self.scopes.open("try") as guard:
+        with self.regions.open("try") as guard:
             self.block(frame, body, path)
-        if guard.left or guard.doubted:
-            with self.scopes.open("branch", doubted=guard.doubted):
-                self.variables.declare(frame, step.target, UNKNOWN if guard.doubted else guard.value)
+        if guard.left or guard.uncertain:
+            with self.regions.open("branch", uncertain=guard.uncertain):
+                self.variables.declare(frame, step.target, UNKNOWN if guard.uncertain else guard.value)
                 self.block(frame, handler)
 
     # Calls
@@ -198,14 +194,14 @@ class Scout:
         if any_unknown(self.variables.read(frame, atom) for atom in step.callbacks):
             if not self.facts.is_harmless(step):
                 raise Stop
-            return self.imagine([])
+            return self.unknown_call([])
         if step.callee:
             return self.call_builtin(step.callee, operands)
         return self.applier(callable_value(operands[0], len(operands) - 1))(*operands[1:])
 
     def call_builtin(self, builtin: Overloads, operands: list[Value]) -> Value:
         closures = {n: operands[n] for n in builtin.callback_positions if isinstance(operands[n], Closure)}
-        probes = {n: Probe(each.arity, self.applier(each), self.scopes) for n, each in closures.items()}
+        probes = {n: Probe(each, self.applier(each), self.regions) for n, each in closures.items()}
         try:
             if not any_unknown(operands):
                 return builtin(*(probes.get(n, each) for n, each in enumerate(operands)))
@@ -216,13 +212,13 @@ class Scout:
             if closures:
                 raise Stop from None  # a probe may have gone past the item that the real run will fail at
             raise
-        return self.imagine(closures.values())
+        return self.unknown_call(closures.values())
 
-    def imagine(self, closures: Iterable[Closure]) -> Value:
+    def unknown_call(self, closures: Iterable[Closure]) -> Value:
         """Stand for a built-in that calls these closures any number of times, with any arguments."""
-        self.scopes.note_risk()
-        with self.scopes.open("loop") as loop:
-            self.settle(loop, lambda: [self.applier(each)(*[UNKNOWN] * each.arity) for each in closures])
+        self.regions.note_risk()
+        with self.regions.open("loop") as loop:
+            self.to_fixpoint(loop, lambda: [self.applier(each)(*[UNKNOWN] * each.arity) for each in closures])
         return UNKNOWN
 
     def applier(self, closure: Closure) -> Callable[..., Value]:
@@ -253,11 +249,12 @@ class Scout:
     def function_body(
         self, frame: Frame, function: Function, arguments: Sequence[Value], path: Path = ()
     ) -> Value:
-        with self.scopes.open("function") as scope:
+        with self.regions.open("function") as region:
             for parameter, argument in zip(function.parameters, arguments, strict=False):
                 self.variables.declare(frame, parameter, argument)
-            self.block(frame, self.lookahead.worth_following(function), path)
-        return UNKNOWN if scope.doubted else scope.value
+            is_main = function is self.facts.program.main
+            self.block(frame, self.facts.main_to_last_wait if is_main else function.body, path)
+        return UNKNOWN if region.uncertain else region.value
 
     def resume_function(self) -> Value:
         site, real_locals = self.paused.popleft()
@@ -271,17 +268,17 @@ class Scout:
         if not isinstance(step.callee, Overloads):
             return self.resume_function()
         if not self.paused:
-            return self.effects.reply(step.callee, self.awaited)
+            return self.effects.reply(step.callee, self.pace.awaited)
         traces = self.traces.popleft()
         if len(traces) > 1 or not traces[0].rows:
             self.resume_function()
-            return self.imagine([trace.closure for trace in traces])
+            return self.unknown_call([trace.closure for trace in traces])
         apply = self.applier(traces[0].closure)
-        with self.scopes.open("loop"):
+        with self.regions.open("loop"):
             result = self.resume_function()
-            for row in self.lookahead.ahead_of(traces[0].rows):
+            for row in self.pace.ahead_of(traces[0].rows):
                 result = apply(result, *row) if traces[0].folding else apply(*row)
-        return self.imagine([])
+        return self.unknown_call([])
 
 
 def _captured(function: Function, cells: list[Box]) -> list[Any]:

@@ -1,11 +1,16 @@
 """How the scout learns where the real run is: its frames, and how far its loops have got."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import starmap
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+from rlm_core.lang.compile.analyse import Facts
 from rlm_core.lang.compile.generate import Site
+from rlm_core.lang.errors import Fault
+from rlm_core.lang.overlap.calls import Calls
+from rlm_core.lang.runtime.declare import Builtin, Overloads
+from rlm_core.lang.runtime.meter import Meter
 from rlm_core.lang.runtime.values import Callback, Closure, Value
 
 
@@ -41,7 +46,7 @@ class Traced(Callback):
     """A closure that shows how far a built-in has got in applying it."""
 
     def __init__(self, closure: Closure) -> None:
-        super().__init__(closure.arity, closure.run)
+        super().__init__(closure.function, closure.run)
         self.closure = closure
         self.rows: Cursor | None = None  # None if the built-in has not promised to go through them all
         self.folding = False
@@ -52,6 +57,22 @@ class Traced(Callback):
     def rows_of(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> Iterator[tuple[Value, ...]]:
         self.rows, self.folding = Cursor(super().rows_of(columns, besides)), besides > 0
         return self.rows
+
+
+class RealRun(Protocol):
+    """What the scout uses of the run that it goes ahead of."""
+
+    facts: Facts
+    meter: Meter
+    calls: Calls
+    traces: list[list[Traced]]
+
+    def prepare(self, overloads: Overloads, given: Sequence[Value]) -> tuple[Builtin, list[Value]]: ...
+    def bind(self, builtin: Builtin, arguments: Sequence[Value]) -> Callable[..., Value]: ...
+    def perform(self, builtin: Builtin, arguments: Sequence[Value]) -> Value: ...
+    def caught(self, fault: Fault) -> Value: ...
+    def offset_of(self, error: BaseException) -> int | None: ...
+    def site(self, frame: FrameType, line: int | None) -> Site | None: ...
 
 
 class Paused(NamedTuple):

@@ -1,19 +1,19 @@
 """What the scout has in place of values that depend on a reply it has not got.
 
-An unknown never lies inside a plain list or dict, so operators and built-ins never meet one.
+An unknown never lies inside a plain list or dict, so no operator or built-in meets one by accident.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from rlm_core.lang.compile.steps import Compute, Update
+from rlm_core.lang.runtime.comparing import equal
+from rlm_core.lang.runtime.declare import Builtin, Overloads, Trait
 from rlm_core.lang.runtime.operators import template
-from rlm_core.lang.runtime.places import Change, slot, update
-from rlm_core.lang.runtime.values import TEXTS, Value, as_key, equal
+from rlm_core.lang.runtime.places import slot, update
+from rlm_core.lang.runtime.values import GAP, TEXTS, Value, as_key
 
 _MAX_FRAGMENTS = 16
-_GAP = "\0"  # stands for unknown text; where a script's own text has one, less is known, which is safe
-_PLAIN_SLOTS = re.compile(r"(?:[^{}%]|\{\d*\})*+")
 
 
 class Unknown:
@@ -55,64 +55,65 @@ def any_unknown(values: Iterable[Value]) -> bool:
 def may_equal(guess: Value, value: Value) -> bool:
     if isinstance(guess, Text):
         return isinstance(value, str) and guess.admits(value)
-    return isinstance(guess, Unknown) or equal(guess, value)
+    return isinstance(guess, Unknown) or equal(guess, value, strict=False)
 
 
-def estimate(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
-    """What can be said of the result of an operator or built-in, some of whose operands are unknown."""
-    if name == "template" or (name == "+" and any(map(_is_text, operands))):
-        return _joined(operands)
-    if text := _built_text(name, function, operands):
-        return text
-    if name in ("array", "map"):
-        return PartlyKnown(function(*operands))
-    if name in ("==", "!=") and operands[1] is None and operands[0] is not UNKNOWN:
-        return name == "!="
-    whole, *rest = operands[::-1] if name == "in" else operands
-    if not isinstance(whole, PartlyKnown) or any_unknown(rest):
-        return UNKNOWN
-    is_map = type(whole.items) is dict
-    if is_map and not whole.exact and name == "index" and type(rest[0]) is int:
-        return UNKNOWN  # whether this fails depends on which keys there are
-    if (name == "index" and type(rest[0]) is not range) or (is_map and name in ("field", "get")):
-        return function(whole.items, *rest)
-    if is_map and name in ("in", "contains"):
-        key = as_key(rest[0])
-        return key in whole.items if whole.exact or whole.items.get(key) is not UNKNOWN else UNKNOWN
-    if name == "unpack":
-        return PartlyKnown(function(whole.items, *rest))
-    if whole.exact and (name in ("len", "is_empty", "keys") or (name == "field" and rest[0] == "len")):
-        return function(whole.items, *rest)
+def estimate(step: Compute, operands: Sequence[Value]) -> Value:
+    """What can be said of a result when some operands are unknown. UNKNOWN is always safe to say.
+
+    Two things are worth more. The known parts of a prompt show that it differs from other prompts, so that
+    their calls can be numbered. The known items of a collection let a loop go on that stores replies in it.
+    """
+    if step.builtin:
+        return _of_builtin(step.builtin, operands)
+    match step.name, operands:
+        case "template" | "+", _ if step.name == "template" or any(map(_is_text, operands)):
+            return _joined(operands)
+        case "array" | "map", _:
+            return PartlyKnown(step.function(*operands))
+        case "==" | "!=", [Text() | PartlyKnown(), None]:
+            return step.name == "!="
+        case "unpack", [PartlyKnown(items), count]:
+            return PartlyKnown(step.function(items, count))
+        case ("index", [PartlyKnown(dict() as items), str(key)]) | (
+            "field",
+            [PartlyKnown(dict() as items), str(key), _],
+        ):
+            return items.get(key)
+        case "index", [PartlyKnown(items, exact=True), int(key)]:
+            return step.function(items, key)
+        case "field", [PartlyKnown() as whole, _, Overloads() as getter]:
+            return _of_builtin(getter, [whole])
+        case "in", [str(key) | int(key), PartlyKnown(dict() as items, exact)]:
+            return as_key(key) in items if exact or items.get(as_key(key)) is not UNKNOWN else UNKNOWN
     return UNKNOWN
 
 
-def _built_text(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Text | None:
-    """What is known of a prompt that a built-in makes. The more that is, the fewer calls it may equal."""
-    match name, operands:
-        case "format", [str(text), *values] if "{" in text and _PLAIN_SLOTS.fullmatch(text):
-            return _around_gaps(function(text, *map(_with_gaps, values)))
-        case "format", [str(text), *_]:
-            return Text([re.split("[{}%]", text, maxsplit=1)[0], ""])
-        case "join", [PartlyKnown(items=list(items)), str(separator)]:
-            return _around_gaps(function(list(map(_with_gaps, items)), separator))
-        case "replace", [str(text), str(old), new]:
-            return _around_gaps(function(text, old, _with_gaps(new)))
-        case "replace", [Text(fragments=[start, *_]), str(old), _] if old:
-            return Text([start.partition(old[0])[0], ""])
-        case "trim", [Text(fragments=fragments)]:
-            return Text([fragment.strip() for fragment in fragments])
-    return None
+def _of_builtin(overloads: Overloads, operands: Sequence[Value]) -> Value:
+    whole, *rest = operands
+    if isinstance(whole, PartlyKnown) and whole.exact and (blind := _blind(overloads, whole.items, rest)):
+        return blind.function(whole.items, *rest)
+    items = whole.items if isinstance(whole, PartlyKnown) and type(whole.items) is list else None
+    arguments = [_with_gaps(whole) if items is None else list(map(_with_gaps, items)), *map(_with_gaps, rest)]
+    builtin = overloads.taking(list(map(type, arguments)))
+    if not builtin or not builtin.outline:
+        return UNKNOWN
+    start, *others = builtin.outline(*arguments).split(GAP, _MAX_FRAGMENTS)
+    return Text([start, *others[:-1], others[-1].rpartition(GAP)[2] if others else ""])
+
+
+def _blind(overloads: Overloads, items: Value, rest: Sequence[Value]) -> Builtin | None:
+    """The built-in that is meant, if it can be run on unknown items and arguments, as it only moves them."""
+    builtin = overloads.taking(
+        [type(items), *(object if isinstance(each, Unknown) else type(each) for each in rest)]
+    )
+    return builtin if builtin and Trait.BLIND in builtin.traits else None
 
 
 def _with_gaps(value: Value) -> Value:
     if isinstance(value, Text):
-        return _GAP.join(value.fragments)
-    return _GAP if isinstance(value, Unknown) else value
-
-
-def _around_gaps(text: str) -> Text:
-    start, *rest = text.split(_GAP, _MAX_FRAGMENTS)
-    return Text([start, *rest[:-1], rest[-1].rpartition(_GAP)[2] if rest else ""])
+        return GAP.join(value.fragments)
+    return GAP if isinstance(value, Unknown) else value
 
 
 def _is_text(value: Value) -> bool:
@@ -129,18 +130,19 @@ def _joined(parts: Iterable[Value]) -> Text:
     return Text(fragments)
 
 
-def changed(value: Value, name: str, change: Change, arguments: Sequence[Value]) -> tuple[Value, Value]:
+def changed(value: Value, step: Update, arguments: Sequence[Value]) -> tuple[Value, Value]:
     """`value` after a change that is sure to be made, and the change's result."""
-    if name == "=":
+    if step.name == "=":
         return arguments[0], None
     if not any_unknown([value, *arguments]):
         box = [value]
-        result = update(box, (), change, *arguments)
+        result = update(box, (), step.change, *arguments)
         return box[0], result
-    items = value.items if isinstance(value, PartlyKnown) else value
-    if name == "push" and type(items) is list:
-        return PartlyKnown([*items, *arguments]), None
-    if name == "+=" and _is_text(value):
+    items = value.items if isinstance(value, PartlyKnown) and value.exact else value
+    if step.builtin and type(items) in (list, dict) and (blind := _blind(step.builtin, items, arguments)):
+        items, result = blind.function(items.copy(), *arguments)
+        return PartlyKnown(items), result
+    if step.name == "+=" and _is_text(value):
         return _joined([value, *arguments]), None
     return UNKNOWN, UNKNOWN
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from rlm_core.lang.compile.analyse import Facts
 from rlm_core.lang.compile.steps import Atom, Constant, Update, Variable
-from rlm_core.lang.overlap.doubt import Regions, Stop
+from rlm_core.lang.overlap.regions import Regions, Stop
 from rlm_core.lang.overlap.unknowns import UNKNOWN, Unknown, any_unknown, changed, perhaps_changed, replaced
 from rlm_core.lang.runtime.places import update
 from rlm_core.lang.runtime.values import Closure, Value
 
 
 class Box(list[Value]):
-    """A variable's box. One that closures share counts as born at 0, for it may outlive any scope."""
+    """A variable's box. One that closures share counts as created at 0, for it may outlive any region."""
 
-    born = 0
+    created = 0
 
 
 class Frame(dict[Variable, Box]):
@@ -25,10 +25,12 @@ class Frame(dict[Variable, Box]):
 
 
 class Variables:
-    def __init__(self, facts: Facts, scopes: Regions, real_globals: Mapping[str, Any]) -> None:
-        self.losses: list[int] = []  # when each variable that doubt has changed was born
+    """Reads and writes them, copying each from the real run when it is first met."""
+
+    def __init__(self, facts: Facts, regions: Regions, real_globals: Mapping[str, Any]) -> None:
+        self.widened: list[int] = []  # when each variable that an uncertain write has changed was created
         self._facts = facts
-        self._scopes = scopes
+        self._regions = regions
         self._constants = Frame(real_globals)
         self._copies: dict[int, tuple[list[Value], Box]] = {}  # of the real run's boxes, by their ids
 
@@ -50,7 +52,7 @@ class Variables:
     def declare(self, frame: Frame, variable: Variable | None, value: Value) -> None:
         if variable:
             cell = (frame if variable.owner else self._constants)[variable] = Box([value])
-            cell.born = 0 if variable.shared else next(self._scopes.clock)
+            cell.created = 0 if variable.shared else next(self._regions.clock)
 
     def update(self, frame: Frame, step: Update, operands: list[Value]) -> Value:
         if any(isinstance(self.read(frame, atom), Closure | Unknown) for atom in step.callbacks):
@@ -60,8 +62,8 @@ class Variables:
             operands[: step.depth],
             operands[step.depth :],
         )
-        doubted = self._scopes.doubted
-        sure = not doubted or cell.born > doubted.born
+        uncertain = self._regions.uncertain
+        sure = not uncertain or cell.created > uncertain.created
         if sure and not any_unknown([*cell, *operands]):
             return update(cell, path, step.change, *arguments)
         result: Value = UNKNOWN
@@ -70,12 +72,12 @@ class Variables:
             nonlocal result
             if not sure:
                 return perhaps_changed(old, step.name)
-            new, result = changed(old, step.name, step.change, arguments)
+            new, result = changed(old, step, arguments)
             return new
 
         if not step.replaces:
-            self._scopes.note_risk()
+            self._regions.note_risk()
         old, cell[0] = cell[0], replaced(cell[0], path, leaf, sure=sure)
         if cell[0] is not old and not sure:
-            self.losses.append(cell.born)
+            self.widened.append(cell.created)
         return result

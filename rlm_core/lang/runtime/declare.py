@@ -1,16 +1,20 @@
-"""Tables of built-ins: how one is declared, and how a call finds and checks it."""
+"""Tables of built-ins: how one is declared, and how a call finds and checks it.
+
+The prompt, the manual, the compiler and the scout learn all that they know of a built-in from here.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from enum import Enum, Flag, auto
+from functools import cached_property, reduce
+from itertools import product
+from operator import or_
+from typing import Any, NamedTuple
 
 from rlm_core.lang.errors import Fault
+from rlm_core.lang.runtime.inline import FAST_PATHS, F, FastPath
 from rlm_core.lang.runtime.values import Callback, Char, Closure, Stream, Value, as_list, type_name
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Effect(Enum):
@@ -30,18 +34,32 @@ class Shown(Enum):
     HIDDEN = auto()  # not at all: a model knows it, or guesses it
 
 
-class Changes(Enum):
-    """Whether a built-in changes the variable that is its first argument."""
+class Trait(Flag):
+    """What else the compiler and the scout may rely on."""
 
-    NEVER = auto()
-    AS_STATEMENT = auto()  # it gives a new value, which a call that is a statement stores back
-    ALWAYS = auto()  # it may change an array or map in place, and returns (new receiver, result)
+    CHANGES = auto()  # it may change its first argument in place, and returns (that, of its type; the result)
+    STORED = auto()  # a call that is a statement stores the result back into its first argument
+    ADDS = auto()  # it puts something into its first argument, which is pointless if that is a copy
+    PART = auto()  # it gives a copy of a part of its first argument
+    BLIND = auto()  # it looks at no item of its first argument, and at no argument of type `any`
+    LINES = auto()  # a `for` over the text that it gives visits the lines
+    PAIRS = auto()  # it gives pairs, which `for (a, b)` unpacks
+    NUMBERED = auto()  # those pairs are [index, item]
+    DECIMALS = auto()  # it shows the decimals of its first argument, so `/` must not drop them there
+    SPREADS = auto()  # `f(...items)` means `f(items)`
+    SWAPPED = auto()  # as a method, it takes its second argument as the receiver
+    METHOD = auto()  # this overload is for calls as a method, and hides the others there
+    SAFE = auto()  # it raises no error that `try` catches
+    ANSWERS = auto()  # it ends the script with its argument as the answer
+    REMEMBERS = auto()  # it writes the run's memory under its first argument
+    RECALLS = auto()  # it reads the run's memory under its first argument
 
 
+NO_TRAITS = Trait(0)
 Conversion = Callable[[Any], Any] | None
 
 # For each type of a signature: the Python types that fit it, and how they are converted.
-_TYPES: dict[str, dict[type, Conversion]] = {
+TYPES: dict[str, dict[type, Conversion]] = {
     "()": {type(None): None},
     "bool": {bool: None},
     "int": {int: None},
@@ -54,7 +72,7 @@ _TYPES: dict[str, dict[type, Conversion]] = {
     "map": {dict: None},
     "fn": {Closure: None},
 }
-_TYPES["any"] = {kind: None for fitting in _TYPES.values() for kind in fitting}
+TYPES["any"] = dict.fromkeys([object, *(kind for fitting in TYPES.values() for kind in fitting)])
 _SIGNATURE = re.compile(r"(\w+)\((.*?)\)(?: -> (.+))?")
 _PARAMETER = re.compile(r"(\w+)(\?|\.\.\.)?: (.+)")
 
@@ -68,28 +86,33 @@ class Parameter(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Builtin:
     library: "Library"
+    function: Callable[..., Any]
     name: str
     signature: str
     help: str
-    function: Callable[..., Any]
-    effect: Effect
-    changes: Changes
-    streams: bool
-    section: str
-    aliases: list[str]
-    shown: Shown
-    varies: bool
+    traits: Trait = NO_TRAITS
+    effect: Effect = Effect.READ
+    streams: bool = False  # it is given streams, and if it is pure ranges too, as they are
+    varies: bool = False  # its result may differ when a run is resumed
+    shown: Shown = Shown.EXPLAINED
+    section: str = ""  # its heading in the manual
+    in_place: str = ""  # the built-in that is meant where the receiver is a variable that holds an array
+    outline: Callable[..., str] | None = None  # its result, with a GAP where unknown arguments leave one
 
     @cached_property
-    def gives(self) -> str | None:
-        """The type of the result, as the signature spells it."""
-        return _matched(_SIGNATURE, self.signature)[3]
+    def gives(self) -> list[str]:
+        """The types of the result. Those of a pure built-in are exact, for the compiler relies on them."""
+        return re.findall(r"[^|]+", _matched(_SIGNATURE, self.signature)[3] or "")
 
     @cached_property
     def parameters(self) -> list[Parameter]:
         listed = _matched(_SIGNATURE, self.signature)[2]
         matches = [_matched(_PARAMETER, text) for text in listed.split(", ") if text]
         return [Parameter(match[1], match[2], match[3].split("|")) for match in matches]
+
+    @property
+    def aliases(self) -> list[str]:
+        return [alias for alias, meant in self.library.aliases.items() if meant == self.name]
 
     def parameters_for(self, count: int) -> list[Parameter] | None:
         """The parameter for each of `count` arguments, or None if it does not take that many."""
@@ -102,11 +125,18 @@ class Builtin:
         """How to convert arguments of these types, as far as they fit."""
         found = []
         for kind, parameter in zip(kinds, self.parameters_for(len(kinds)) or (), strict=False):
-            ways = [_TYPES[name][kind] for name in parameter.types if kind in _TYPES[name]]
+            ways = [TYPES[name][kind] for name in parameter.types if kind in TYPES[name]]
             if not ways:
                 break
             found.append(None if None in ways or (self.streams and ways[0] is as_list) else ways[0])
         return found
+
+    def may_take(self, kinds: Sequence[type]) -> bool:
+        """Whether arguments of these types may fit, where a type that no value has stands for any."""
+        return all(
+            kind is object or kind not in TYPES["any"] or any(kind in TYPES[name] for name in parameter.types)
+            for kind, parameter in zip(kinds, self.parameters_for(len(kinds)) or (), strict=True)
+        )
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
@@ -122,41 +152,12 @@ class Library:
         self.aliases = aliases or {}
         self._declared: dict[str, list[Builtin]] = {}
 
-    def function(
-        self,
-        signature: str,
-        help: str,
-        *,
-        effect: Effect = Effect.READ,
-        changes: Changes = Changes.NEVER,
-        streams: bool = False,
-        section: str = "",
-        shown: Shown = Shown.EXPLAINED,
-        varies: bool = False,
-    ) -> Callable[[F], F]:
-        """Declare the decorated function.
-
-        With `streams`, it is given streams as they are. With `varies`, its result may differ when a run is
-        resumed.
-        """
+    def function(self, signature: str, help: str, traits: Trait = NO_TRAITS, **more: Any) -> Callable[[F], F]:
+        """Declare the decorated function. `more` holds any other fields of `Builtin`."""
         name = _matched(_SIGNATURE, signature)[1]
-        aliases = [alias for alias, meant in self.aliases.items() if meant == name]
 
         def declare(function: F) -> F:
-            builtin = Builtin(
-                self,
-                name,
-                signature,
-                help,
-                function,
-                effect,
-                changes,
-                streams,
-                section,
-                aliases,
-                shown,
-                varies,
-            )
+            builtin = Builtin(self, function, name, signature, help, traits, **more)
             self._declared.setdefault(name, []).append(builtin)
             return function
 
@@ -173,20 +174,21 @@ class Overloads:
     """The built-ins that a call could mean, by its name and its number of arguments."""
 
     def __init__(self, builtins: Sequence[Builtin], count: int) -> None:
-        self.builtins = builtins
-        self.name, self.effect, self.changes = builtins[0].name, builtins[0].effect, builtins[0].changes
-        self.gives = {builtin.gives for builtin in builtins}
+        self.builtins, self.count = builtins, count
+        self.name, self.effect = builtins[0].name, builtins[0].effect
+        self.traits = reduce(or_, (builtin.traits for builtin in builtins))
+        self.gives = {name for builtin in builtins for name in builtin.gives}
         self.callback_positions = {
             index
             for builtin in builtins
             for index, parameter in enumerate(builtin.parameters_for(count) or ())
             if "fn" in parameter.types
         }
-        self.chosen: dict[tuple[type, ...], Callable[..., Value]] = {}  # by the arguments' types
+        self._chosen: dict[tuple[type, ...], Callable[..., Value]] = {}  # by the arguments' types
 
     def __call__(self, *arguments: Value) -> Value:
         kinds = tuple(map(type, arguments))
-        return (self.chosen.get(kinds) or self._specialise(kinds, arguments))(*arguments)
+        return (self._chosen.get(kinds) or self._specialise(kinds, arguments))(*arguments)
 
     def select(self, arguments: Sequence[Value]) -> tuple[Builtin, list[Conversion]]:
         kinds = [Closure if isinstance(each, Callback) else type(each) for each in arguments]
@@ -196,24 +198,46 @@ class Overloads:
             raise self._misfit(builtin, arguments, len(conversions))
         return builtin, conversions
 
+    @cached_property
+    def fast_paths(self) -> list[FastPath]:
+        """Those declared with the functions; then direct calls, for types that need no conversion."""
+        declared, direct = [], []
+        for builtin in self.builtins:
+            paths = FAST_PATHS.get(builtin.function, ())
+            declared += [path for path in paths if self.taking(path.kinds) is builtin]
+            choices = [
+                [kind for name in each.types for kind in ([object] if name == "any" else TYPES[name])]
+                for each in builtin.parameters_for(self.count) or ()
+            ]
+            if self.count <= 4 and Trait.CHANGES not in self.traits:
+                fitting = [kinds for kinds in product(*choices) if self.taking(kinds) is builtin]
+                direct += [
+                    FastPath(kinds, "{function}({all})", function=builtin.function) for kinds in fitting
+                ]
+        return declared + direct
+
+    def taking(self, kinds: Sequence[type]) -> Builtin | None:
+        """The one that takes all arguments of these types as they are. `object` is any type."""
+        builtin = next(
+            (each for each in self.builtins if len(kinds) == self.count and each.may_take(kinds)), None
+        )
+        return builtin if builtin and builtin.conversions(kinds) == [None] * self.count else None
+
     def _specialise(self, kinds: tuple[type, ...], arguments: Sequence[Value]) -> Callable[..., Value]:
         builtin, conversions = self.select(arguments)
 
         def converting(*given: Value) -> Value:
             return builtin.function(*convert(given, conversions))
 
-        self.chosen[kinds] = converting if any(conversions) else builtin.function
-        return self.chosen[kinds]
+        self._chosen[kinds] = converting if any(conversions) else builtin.function
+        return self._chosen[kinds]
 
     def _misfit(self, nearest: Builtin, arguments: Sequence[Value], index: int) -> Fault:
-        parameter = (nearest.parameters_for(len(arguments)) or [])[index]
+        name, _, types = (nearest.parameters_for(len(arguments)) or [])[index]
         given = "Fn" if isinstance(arguments[index], Callback) else type_name(arguments[index])
+        problem = f"`{self.name}` needs {' or '.join(types)} for `{name}`, not {given}"
         if index == 0 and len(self.builtins) > 1:
             problem = f"`{self.name}` does not work on {given}"
-        else:
-            problem = (
-                f"`{self.name}` needs {' or '.join(parameter.types)} for `{parameter.name}`, not {given}"
-            )
         if given == "()":
             problem += " (a missing key or a failed match gives (); give a default with `??`)"
         return Fault(f"{problem}; {usage(self.builtins)}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rlm_core.lang.errors import shorten
 from rlm_core.lang.runtime.meter import reserve, tick
-from rlm_core.lang.runtime.values import MAX_INT, Char, Closure, Value, sorted_keys
+from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, Closure, Value, sorted_keys
 
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
 _ESCAPES = {code: f"\\u{{{code:x}}}" for code in (*range(32), 127)} | str.maketrans(
@@ -17,10 +17,10 @@ _PIECE = 1 << 16
 
 def display(value: Value) -> str:
     """`value` as `print` shows it."""
-    if isinstance(value, str):
+    if isinstance(value, str) or type(value) is int:
         return str(value)
-    if type(value) is int:
-        return str(value)
+    if type(value) is float:
+        return _float_text(value)
     return "" if value is None else debug(value)
 
 
@@ -70,7 +70,7 @@ def pieces(value: Value) -> Iterator[str]:
     elif kind is Closure:
         yield f"Fn({value.function.name})"
     elif kind is range and value.step == 1:
-        yield f"{value.start}..{'' if value.stop == MAX_INT else value.stop}"
+        yield f"{value.start}..{ {MAX_INT: '', MIN_INT: '=-1'}.get(value.stop, value.stop) }"
     elif kind is dict:
         yield "#{"
         for index, key in enumerate(sorted_keys(value)):

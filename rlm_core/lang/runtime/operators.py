@@ -8,50 +8,14 @@ from itertools import islice
 
 from rlm_common.wording import plural
 from rlm_core.lang.errors import Fault, shorten
-from rlm_core.lang.runtime.display import display, join_text
-from rlm_core.lang.runtime.meter import reserve, tick
-from rlm_core.lang.runtime.values import (
-    ARRAYS,
-    MAX_INT,
-    NUMBERS,
-    SLOT_BYTES,
-    TEXTS,
-    Char,
-    Closure,
-    Stream,
-    Value,
-    as_key,
-    as_list,
-    checked,
-    equal,
-    sorted_keys,
-    text_bytes,
-    truth,
-    type_name,
-)
+from rlm_core.lang.runtime import comparing
+from rlm_core.lang.runtime.comparing import CONVERT, contains, equal, mismatch, ordering, spells_number
+from rlm_core.lang.runtime.display import display, join_text, preview
+from rlm_core.lang.runtime.meter import reserve
+from rlm_core.lang.runtime.values import ARRAYS, CHARS, ENTRY_BYTES, MAX_INT, MIN_INT, NUMBERS, SLOT_BYTES, TEXTS, Closure, Stream, Value, as_key, as_list, checked, sorted_keys, text_bytes, truth, type_name
 
-ENTRY_BYTES = 64
-_ABSENT = (
-    "give a missing map key a default, as in `m[k] = (m[k] ?? 0) + 1`, "
-    "and `reduce` a start, as in `a.reduce(|sum, x| sum + x.n, 0)`"
-)
-_SET_OPERATORS = {"&": "intersection", "|": "union", "-": "difference"}
 _KEYS_SAMPLED = 100
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")
-
-
-def mismatch(symbol: str, *operands: Value) -> Fault:
-    kinds = set(map(type, operands))
-    hint = ""
-    if type(None) in kinds:
-        hint = f"; {_ABSENT}"
-    elif kinds == {list} and symbol in _SET_OPERATORS:
-        hint = f"; write `a.{_SET_OPERATORS[symbol]}(b)`"
-    elif symbol == "%" and type(operands[0]) is str and "%" in operands[0]:
-        hint = "; write `format(template, values…)`"
-    elif kinds & set(TEXTS) and kinds & set(NUMBERS):
-        hint = "; turn the text into a number with `parse_int` or `parse_float`"
-    return Fault(f"cannot apply `{symbol}` to {' and '.join(map(type_name, operands))}{hint}")
 
 
 def _arithmetic(
@@ -122,6 +86,10 @@ def _either(value: Value) -> bool:
 
 
 def add(left: Value, right: Value) -> Value:
+    if type(left) in NUMBERS and type(right) in TEXTS and (not right or spells_number(right)):
+        raise added_to_text(left, right)
+    if type(right) in NUMBERS and type(left) in TEXTS and spells_number(left) and not left[-1].isspace():
+        raise added_to_text(right, left)
     if type(left) in TEXTS or type(right) in TEXTS:
         return template(left, right)
     if type(left) in ARRAYS and type(right) in ARRAYS:
@@ -132,6 +100,20 @@ def add(left: Value, right: Value) -> Value:
         reserve(ENTRY_BYTES * (len(left) + len(right)))
         return left | right
     return _sum(left, right)
+
+
+def increase(number: Value, extra: Value) -> Value:
+    """`+=` on a number, which is never meant to become text."""
+    if type(extra) in TEXTS:
+        raise added_to_text(number, extra)
+    return _sum(number, extra)
+
+
+def added_to_text(number: float, text: str) -> Fault:
+    return Fault(
+        f"cannot add the number {preview(number)} and the text {preview(text)}; {CONVERT}, "
+        "or join them as in `${a}${b}`"
+    )
 
 
 def subtract(left: Value, right: Value) -> Value:
@@ -145,10 +127,16 @@ def subtract(left: Value, right: Value) -> Value:
 
 
 def multiply(left: Value, right: Value) -> Value:
-    if type(left) in (*TEXTS, list) and type(right) is int:
-        reserve(max(right, 0) * (SLOT_BYTES * len(left) if type(left) is list else text_bytes(left)))
-        return left * right
-    return _product(left, right)
+    if type(left) not in (*TEXTS, list) or type(right) is not int:
+        return _product(left, right)
+    if type(left) is not list and (not left or spells_number(left)):
+        raise Fault(f"cannot multiply the text {preview(left)}; {CONVERT}, or write `text.repeat(n)`")
+    return repeat(left, right)
+
+
+def repeat(items: Value, times: int) -> Value:
+    reserve(max(times, 0) * (SLOT_BYTES * len(items) if type(items) is list else text_bytes(items)))
+    return items * times
 
 
 def _bitwise(symbol: str, combine: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
@@ -166,58 +154,24 @@ def _shifted(number: int, places: int) -> int:
     return ((number << min(places, 64)) + 2**63) % 2**64 - 2**63
 
 
-def compare(left: Value, right: Value) -> int:
-    """-1, 0 or 1. Arrays are ordered by their first difference; values of unlike types have no order."""
-    if type(left) in NUMBERS and type(right) in NUMBERS:
-        return 0 if equal(left, right) else -1 if left < right else 1
-    if (type(left) in TEXTS and type(right) in TEXTS) or type(left) is type(right) is bool:
-        return int(left > right) - int(left < right)
-    if type(left) is type(right) is list:
-        for pair in zip(left, right, strict=False):
-            tick()
-            if order := compare(*pair):
-                return order
-        return compare(len(left), len(right))
-    raise mismatch("<` or `>", left, right)
-
-
-def _ordering(*orders: int) -> Callable[[Value, Value], bool]:
-    def apply(left: Value, right: Value) -> bool:
-        unordered = any(type(side) is float and math.isnan(side) for side in (left, right))
-        return compare(left, right) in orders and not unordered
-
-    return apply
-
-
-def contains(whole: Value, part: Value) -> bool:
-    kind = type(whole)
-    if kind is dict:
-        return as_key(part) in whole
-    if kind in TEXTS and type(part) in TEXTS:
-        return part in whole
-    if kind is range:
-        return within(part, whole)
-    if kind is list and type(part) in TEXTS and len(part) * len(whole) < 10**8:
-        return part in whole
-    if kind in ARRAYS:
-        for item in whole:
-            tick()
-            if equal(item, part):
-                return True
-        return False
-    raise Fault(f"cannot look for {type_name(part)} in {type_name(whole)}")
-
-
-def within(value: Value, span: range) -> bool:
-    if type(value) is float and span.step == 1:
-        return span.start <= value < span.stop
-    return type(value) is int and value in span
-
-
 def _span(start: Value, end: Value = MAX_INT, *, extra: int = 0) -> range:
     if type(start) is not int or type(end) is not int:
         raise Fault(f"a range needs integers, not {type_name(start)} and {type_name(end)}; use `x.to_int()`")
-    return range(start, end + extra)
+    # `1..=-1` is as empty as `1..0`, but as a slice it runs to the end.
+    return range(start, MIN_INT if extra and end == -1 and start >= 0 else end + extra)
+
+
+def _slice(base: Value, start: Value, end: Value = MAX_INT) -> Value:
+    """`base[start..end]`."""
+    span = _span(start, end)
+    return index(base, span if end else range(0))
+
+
+def slice_of(span: range) -> slice:
+    if span.step != 1:
+        raise Fault("a slice takes no step; write `items[a..b].step_by(n)`")
+    ends_at_minus_one = span.stop == MIN_INT or span.start < span.stop == 0  # as in `1..=-1` and `-3..=-1`
+    return slice(span.start, MAX_INT if ends_at_minus_one else span.stop)
 
 
 def position(sequence: Value, key: Value) -> int:
@@ -245,10 +199,10 @@ def index(base: Value, key: Value) -> Value:
         raise not_indexable(base)
     if type(key) is range:
         if kind is not range:
-            reserve(SLOT_BYTES * len(range(len(base))[key.start : key.stop]))
-        return base[key.start : key.stop]
+            reserve(SLOT_BYTES * len(range(len(base))[slice_of(key)]))
+        return base[slice_of(key)]
     item = base[position(base, key)]
-    return Char(item) if kind in TEXTS else item
+    return CHARS[item] if kind in TEXTS else item
 
 
 def _expect_numbered(entries: dict[str, Value]) -> None:
@@ -261,8 +215,8 @@ def _expect_numbered(entries: dict[str, Value]) -> None:
 
 
 def _stream_index(stream: Stream, key: Value) -> Value:
-    if type(key) is range and key.start >= 0 and key.stop >= 0:
-        return stream.part(key.start, max(key.start, key.stop))
+    if type(key) is range and key.start >= 0 and (stop := slice_of(key).stop) >= 0:
+        return stream.part(key.start, max(key.start, stop))
     if type(key) is not int:
         return index(as_list(stream), key)
     wanted = key if key >= 0 else key + stream.length()
@@ -287,7 +241,7 @@ def field(base: Value, name: str, getter: Callable[[Value], Value] | None = None
     return getter(base)
 
 
-def _unpacked(value: Value, count: int) -> list[Value]:
+def unpacked(value: Value, count: int) -> list[Value]:
     if type(value) not in ARRAYS:
         raise Fault(f"cannot unpack {type_name(value)} into {count} names; it must be an array")
     items = as_list(value)
@@ -306,23 +260,6 @@ def callable_value(value: Value, count: int) -> Closure:
 
 def template(*parts: Value) -> str:
     return join_text([part if type(part) is str else display(part) for part in parts])
-
-
-def walk(items: Value) -> Iterable[Value]:
-    """What `for item in items` visits."""
-    if type(items) in TEXTS:
-        return map(Char, items)
-    if isinstance(items, ARRAYS):
-        return iter(items)
-    hint = "; write `for key in m.keys()` or `for (key, value) in m`" if type(items) is dict else ""
-    raise Fault(f"cannot loop over {type_name(items)}{hint}")
-
-
-def walk_pairs(items: Value) -> Iterable[tuple[Value, Value]]:
-    """What `for (a, b) in items` visits: keys with their values, or items with their indexes."""
-    if type(items) is dict:
-        return ((key, items[key]) for key in sorted_keys(items))
-    return zip(walk(items), range(MAX_INT), strict=False)
 
 
 def _signed(symbol: str, sign: int) -> Callable[[Value], Value]:
@@ -349,12 +286,16 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     ">>": _bitwise(">>", lambda number, places: _shifted(number, -places)),
     "==": equal,
     "!=": lambda left, right: not equal(left, right),
-    "<": _ordering(-1),
-    "<=": _ordering(-1, 0),
-    ">": _ordering(1),
-    ">=": _ordering(0, 1),
+    "<": ordering(-1),
+    "<=": ordering(-1, 0),
+    ">": ordering(1),
+    ">=": ordering(0, 1),
     "in": lambda part, whole: contains(whole, part),
-    "within": within,
+    "within": comparing.within,
+    "is case": comparing.is_case,
+    "nearly a case": comparing.nearly_a_case,
+    "type": type_name,
+    "slice": _slice,
     "..": _span,
     "..=": lambda start, end: _span(start, end, extra=1),
     "unary -": _signed("-", -1),
@@ -364,7 +305,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "either": _either,
     "index": index,
     "field": field,
-    "unpack": _unpacked,
+    "unpack": unpacked,
     "array": lambda *items: list(items),
     "map": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
     "template": template,

@@ -10,11 +10,15 @@ from sys import getrefcount
 from typing import Any
 
 from rlm_core.lang.errors import Fault
+from rlm_core.lang.runtime.comparing import spells_number
+from rlm_core.lang.runtime.declare import Overloads, Trait
 from rlm_core.lang.runtime.display import display, join_text
 from rlm_core.lang.runtime.meter import reserve
-from rlm_core.lang.runtime.operators import ENTRY_BYTES, add, not_indexable, position, template
+from rlm_core.lang.runtime.operators import add, increase, not_indexable, position, slice_of, template
 from rlm_core.lang.runtime.values import (
     ARRAYS,
+    ENTRY_BYTES,
+    NUMBERS,
     SLOT_BYTES,
     TEXTS,
     Char,
@@ -28,9 +32,8 @@ from rlm_core.lang.runtime.values import (
 Box = list[Value]
 Change = Callable[..., Value]  # (holder, key, *arguments): changes holder[key] and gives the call's result
 
-UNSHARED = 2  # the references to an item that is being counted: its holder's, and the argument itself
+SOLE_HOLDER = 2  # the references to an item that is being counted: its holder's, and the argument itself
 _LONG_TEXT = 10_000_000
-_APPENDERS = ("append", "push", "push_str")  # given the string itself, a built-in could only copy it
 
 
 def update(box: Box, path: Sequence[Value], change: Change, *arguments: Value) -> Value:
@@ -59,7 +62,7 @@ def own(holder: Any, key: Any) -> Value:
         return None
     kind = type(holder[key])
     if kind is list or kind is dict:
-        if getrefcount(holder[key]) > UNSHARED:
+        if getrefcount(holder[key]) > SOLE_HOLDER:
             reserve(len(holder[key]) * (SLOT_BYTES if kind is list else ENTRY_BYTES))
             holder[key] = holder[key].copy()
     elif kind in ARRAYS:
@@ -81,17 +84,17 @@ def add_to(holder: Any, key: Any, extra: Value) -> None:
     elif type(value) is dict and type(extra) is dict:
         reserve(ENTRY_BYTES * len(extra))
         value |= extra
-    elif type(value) is str:
+    elif type(value) is str and not (type(extra) in NUMBERS and spells_number(value)):
         del value
         _append_text(holder, key, display(extra))
     else:
-        holder[key] = add(value, extra)
+        holder[key] = (increase if type(value) in NUMBERS else add)(value, extra)
 
 
 def assign_sum(holder: Any, key: Any, *extras: Value) -> None:
     """`x = x + a + b`, in place where that means the same."""
     kind = type(holder[key])
-    if kind is str:
+    if kind is str and not (type(extras[0]) in NUMBERS and spells_number(holder[key])):
         _append_text(holder, key, template(*extras))
     elif kind in (list, dict) and [kind] == [type(extra) for extra in extras]:
         add_to(holder, key, *extras)
@@ -101,7 +104,7 @@ def assign_sum(holder: Any, key: Any, *extras: Value) -> None:
 
 def _append_text(holder: Any, key: Any, extra: str) -> None:
     # Text is copied whole if it is shared, or once or twice in its life to make room for wider characters.
-    copied = getrefcount(holder[key]) > UNSHARED or (len(holder[key]) > _LONG_TEXT and not extra.isascii())
+    copied = getrefcount(holder[key]) > SOLE_HOLDER or (len(holder[key]) > _LONG_TEXT and not extra.isascii())
     width = 1 if extra.isascii() and holder[key].isascii() else 4
     reserve(width * (len(extra) + copied * len(holder[key])))
     # CPython extends a string in place when a local variable is its only holder.
@@ -110,12 +113,16 @@ def _append_text(holder: Any, key: Any, extra: str) -> None:
     holder[key] = text
 
 
-def mutation(name: str, builtin: Callable[..., tuple[Value, Value]]) -> Change:
+def mutation(builtin: Overloads) -> Change:
     """The change made by a built-in that gives its receiver's new value and its own result."""
+    appends = Trait.ADDS in builtin.traits and builtin.count == 2
+    appends_text = appends and any(each.may_take([str, object]) for each in builtin.builtins)
 
     def change(holder: Any, key: Any, *arguments: Value) -> Value:
-        if name in _APPENDERS and len(arguments) == 1 and type(own(holder, key)) is str:
-            return add_to(holder, key, *arguments)
+        if (
+            appends_text and type(own(holder, key)) is str
+        ):  # given the string, the built-in could only copy it
+            return _append_text(holder, key, display(*arguments))
         holder[key], result = builtin(own(holder, key), *arguments)
         return result
 
@@ -127,7 +134,7 @@ def _update_text(
 ) -> Value:
     text, step = holder[key], path[0]
     if type(step) is range:
-        start, end, _ = slice(step.start, step.stop).indices(len(text))
+        start, end, _ = slice_of(step).indices(len(text))
     else:
         start = position(text, step)
         end = start + 1

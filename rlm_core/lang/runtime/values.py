@@ -4,29 +4,34 @@ They are Python's own where those fit: None is `()`, a list is an array, a dict 
 A list or dict may be shared, so only places.py changes one.
 """
 
-import math
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count, islice
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from rlm_common.wording import plural
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.runtime.meter import paced, reserve, tick
-
-if TYPE_CHECKING:
-    from rlm_core.lang.compile.steps import Function
 
 Value: TypeAlias = Any
 
 MIN_INT, MAX_INT = -(2**63), 2**63 - 1
 MAX_PLAIN_DEPTH = 100
 SLOT_BYTES = 8
+ENTRY_BYTES = 64
+GAP = "\0"  # stands for unknown text in an outline; where a text really has one, the scout only knows less
 _MAX_MARGIN = 500_000
 
 
 class Char(str):
     __slots__ = ()
+
+
+class _Chars(dict[str, Char]):
+    def __missing__(self, text: str) -> Char:
+        return Char(text)
+
+
+CHARS = _Chars({chr(code): Char(chr(code)) for code in range(256)})  # quicker than making each anew
 
 
 class Stream:
@@ -62,12 +67,13 @@ class Stream:
 
 
 class Callback:
-    """A function of the script, as a built-in sees it."""
+    """A function of the script, as a built-in sees it. `function` is its `steps.Function`."""
 
-    __slots__ = ("arity", "run")
+    __slots__ = ("arity", "function", "run")
 
-    def __init__(self, arity: int, run: Callable[..., Value]) -> None:
-        self.arity = arity
+    def __init__(self, function: Any, run: Callable[..., Value]) -> None:
+        self.function = function
+        self.arity = function.arity
         self.run = run
 
     def __call__(self, *arguments: Value) -> Value:
@@ -109,12 +115,10 @@ class Callback:
 class Closure(Callback):
     """`captured` holds, for each of the function's captures, its value or, if it is shared, its box."""
 
-    __slots__ = ("captured", "function")
+    __slots__ = ("captured",)
 
-    def __init__(self, function: "Function", run: Callable[..., Value], captured: list[Any]) -> None:
-        super().__init__(len(function.parameters), run)
-        self.function = function
-        self.captured = captured
+    def __init__(self, function: Any, run: Callable[..., Value], captured: list[Any]) -> None:
+        self.function, self.arity, self.run, self.captured = function, function.arity, run, captured
 
 
 NUMBERS = (int, float)
@@ -166,24 +170,6 @@ def as_key(key: Value) -> str:
 def sorted_keys(entries: dict[str, Value]) -> list[str]:
     reserve(2 * SLOT_BYTES * len(entries))
     return sorted(entries)
-
-
-def equal(left: Value, right: Value) -> bool:
-    """Unlike Python's `==`, this tells `true` from 1, and can be interrupted."""
-    kind, other = type(left), type(right)
-    if kind in NUMBERS and other in NUMBERS:
-        if kind is other is int:
-            return bool(left == right)
-        # As in Rhai, floats that differ by rounding alone are equal.
-        margin = sys.float_info.epsilon
-        return math.isclose(left, right, rel_tol=margin, abs_tol=0 if left and right else margin)
-    tick()
-    if kind in ARRAYS and other in ARRAYS:
-        left, right = as_list(left), as_list(right)
-        return len(left) == len(right) and all(map(equal, paced(left), right))
-    if kind is other is dict:
-        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in paced(left))
-    return (kind is other or (kind in TEXTS and other in TEXTS)) and bool(left == right)
 
 
 def plain(value: Value, depth: int = 0) -> Value:

@@ -20,13 +20,6 @@ _CASTS = {
     **dict.fromkeys(("i32", "i64", "u32", "u64", "usize", "isize", "int"), "to_int"),
     **dict.fromkeys(("f32", "f64", "float"), "to_float"),
 }
-_EMPTY = {"Vec::new": "array", "HashMap::new": "map", "BTreeMap::new": "map", "String::new": "template"}
-_NAMESPACES: dict[str, dict[str, str]] = {
-    "Math": {"log": "ln"},
-    "Object": {},
-    "JSON": {"parse": "parse_json", "stringify": "to_json"},
-    "console": {"log": "print"},
-}
 _MODULE = re.compile(r"^(global|std(::cmp|::collections)?)::")
 _PLACEHOLDER = re.compile(r"\{\{|\{([^\W\d]\w*)(?=[:}])")
 _PLAIN_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{[^\W\d]\w*(:[^{}]*)?\}")
@@ -48,17 +41,30 @@ def _formatted(at: int, text: str, values: list[s.Node]) -> s.Node:
         return f"{{{len(values) - 1}"
 
     template = s.Literal(at, _PLACEHOLDER.sub(numbered, text))
-    return s.Call(at, "format", [template, *values])
+    return s.Call(at, "format", [template, *values], method=True)
 
 
 def _matches(case: s.Node) -> s.Node:
     subject = s.Name(case.at, _SUBJECT)
-    match case:
-        case s.Name(name="_"):
-            return s.Literal(case.at, True)
-        case s.Operation(operator=".." | "..="):
-            return s.Operation(case.at, "within", [subject, case])
-    return s.Operation(case.at, "==", [subject, case])
+    if _is_default(case):
+        return s.Literal(case.at, True)
+    is_range = isinstance(case, s.Operation) and case.operator in ("..", "..=")
+    return s.Operation(case.at, "within" if is_range else "is case", [subject, case])
+
+
+def _is_default(case: s.Node) -> bool:
+    return isinstance(case, s.Name) and case.name == "_"
+
+
+def _check_order(cases: list[s.Node]) -> None:
+    """Rhai tries single values before ranges, and Rust tries them in order."""
+    ranges = []
+    for case in cases:
+        match case:
+            case s.Operation(operator=".." | "..=", operands=[s.Literal(_, int(low)), s.Literal(_, int(high))]):
+                ranges.append(range(low, high + (case.operator == "..=")))
+            case s.Literal(value=int(value)) if any(value in each for each in ranges):
+                raise Fault("a range above also holds this case; put the case before it", case.at)
 
 
 def _branches(at: int, arms: list[tuple[s.Node, s.Node]], otherwise: s.Node | None) -> s.Node:
@@ -74,10 +80,10 @@ def _branches(at: int, arms: list[tuple[s.Node, s.Node]], otherwise: s.Node | No
     return s.If(at, arms, otherwise)
 
 
-def _call(at: int, name: str, arguments: list[s.Node]) -> s.Node:
-    if name in ("max", "min") and any(isinstance(each, s.Spread) for each in arguments):
-        arguments = [_array(at, arguments)]
-    return s.Call(at, name, arguments)
+def _spread(arguments: list[s.Node]) -> list[s.Node]:
+    """Arguments such as `0, ...a` become the one argument `...[0, ...a]`."""
+    at = next((each.at for each in arguments if isinstance(each, s.Spread)), None)
+    return arguments if at is None else [s.Spread(at, _array(at, arguments))]
 
 
 def _array(at: int, items: Sequence[s.Node]) -> s.Node:
@@ -95,7 +101,7 @@ class TreeBuilder(Transformer[Any, s.Node]):
     def statements(self, *children: Any) -> list[Any]:
         return list(children)
 
-    arguments = parameters = cases = entry = statements
+    arguments = parameters = cases = entry = arm = statements
 
     def start(self, statements: list[s.Node]) -> s.Node:
         return s.Block(0, statements)
@@ -137,13 +143,23 @@ class TreeBuilder(Transformer[Any, s.Node]):
     def choice(self, condition: s.Node, mark: Token, then: s.Node, otherwise: s.Node) -> s.Node:
         return s.If(mark.at, [(condition, then)], otherwise)
 
-    def switch(self, word: Token, subject: s.Node, *arms: tuple[s.Node, s.Node]) -> s.Node:
-        held = s.Let(word.at, s.Name(word.at, _SUBJECT), subject, constant=False)
-        return s.Block(word.at, [held, s.If(word.at, list(arms), None)])
-
-    def arm(self, cases: list[s.Node], guard: s.Node | None, result: s.Node) -> tuple[s.Node, s.Node]:
-        test = reduce(lambda left, right: s.ShortCircuit(left.at, "||", left, right), map(_matches, cases))
-        return s.ShortCircuit(guard.at, "&&", test, guard) if guard else test, result
+    def switch(self, word: Token, subject: s.Node, *arms: tuple[list[s.Node], s.Node | None, s.Node]) -> s.Node:
+        at, tested, otherwise = word.at, list[tuple[s.Node, s.Node]](), None
+        for cases, guard, result in arms:
+            test = reduce(lambda left, right: s.ShortCircuit(left.at, "||", left, right), map(_matches, cases))
+            if otherwise:
+                raise Fault("this case comes after `_`, which matches everything; put `_` last", test.at)
+            if not guard and any(map(_is_default, cases)):
+                otherwise = result
+            else:
+                tested.append((s.ShortCircuit(guard.at, "&&", test, guard) if guard else test, result))
+        every = [case for cases, _, _ in arms for case in cases if not _is_default(case)]
+        _check_order(every)
+        values = _array(at, [case for case in every if isinstance(case, s.Literal | s.Name)])
+        check = s.Operation(at, "nearly a case", [s.Name(at, _SUBJECT), values])
+        otherwise = s.Block(at, [check, otherwise or s.Literal(at, None)])
+        held = s.Let(at, s.Name(at, _SUBJECT), subject, constant=False)
+        return s.Block(at, [held, s.If(at, tested, otherwise)])
 
     def while_(self, word: Token, condition: s.Node, body: s.Node) -> s.Node:
         if isinstance(condition, s.Let):
@@ -212,24 +228,16 @@ class TreeBuilder(Transformer[Any, s.Node]):
         return s.Index(mark.at, base, key, False, _is_optional(mark, base))
 
     def method(self, base: s.Node, dot: Token, name: Token, arguments: list[Any]) -> s.Node:
-        if isinstance(base, s.Name) and base.name in _NAMESPACES:
-            return _call(name.at, _NAMESPACES[base.name].get(name.value, name.value), arguments[1:])
-        return s.Call(name.at, name.value, [base, *arguments[1:]], True, _is_optional(dot, base))
+        return s.Call(name.at, name.value, [base, *_spread(arguments[1:])], True, _is_optional(dot, base))
 
     def call(self, callee: s.Node, arguments: list[Any]) -> s.Node:
         match callee, arguments[1:]:
-            case s.Name(name="Some"), [value]:
-                return self.borrowed(arguments[0], value)
-            case s.Name(name="Fn"), [s.Literal(value=str(name))]:
-                return s.Name(callee.at, name)
-            case s.Name(name=name), [] if name in _EMPTY:
-                return s.Operation(callee.at, _EMPTY[name], [])
             case s.Name(name="format!"), [s.Literal(value=str(text)), *values]:
                 return _formatted(callee.at, text, values)
             case s.Name(name="println!" | "print!"), [s.Literal(value=str(text)), *values]:
-                return s.Call(callee.at, "print", [_formatted(callee.at, text, values)])
+                return s.Call(callee.at, "print", [_formatted(callee.at, text, values)], method=True)
             case s.Name(name=name), values:
-                return _call(callee.at, name.removesuffix("!"), values)
+                return s.Call(callee.at, name.removesuffix("!"), _spread(values))
         return s.Call(arguments[0].at, "call", [callee, *arguments[1:]], method=True)
 
     def literal(self, token: Token) -> s.Node:

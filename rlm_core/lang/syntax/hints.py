@@ -9,9 +9,12 @@ NAMED_ARGUMENTS = (
 )
 SPREAD = "`...` works only in `[...a, b]`, `max(...a)` and `min(...a)`; join arrays or maps with `+`"
 
-# By the look of a line that does not parse. The first that fits is given.
+# By the tokens of a line that does not parse, without its comments and the contents of its strings.
+# The first that fits is given.
 _BY_LOOK = {
     r"^\s*(import|from|use)\s": "there are no modules; every function is built in",
+    r"&\s*mut\b": "values are copied, so there is no `&mut`; return the new value, or assign to `a[i]`",
+    r"\bmove\s*\|": "leave the `move` out",
     r"^\s*def\s": "write `fn name(a, b) { … }`",
     r"\b(if|while)\s+let\s+(?!Some\b)|\blet\s+Some\b": (
         "write `if let Some(x) = … { … }` for what may be (), and `try { … } catch { … }` for what may fail"
@@ -41,6 +44,15 @@ _BY_NAME = {
         "write `m[k] ??= [];` and then `m[k].push(x);`, or `m[k] = (m[k] ?? 0) + 1;`"
     ),
     "Fn curry": "write a closure, as in `|x| add(10, x)`; to choose one by name, keep closures in a map",
+    "matches": "write `text.count(part)` for plain text, or `text.regex_match(p)` for a regex",
+    "stddev std_dev std": "write `stdev` for a sample, or `pstdev` for a population",
+    "list": "write `x.collect()`, `m.keys()` or `text.chars()`",
+    "localeCompare": "write `a.to_lower().cmp(b.to_lower())`",
+    "signum": "write `x.sign()`, which gives 0 for 0.0",
+    "to_ascii_lowercase to_ascii_uppercase eq_ignore_ascii_case is_ascii_whitespace split_ascii_whitespace": (
+        "leave `ascii` out of the name; it then covers all of Unicode"
+    ),
+    "delete": "write `m.remove(key)`, or `a.remove(index)`",
     "Array fill": "write `[value; count]`",
     "cumsum accumulate scan": "keep a running total in a `for` loop",
     "year month day hour minute second strftime": 'write `format_date(date, "%Y-%m-%d %H:%M:%S")`, or a part',

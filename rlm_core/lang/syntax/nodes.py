@@ -29,7 +29,7 @@ class Fields(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """`...items`, which only an array, `max` and `min` can take."""
+    """`...items`, which only an array and a few built-ins can take."""
 
     at: int
     items: "Node"
@@ -68,6 +68,7 @@ class Call(NamedTuple):
     arguments: "list[Node]"
     method: bool = False
     optional: bool = False
+    declared: bool = False  # it means the function or built-in as declared, whatever a variable holds
 
 
 class Closure(NamedTuple):

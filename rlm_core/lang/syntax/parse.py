@@ -1,4 +1,4 @@
-"""Stage 2: tokens to a syntax tree, by the LALR parser of grammar.lark."""
+"""Tokens to a syntax tree, by the LALR parser of grammar.lark."""
 
 from __future__ import annotations
 
@@ -63,9 +63,13 @@ def parse(source: str) -> Block:
         terminals = _terminals(previous, token, tokens[index + 1 : index + 4])
         if parser.feed(terminals, token):
             continue
-        on_new_line = "\n" in source[previous.end : token.at] or previous.kind == "}"
+        rest_of_line, line_end, _ = source[previous.end : token.at].partition("\n")
+        if "//" in rest_of_line and previous.kind != "}" and parser.accepts("_SEMICOLON"):
+            # `n // 2` may have been meant as Python's division.
+            raise Fault("`//` starts a comment, so put a `;` before it; `/` divides integers", previous.end)
+        on_new_line = line_end or previous.kind == "}"
         if not (on_new_line and parser.feed(["_SEMICOLON"], token) and parser.feed(terminals, token)):
-            raise _unexpected(source, previous, token, parser)
+            raise _unexpected(source, tokens, previous, token, parser)
     return parser.result
 
 
@@ -161,11 +165,17 @@ def _is_loop_header(ahead: list[Token]) -> bool:
     return first in ("let", "const", "var") or "in" in rest[:1] or "of" in rest[:1]
 
 
-def _unexpected(source: str, previous: Token, token: Token, parser: _Parser) -> Fault:
+def _unexpected(source: str, tokens: list[Token], previous: Token, token: Token, parser: _Parser) -> Fault:
     found = "end of script" if token.kind == "END" else f"`{shorten(source[token.at : token.end], 30)}`"
-    lines = source[source.rfind("\n", 0, previous.at) + 1 : token.end + 200].split("\n")
-    hint = hints.for_line(lines[0][:400])
+    start, end = source.rfind("\n", 0, previous.at) + 1, f"{source}\n".find("\n", previous.end)
+    line = [each for each in tokens if max(start, previous.at - 300) <= each.at < min(end, previous.at + 300)]
+    hint = hints.for_line("".join(map(_outline, line, [token, *line])))
     return Fault(f"syntax error: unexpected {found}; {hint or _expected(token, parser)}", token.at)
+
+
+def _outline(token: Token, previous: Token) -> str:
+    is_text = token.kind in ("TEXT", "FORMAT") or (token.kind == "LITERAL" and isinstance(token.value, str))
+    return " " * (token.at > previous.end) + ('""' if is_text else str(token.value))
 
 
 def _expected(token: Token, parser: _Parser) -> str:

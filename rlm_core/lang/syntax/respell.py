@@ -23,8 +23,6 @@ def _join_words(tokens: Iterable[Token]) -> list[Token]:
             joined[-1] = token._replace(value="else if")
         elif (before, word) == ("not", "in"):
             joined[-1] = token._replace(kind="!in", value="!in")
-        elif before == "move" and token.kind in ("|", "||"):
-            joined[-1] = token
         elif before == "f" and token.kind == "LITERAL" and joined[-1].end == token.at:
             joined[-1] = token._replace(kind="FORMAT")
         elif word in _WORD_LITERALS and not (joined and joined[-1].kind == "."):

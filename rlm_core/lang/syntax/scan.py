@@ -1,4 +1,4 @@
-"""Stage 1: source text to tokens."""
+"""Source text to tokens."""
 
 import re
 from collections.abc import Iterator

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from rlm_core.lang import Effect, Library, Sandbox, Stream, when_used
+from rlm_core.lang import Effect, Library, Sandbox, Stream, Trait, when_used
 from rlm_core.lang.runtime.meter import Meter
 
 REPLIES = ["yes", "no", "3", "mammal", "Yes, 1950s"]
@@ -90,7 +90,7 @@ def ctx_slice(host, start, end):
     return host.text.encode()[start:end].decode(errors="ignore")
 
 
-@LIBRARY.function("ctx_grep(pattern: string) -> string", "")
+@LIBRARY.function("ctx_grep(pattern: string) -> string", "", Trait.LINES)
 def ctx_grep(host, pattern):
     return "\n".join(line for line in host.text.splitlines() if re.search(pattern, line))
 

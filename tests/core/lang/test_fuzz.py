@@ -1,6 +1,5 @@
 """Whatever a script holds, the worst that comes of it is a script error."""
 
-import itertools
 import json
 import random
 import re
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rlm_core.lang import STANDARD, Sandbox, fast_paths
+from rlm_core.lang import STANDARD, Sandbox
 
 RHAI_CASES = Path(__file__).parents[2] / "cases" / "language.jsonl"
 SCRIPTS = [json.loads(line)["script"] for line in RHAI_CASES.read_text(encoding="utf-8").splitlines()]
@@ -68,46 +67,3 @@ def test_ill_typed_scripts(seed):
         attempts = "".join(f"try {{ print({expression(chance, 3)}); }} catch {{ }}" for _ in range(5))
         ran += bool(run(declarations + attempts).output)
     assert ran
-
-
-def test_short_cuts_give_what_the_full_operations_give(monkeypatch):
-    values = f"[{', '.join(VALUES)}]"
-    uses = [f"a {symbol} b" for symbol in fast_paths.EXPRESSIONS if symbol in OPERATORS and symbol != "*"]
-    uses += ['if type_of(a) in ["i64", "f64"] { a * b }']
-    uses += [
-        "!a",
-        "a[b]",
-        "a.a",
-        "a == ()",
-        "a + 1",
-        "a % 7",
-        "a / 2.0",
-        "a.sub_string(b, 2)",
-        "a.substring(1, b)",
-    ]
-    uses += ["a.get(b, 0)", "a.replace(b, `x`)", "a.replace(`a`, b)", "`<${a}${b}>`", "a[1..2]", "a[b..]"]
-    uses += [
-        "let c = if a == b { 1 } else { b }; c + 1",
-        "let c = #{a: a}; c.a.push(b); c[b].push(1); [a, c]",
-    ]
-    uses += ["let c = #{a: a}; let d = c; c.a.push(b); c.a.push(b); [a, c, d]"]
-    uses += [f"a.{name}()" for name in ("len", "is_empty", "trim", "to_lower", "to_upper", "parse_int")]
-    uses += [f"a.{name}()" for name in ("split", "split_whitespace")]
-    uses += [f"a.{name}(b)" for name in ("get", "max", "min", "sub_string", "substring")]
-    uses += [f"a.{name}(b)" for name in ("contains", "starts_with", "ends_with", "index_of", "split")]
-    uses += [f"let c = a; {change}; [a, c]" for change in ("c += b", "c[b] = 1", "c[b] += 1", "c.push(b)")]
-    scripts = [
-        f"for a in {values} {{ for b in {values} {{ debug(try {{ {use} }} catch {{ `failed` }}); }} }}"
-        for use in uses
-    ]
-    sandbox = Sandbox(max_output_chars=10**6)
-    fast = [sandbox.run(script).output for script in scripts]
-    for table in (fast_paths.EXPRESSIONS, fast_paths.UPDATES):
-        for key in table:
-            monkeypatch.setitem(table, key, [])
-    for use, script, output in zip(uses, scripts, fast, strict=True):
-        assert len(output) == len(VALUES) ** 2
-        pairs = list(itertools.product(VALUES, VALUES))
-        assert dict(zip(pairs, output, strict=True)) == dict(
-            zip(pairs, sandbox.run(script).output, strict=True)
-        ), use

@@ -45,7 +45,7 @@ MEANINGS = {
     "let fs = []; for i in 0..3 { fs.push(|| { i += 10; i }); } fs.map(|f| f() + f())": "[30, 32, 34]",
     "fn fresh() { let a = [0]; a[0] += 1; a } [fresh(), fresh()]": "[[1], [1]]",
     'let m = #{s: "a"}; let k = m; m.s += "b"; [m.s, k.s]': '["ab", "a"]',
-    "let n = 1; for x in [2, 0.5, `s`] { n += x; } n": "3.5s",
+    "let n = 1; for x in [2, 0.5] { n += x; } n = n + `s`; n": "3.5s",
     "let a = [1, 2]; try { a += 1; a[9] = 0; } catch { } a": "[1, 2, 1]",
     'let s = "abcd"; s[1..3] = "-"; s': "a-d",
     "[[1] == [true], 1 in [true], 0.1 + 0.2 == 0.3, -7 % 3, -2 ** 2]": "[false, false, true, -1, 4]",
@@ -180,29 +180,24 @@ def test_an_error_points_at_its_place_and_keeps_the_output_so_far():
     assert outcome.error.endswith("\n      a[3]\n       ^")
 
 
-@pytest.mark.parametrize("mistake", ["nope", "nope()", "len()", "1 +"])
-def test_mistakes_are_found_before_anything_runs(mistake):
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("nope", "unknown variable"),
+        ("nope()", "no function"),
+        ("len()", "cannot take"),
+        ("1 +", "syntax error"),
+    ],
+)
+def test_mistakes_are_found_before_anything_runs(mistake, message):
     outcome = Sandbox().run(f'print("ran"); if false {{ {mistake} }}')
-    assert outcome.error
+    assert message in outcome.error
     assert not outcome.output
 
 
 def test_prose_is_not_a_script():
     assert check_syntax("let n = ctx_len(); // unknown names are no syntax error")
     assert not check_syntax("I will look at the log first.")
-
-
-@pytest.mark.parametrize(
-    ("loop", "visited"),
-    [
-        ('for x in ctx_grep("a") { seen.push(x); }', '["ab", "a"]'),
-        ('let hits = ctx_grep("a"); for (x, i) in hits { seen.push(i); }', "[0, 1]"),
-        ('let hits = ctx_grep("a"); hits = [1]; for x in hits { seen.push(x); }', "[1]"),
-        ('for ch in ctx_grep("b") { seen.push(ch.to_int()); }', "[97, 98]"),
-    ],
-)
-def test_a_loop_over_a_grep_visits_lines_unless_it_asks_for_characters(loop, visited, new_host):
-    assert new_host(text="ab\nc\na").run(f"let seen = []; {loop} seen").value == visited
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from rlm_core.lang import Fault
-from rlm_core.lang.overlap import lookahead
+from rlm_core.lang.overlap import skim
 
 REPLIES = ["yes", "no", "3", "a b", "12"]
 
@@ -69,7 +69,7 @@ class Writer:
     def simple(self):
         return self.pick(
             "s = <text>;", "t = <text>;", "t += <text>;", "n += 1;",
-            "for j in 0..3 { if j == n { break; } t += j; }", "xs.push(`${n}`);",
+            "for j in 0..3 { if j == n { break; } t += `${j}`; }", "xs.push(`${n}`);",
             's = s + "," + <text>;',
             "xs.push(<text>);", "xs.pop();",
             "m[<text>] = <text>;", "m.a = <text>;", "rows[n % 2].x = <text>;", "print(<text>);", "bump();",
@@ -118,7 +118,7 @@ class Writer:
 @pytest.mark.parametrize("seed", range(30))
 def test_the_scout_changes_nothing(seed, new_host, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(lookahead, "TURNS_BEFORE_SKIMMING", 0)
+        monkeypatch.setattr(skim, "ITERATIONS_BEFORE_SKIMMING", 0)
     source = Writer(seed).script()
     in_order = new_host(model)
     expected = in_order.run(source, lookahead=0)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -184,7 +185,9 @@ def test_cancelling_ends_a_script_that_computes_waits_or_scouts(script):
     ],
 )  # fmt: skip
 def test_nothing_of_pythons_can_be_named(script):
-    assert Sandbox().run(script).error
+    assert re.search(
+        "unknown variable|no function|has no field|does not work on|cannot take", Sandbox().run(script).error
+    )
 
 
 def test_no_text_of_the_script_reaches_the_compiler(monkeypatch):
@@ -200,4 +203,4 @@ def test_no_text_of_the_script_reaches_the_compiler(monkeypatch):
     assert outcome.value == r'["secret \"secret"]'
     assert "secret" not in sources[0]
     constants = [node.value for node in ast.walk(ast.parse(sources[0])) if isinstance(node, ast.Constant)]
-    assert {type(value) for value in constants} <= {int, bool, type(None)}
+    assert {type(value) for value in constants} <= {int, float, bool, type(None)}

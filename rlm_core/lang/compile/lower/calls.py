@@ -1,18 +1,23 @@
 """Calls: of the script's functions, of closures and of built-ins."""
 
 from rlm_core.lang.compile import steps
-from rlm_core.lang.compile.lower import intents
 from rlm_core.lang.compile.lower.changes import Place, as_entry, is_place, place_of
 from rlm_core.lang.compile.lower.emit import Emitter, visit
 from rlm_core.lang.compile.lower.expressions import closure_calling, simple_place, unless_unit
 from rlm_core.lang.compile.steps import UNIT, Atom
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.library import PATTERN_FIRST
-from rlm_core.lang.runtime.declare import Changes, Effect, Overloads
+from rlm_core.lang.runtime.declare import Effect, Overloads, Trait
 from rlm_core.lang.runtime.places import assign, mutation
-from rlm_core.lang.runtime.values import type_name
 from rlm_core.lang.syntax import hints
 from rlm_core.lang.syntax import nodes as s
+
+# JavaScript's homes for functions, each with those that have another name here.
+_NAMESPACES: dict[str, dict[str, str]] = {
+    "Math": {"log": "ln"},
+    "Object": {},
+    "JSON": {"parse": "parse_json", "stringify": "to_json"},
+    "console": {"log": "print"},
+}
 
 
 @visit.register
@@ -24,86 +29,100 @@ def _ended(node: s.Ended, out: Emitter, used: bool) -> Atom:
 
 @visit.register(s.Call)
 def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> Atom:
-    at, name, arguments = node.at, node.name, node.arguments
+    at, name, arguments, names = node.at, node.name, node.arguments, out.names
     for argument in arguments:
         if isinstance(argument, s.Assign) and isinstance(argument.place, s.Name) and not argument.operator:
             raise Fault(hints.NAMED_ARGUMENTS, argument.at)
     if as_entry(node):
         return place_of(node, [], out)[0].read(at, out)
-    if node.optional:
+    match node:
+        case s.Call(method=True, arguments=[s.Name(name=home), *rest]) if (
+            home in _NAMESPACES and not names.visible(home)
+        ):
+            node = s.Call(at, _NAMESPACES[home].get(name, name), rest)
+            return _call_builtin(node, out, statement=False)
+        case s.Call(optional=True):
 
-        def link(base: s.Node) -> s.Node:
-            call = node._replace(arguments=[base, *arguments[1:]], optional=False)
-            return s.Ended(at, call) if statement else call
+            def link(base: s.Node) -> s.Node:
+                call = node._replace(arguments=[base, *arguments[1:]], optional=False)
+                return s.Ended(at, call) if statement else call
 
-        return unless_unit(arguments[0], link, out, used)
-    function = out.names.functions.get(name, {}).get(len(arguments))
-    builtin = out.names.builtin(name, len(arguments))
-    variable = None if node.method else out.names.visible(name)
+            return unless_unit(arguments[0], link, out, used)
+    function = names.functions.get(name, {}).get(len(arguments))
+    builtin = names.builtin(name, len(arguments))
+    variable = None if node.method or node.declared else names.visible(name)
+    if variable:
+        held = s.Call(at, "call", [s.Name(at, name), *arguments], method=True)
+        if variable.closure or not (function or builtin):
+            return out.value(held)
+        other = node._replace(declared=True)
+        return _by_type(s.Name(at, name), "Fn", held, s.Ended(at, other) if statement else other, out, used)
+    if name == "call" and arguments and (node.method or not function):
+        return out.result_of(steps.Call(at, None, out.values(arguments)))
     if function and not (node.method and builtin):
         return out.result_of(steps.Call(at, function, out.values(arguments)))
-    if variable and (variable.closure or not builtin):
-        return out.result_of(steps.Call(at, None, out.values([s.Name(at, name), *arguments])))
-    if name == "call" and arguments:
-        return out.result_of(steps.Call(at, None, out.values(arguments)))
-    if node.method and not builtin and name in out.closure_keys:
-        closure = s.Index(at, arguments[0], s.Literal(at, name), dotted=True, optional=False)
-        return out.result_of(steps.Call(at, None, out.values([closure, *arguments[1:]])))
-    if not builtin:
-        raise out.names.unknown_call(name, len(arguments), at, method=node.method)
-    if _may_split_an_array(node, out) and (in_place := out.names.builtin("split_off", 2)):
-        return _split(node, builtin, in_place, out)
-    return _call_builtin(node, builtin, out, statement=statement or not used)
-
-
-def _may_split_an_array(node: s.Call, out: Emitter) -> bool:
     match node:
-        case s.Call(name="split", arguments=[_, s.Literal(value=str())]):
-            return False
-        case s.Call(name="split", arguments=[receiver, _]):
-            root = simple_place(receiver)
-            while isinstance(root, s.Index):
-                root = root.base
-            variable = out.names.visible(root.name) if isinstance(root, s.Name) else None
-            return bool(variable and not variable.constant)
-    return False
+        case s.Call(name="Fn", arguments=[s.Literal(value=str(named))]) if named in names.functions:
+            return out.value(closure_calling(s.Name(at, named), min(names.functions[named])))
+        case s.Call(name="Fn", arguments=[s.Literal(value=str(named))]):
+            return out.value(closure_calling(s.Name(at, named), 1))
+        case s.Call(method=True) if not builtin and name in out.closure_keys:
+            closure = s.Index(at, arguments[0], s.Literal(at, name), dotted=True, optional=False)
+            return out.result_of(steps.Call(at, None, out.values([closure, *arguments[1:]])))
+    if builtin and (in_place := _in_place(node, builtin, out)):
+        return _by_type(arguments[0], "array", in_place, node._replace(declared=True), out, used)
+    return _call_builtin(node, out, statement=statement or not used)
 
 
-def _split(node: s.Call, of_text: Overloads, of_array: Overloads, out: Emitter) -> Atom:
-    """`split` changes an array but not a string, and only the run can tell which it is given."""
-    at = node.at
-    result = out.hold(at, UNIT)
-    kind = out.result_of(steps.Compute(at, "type_of", type_name, [out.value(node.arguments[0])]))
-    is_array = out.lasting(at, out.compute(at, "==", kind, steps.Constant("array")))
-    for builtin in (of_array, of_text):
-        with out.when(at, is_array, holds=builtin is of_array):
-            out.store(at, result, _call_builtin(node, builtin, out, statement=False))
-    return result
+def _by_type(subject: s.Node, kind: str, then: s.Node, otherwise: s.Node, out: Emitter, used: bool) -> Atom:
+    """For a call whose meaning depends on a type that only the run can tell."""
+    at = subject.at
+    test = s.Operation(at, "==", [s.Operation(at, "type", [subject]), s.Literal(at, kind)])
+    return visit(s.If(at, [(test, then)], otherwise), out, used)
 
 
-def _call_builtin(node: s.Call, builtin: Overloads, out: Emitter, *, statement: bool) -> Atom:
+def _in_place(node: s.Call, builtin: Overloads, out: Emitter) -> s.Call | None:
+    """The call that is meant instead if the receiver is a variable's array, where that may be."""
+    kinds = [type(each.value) if isinstance(each, s.Literal) else object for each in node.arguments]
+    name = next((each.in_place for each in builtin.builtins if each.in_place and each.may_take(kinds)), None)
+    root = simple_place(node.arguments[0]) if name and not node.declared else None
+    while isinstance(root, s.Index):
+        root = root.base
+    variable = out.names.visible(root.name) if isinstance(root, s.Name) else None
+    return node._replace(name=name, method=True) if name and variable and not variable.constant else None
+
+
+def _call_builtin(node: s.Call, out: Emitter, *, statement: bool) -> Atom:
     at, arguments = node.at, list(node.arguments)
+    builtin = out.names.builtin(node.name, len(arguments), method=node.method)
+    if not builtin:
+        raise out.names.unknown_call(node.name, len(arguments), at, method=node.method)
     out.names.used.add(builtin.name)
-    if builtin.name == "to_fixed":
-        arguments[0] = intents.with_exact_division(arguments[0])
+    if Trait.SPREADS in builtin.traits and isinstance(arguments[0], s.Spread):
+        arguments[0] = arguments[0].items
+    if Trait.DECIMALS in builtin.traits:
+        arguments[0] = _with_exact_division(arguments[0])
     for position in builtin.callback_positions:
         arguments[position] = _as_callback(arguments[position], out)
-    if builtin.changes is Changes.ALWAYS:
+    if Trait.CHANGES in builtin.traits:
         return _mutate(at, builtin, arguments, out)
-    if builtin.changes is Changes.AS_STATEMENT and statement and is_place(arguments[0]):
+    if Trait.STORED in builtin.traits and statement and is_place(arguments[0]):
         place, rest = place_of(arguments[0], arguments[1:], out)
         result = _apply(at, builtin, [place.read(at, out), *rest], out)
         place.update(at, out, "=", assign, [result])
         return result
     operands = out.values(arguments)
-    if node.method and node.name in PATTERN_FIRST:
-        operands[:2] = operands[1::-1]  # as a method, a regex function has the text for its receiver
-    if builtin.name == "reduce" and intents.starts_from_first_item(operands):
-        builtin = out.names.builtin("fold_first", 2) or builtin
-    result = _apply(at, builtin, operands, out)
-    if node.name == "int" and not node.method:  # Python's, which gives an integer; Rhai's `x.int()` does not
-        return _apply(at, out.names.builtin("to_int", 1) or builtin, [result], out)
-    return result
+    if node.method and Trait.SWAPPED in builtin.traits:
+        operands[:2] = operands[1::-1]
+    return _apply(at, builtin, operands, out)
+
+
+def _with_exact_division(node: s.Node) -> s.Node:
+    """Arithmetic whose decimals are to be shown, in which a `/` that would drop them is an error."""
+    if not isinstance(node, s.Operation) or node.operator not in ("*", "/"):
+        return node
+    operator = "exact /" if node.operator == "/" else node.operator
+    return s.Operation(node.at, operator, list(map(_with_exact_division, node.operands)))
 
 
 def _as_callback(node: s.Node, out: Emitter) -> s.Node:
@@ -116,9 +135,7 @@ def _as_callback(node: s.Node, out: Emitter) -> s.Node:
 def _apply(at: int, builtin: Overloads, operands: list[Atom], out: Emitter) -> Atom:
     if builtin.effect is Effect.PURE and not builtin.callback_positions:
         return out.result_of(steps.Compute(at, builtin.name, builtin, operands))
-    result = out.result_of(steps.Call(at, builtin, operands))
-    result.given_by = builtin.name
-    return result
+    return out.result_of(steps.Call(at, builtin, operands))
 
 
 def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) -> Atom:
@@ -127,6 +144,6 @@ def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) 
     else:
         receiver, *rest = out.values(arguments)
         place = Place(out.lasting(at, receiver), [])
-    step = place.update(at, out, builtin.name, mutation(builtin.name, builtin), rest)
-    step.callbacks = [rest[position - 1] for position in builtin.callback_positions]
+    step = place.update(at, out, builtin.name, mutation(builtin), rest)
+    step.builtin, step.callbacks = builtin, [rest[position - 1] for position in builtin.callback_positions]
     return step.target or UNIT

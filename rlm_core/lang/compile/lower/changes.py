@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.lower.emit import Emitter, visit
+from rlm_core.lang.compile.lower.expressions import is_joined_text
 from rlm_core.lang.compile.steps import UNIT, Atom, Constant, Variable
 from rlm_core.lang.errors import Fault, shorten
 from rlm_core.lang.runtime.places import Change, add_to, assign, assign_sum
@@ -41,11 +42,15 @@ def as_entry(node: s.Node) -> Entry | None:
     match node:
         case s.Call(name="setdefault", method=True, arguments=[map, key, default]):
             return Entry(map, key, default)
-        case s.Call(name="or_insert", arguments=[s.Call(name="entry", arguments=[map, key]), default]):
+        case s.Call(
+            name="or_insert", method=True, arguments=[s.Call(name="entry", arguments=[map, key]), default]
+        ):
             return Entry(map, key, default)
-        case s.Call(name="or_insert_with", arguments=[s.Call(name="entry", arguments=[map, key]), maker]):
+        case s.Call(
+            name="or_insert_with", method=True, arguments=[s.Call(name="entry", arguments=[map, key]), maker]
+        ):
             made = s.Call(maker.at, maker.name, []) if isinstance(maker, s.Name) else None
-            return Entry(map, key, made or s.Call(maker.at, "call", [maker]))
+            return Entry(map, key, made or s.Call(maker.at, "call", [maker], method=True))
     return None
 
 
@@ -87,22 +92,23 @@ def _changeable(node: s.Node, out: Emitter) -> Variable:
 
 @visit.register
 def _assign(node: s.Assign, out: Emitter, used: bool) -> Atom:
-    at = node.at
+    at, joins = node.at, is_joined_text(node.place, out)
     if terms := _terms_added_to_itself(node):
-        place, [first, *rest] = place_of(node.place, terms, out)
-        if first is place.variable:
+        place, [value, *rest] = place_of(node.place, terms, out)
+        rest = [out.compute(at, "template", *rest)] if joins else rest
+        if value is place.variable:
             place.update(at, out, "+=", assign_sum, rest)
             return UNIT
         for term in rest:
-            first = out.compute(at, "+", first, term)
-        value = first
+            value = out.compute(at, "+", value, term)
     else:
         place, [value] = place_of(node.place, [node.value], out)
     if node.operator == "+":
-        place.update(at, out, "+=", add_to, [value])
+        place.update(at, out, "+=", add_to, [out.compute(at, "template", value) if joins else value])
         return UNIT
     if node.operator:
         value = out.compute(at, node.operator, place.read(at, out), value)
+    place.variable.builds_text &= is_joined_text(node.value, out)
     place.update(at, out, "=", assign, [value])
     return UNIT
 

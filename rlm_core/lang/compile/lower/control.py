@@ -1,16 +1,16 @@
 """Blocks, declarations, branches, loops and jumps."""
 
 from rlm_core.lang.compile import steps
-from rlm_core.lang.compile.fast_paths import result_kind
-from rlm_core.lang.compile.lower import intents
+from rlm_core.lang.compile.kinds import operator_kind
 from rlm_core.lang.compile.lower.emit import Emitter, visit
+from rlm_core.lang.compile.lower.expressions import is_joined_text
 from rlm_core.lang.compile.steps import UNIT, Atom, Constant, Function, Step, Variable
 from rlm_core.lang.errors import Fault, shorten
+from rlm_core.lang.runtime.declare import Trait
+from rlm_core.lang.runtime.walks import walk, walk_numbered, walk_pairs
 from rlm_core.lang.syntax import nodes as s
 
-# `for (a, b)` binds an item and its index, except over these, whose items are plainly pairs.
-_PAIR_MAKERS = ("enumerate", "entries", "zip")
-_PASS_THROUGH = ("iter", "into_iter", "collect", "take", "skip", "rev", "filter")
+_NESTED_ARMS = 4
 
 
 @visit.register
@@ -43,7 +43,9 @@ def _misplaced_function(node: s.Function, out: Emitter, used: bool) -> Atom:
 
 @visit.register
 def _let(node: s.Let, out: Emitter, used: bool) -> Atom:
-    out.bind(node.pattern, out.hold(node.at, out.value(node.value)), constant=node.constant)
+    variable = out.hold(node.at, out.value(node.value))
+    variable.builds_text = is_joined_text(node.value, out)
+    out.bind(node.pattern, variable, constant=node.constant)
     return UNIT
 
 
@@ -55,7 +57,7 @@ def _condition(node: s.Node, out: Emitter) -> Atom:
     if isinstance(node, s.Assign):
         raise Fault("a condition cannot assign; compare with `==`", node.at)
     atom = out.value(node)
-    if isinstance(node, s.Operation) and result_kind(node.operator, ()) is bool:
+    if isinstance(node, s.Operation) and operator_kind(node.operator) is bool:
         return atom
     return out.compute(node.at, "truth", atom)
 
@@ -72,12 +74,8 @@ def _if(node: s.If, out: Emitter, used: bool) -> Atom:
     result = (
         out.result_of(steps.Declare(node.at, [UNIT])) if used and node.otherwise else _result(node, out, used)
     )
-    if len(node.arms) == 1:
-        [(test, body)] = node.arms
-        condition = _condition(test, out)
-        out.emit(
-            steps.If(node.at, condition, _branch(body, result, out), _branch(node.otherwise, result, out))
-        )
+    if len(node.arms) <= _NESTED_ARMS:
+        out.block += _nested(node, node.arms, result, out)
         return result or UNIT
     # A flag keeps a long chain of arms flat.
     undecided = out.lasting(node.at, Constant(True))
@@ -87,6 +85,17 @@ def _if(node: s.If, out: Emitter, used: bool) -> Atom:
             out.block += _branch(body, result, out)
     out.emit(steps.If(node.at, undecided, _branch(node.otherwise, result, out), []))
     return result or UNIT
+
+
+def _nested(
+    node: s.If, arms: list[tuple[s.Node, s.Node]], result: Variable | None, out: Emitter
+) -> list[Step]:
+    if not arms:
+        return _branch(node.otherwise, result, out)
+    with out.nested() as block:
+        condition, then = _condition(arms[0][0], out), _branch(arms[0][1], result, out)
+        out.emit(steps.If(node.at, condition, then, _nested(node, arms[1:], result, out)))
+    return block
 
 
 @visit.register
@@ -110,12 +119,12 @@ def _loop(node: s.Loop, out: Emitter, used: bool) -> Atom:
 def _for(node: s.For, out: Emitter, used: bool) -> Atom:
     result = _result(node, out, used)
     items = out.value(node.items)
-    patterns = [node.pattern]
-    match node.pattern:
-        case s.Unpack(parts=[_, _] as pair, round=True) if not _gives_pairs(node.items, out):
-            patterns = list(pair)
-    if intents.wants_lines(patterns[0], items) and (lines := out.names.builtin("lines", 1)):
-        items = out.result_of(steps.Compute(node.at, lines.name, lines, [items]))
+    loop = steps.For(node.items.at, [items])
+    patterns, loop.walk = [node.pattern], walk
+    if isinstance(node.pattern, s.Unpack) and node.pattern.round and len(node.pattern.parts) == 2:
+        patterns, loop.walk = node.pattern.parts, walk_pairs
+        if isinstance(node.items, s.Call) and Trait.NUMBERED in out.block[-1].traits:
+            loop.operands, loop.walk = out.block.pop().operands, walk_numbered
     bound = [out.names.new_variable() for _ in patterns]
     out.loops.append(result)
     with out.names.scope(), out.nested() as body:
@@ -123,17 +132,9 @@ def _for(node: s.For, out: Emitter, used: bool) -> Atom:
             out.bind(pattern, variable)
         visit(node.body, out, False)
     out.loops.pop()
-    out.emit(steps.For(node.items.at, items, bound, out.names.new_variable(), body))
+    loop.bound, loop.blocks, loop.cursor = bound, [body], out.names.new_variable()
+    out.emit(loop)
     return result or UNIT
-
-
-def _gives_pairs(node: s.Node, out: Emitter) -> bool:
-    while isinstance(node, s.Call) and node.name in _PASS_THROUGH and node.arguments:
-        node = node.arguments[0]
-    if not isinstance(node, s.Call) or node.name in out.names.functions:
-        return False
-    builtin = out.names.builtin(node.name, len(node.arguments))
-    return bool(builtin and builtin.name in _PAIR_MAKERS and not builtin.callback_positions)
 
 
 @visit.register

@@ -48,7 +48,7 @@ class Emitter:
         return visit(node, self, True)
 
     def values(self, nodes: Sequence[s.Node]) -> list[Atom]:
-        """Evaluate left to right. A variable is read in its turn if what follows might change it."""
+        """Evaluate left to right. A variable is read at once if what follows might change it."""
         evaluated = []
         for node in nodes:
             with self.nested() as block:

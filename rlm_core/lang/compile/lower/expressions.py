@@ -6,6 +6,7 @@ from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.lower.emit import Emitter, visit
 from rlm_core.lang.compile.steps import UNIT, Atom, Constant, Variable
 from rlm_core.lang.errors import Fault
+from rlm_core.lang.runtime.comparing import as_written, spells_number
 from rlm_core.lang.runtime.operators import OPERATORS
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT
 from rlm_core.lang.syntax import hints
@@ -28,7 +29,9 @@ def _name(node: s.Name, out: Emitter, used: bool) -> Atom:
 
 def closure_calling(function: s.Name, arity: int) -> s.Node:
     parameters = [s.Name(function.at, f"argument {index}") for index in range(arity)]
-    return s.Closure(function.at, [*parameters], s.Call(function.at, function.name, [*parameters]))
+    return s.Closure(
+        function.at, [*parameters], s.Call(function.at, function.name, [*parameters], declared=True)
+    )
 
 
 @visit.register
@@ -43,16 +46,43 @@ def _closure(node: s.Closure, out: Emitter, used: bool) -> Atom:
 
 @visit.register
 def _operation(node: s.Operation, out: Emitter, used: bool) -> Atom:
+    if node.operator == "+" and is_joined_text(node, out):
+        return out.compute(node.at, "template", *out.values(_terms(node, out)))
     operands = out.values(node.operands)
+    case = operands[-1] if node.operator == "is case" else None
+    if isinstance(case, Variable) and not (case.constant or case.temporary):
+        raise Fault("a case cannot be a variable; write `_` for the rest, or use `if`", node.at)
     if node.operator == "map":
         for key, value in zip(operands[::2], operands[1::2], strict=True):
             if isinstance(key, Constant) and isinstance(value, Variable) and value.closure:
                 out.closure_keys.add(key.value)
     known = [operand.value for operand in operands if isinstance(operand, Constant)]
+    if len(known) == len(operands) == 2 and (verdict := as_written(node.operator, *known)) is not None:
+        return Constant(verdict)
     is_span = node.operator in ("..", "..=") and all(type(end) is int for end in known)
     if (is_span or node.operator in ("array", "map")) and known and len(known) == len(operands):
         return Constant(OPERATORS[node.operator](*known))
     return out.compute(node.at, node.operator, *operands)
+
+
+def is_joined_text(node: s.Node, out: Emitter) -> bool:
+    """Whether it is plainly text, and no unconverted cell: `a + ": "`, or the padding `"0" + n`."""
+    match node:
+        case s.Literal(value=str(text)):
+            return not spells_number(text)
+        case s.Name(name=name):
+            return bool((variable := out.names.visible(name)) and variable.builds_text)
+        case s.Operation(operator="+", operands=[s.Literal(value=str(text)), _]) if not text.strip("0"):
+            return True
+        case s.Operation(operator="+", operands=[left, right]):
+            return is_joined_text(right, out) or is_joined_text(left, out)
+    return False
+
+
+def _terms(node: s.Node, out: Emitter) -> list[s.Node]:
+    if isinstance(node, s.Operation) and node.operator == "+" and is_joined_text(node, out):
+        return [*_terms(node.operands[0], out), node.operands[1]]
+    return [node]
 
 
 @visit.register
@@ -77,6 +107,8 @@ def _short_circuit(node: s.ShortCircuit, out: Emitter, used: bool) -> Atom:
 def _index(node: s.Index, out: Emitter, used: bool) -> Atom:
     if node.optional:
         return unless_unit(node.base, lambda base: node._replace(base=base, optional=False), out, used)
+    if isinstance(node.key, s.Operation) and node.key.operator == "..":
+        return out.compute(node.at, "slice", *out.values([node.base, *node.key.operands]))
     base, key = out.values([node.base, node.key])
     if not node.dotted or not isinstance(key, Constant):
         return out.compute(node.at, "index", base, key)

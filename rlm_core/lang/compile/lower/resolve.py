@@ -4,12 +4,13 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
 
 from rlm_common.wording import plural
 from rlm_core.lang.compile.steps import Constant, Function, Variable
 from rlm_core.lang.errors import Fault, did_you_mean, shorten
-from rlm_core.lang.runtime.declare import Changes, Effect, Library, Overloads, usage
+from rlm_core.lang.runtime.declare import Effect, Library, Overloads, Trait, usage
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT
 from rlm_core.lang.syntax import hints
 
@@ -29,8 +30,14 @@ _WELL_KNOWN = {
     "Ordering::Greater": 1,
 }
 
+_overloads = lru_cache(maxsize=1024)(Overloads)
+# The scopes that are open at the top level: the host's constants, the script as a function, and its block.
+_TOP_LEVEL = 3
+
 
 class Names:
+    """The resolver: it holds the scopes that are open, the script's functions and the run's built-ins."""
+
     def __init__(self, libraries: Sequence[Library]) -> None:
         self.functions: dict[str, dict[int, Function]] = {}
         self.nesting: list[Function] = []  # the function being lowered, after those that enclose it
@@ -38,7 +45,6 @@ class Names:
         self._libraries = libraries
         self._scopes: list[dict[str, Variable]] = [{}]
         self._serial = count()
-        self._overloads: dict[tuple[str, int], Overloads] = {}
         self._named_at = 0  # variables of the functions before this one in `nesting` are out of reach
 
     def new_function(self, name: str) -> Function:
@@ -50,8 +56,8 @@ class Names:
 
     def bind(self, name: str, variable: Variable, *, constant: bool = False) -> None:
         variable.temporary, variable.constant = False, constant
-        if constant and len(self._scopes) <= 3 and len(self.nesting) <= 1:
-            variable.owner = None
+        if constant and len(self.nesting) == 1 and len(self._scopes) == _TOP_LEVEL:
+            variable.owner = None  # so every function can read it
         self._scopes[-1][name] = variable
 
     @contextmanager
@@ -92,19 +98,22 @@ class Names:
                     closure.captures.append(variable)
         return variable
 
-    def builtin(self, name: str, arity: int) -> Overloads | None:
-        if (name, arity) not in self._overloads:
-            for library in self._libraries:
-                fitting = [each for each in library.named(name) if each.parameters_for(arity) is not None]
-                if fitting:
-                    self._overloads[name, arity] = Overloads(fitting, arity)
-                    break
-        return self._overloads.get((name, arity))
+    def builtin(self, name: str, arity: int, *, method: bool = False) -> Overloads | None:
+        for library in self._libraries:
+            fitting = [each for each in library.named(name) if each.parameters_for(arity) is not None]
+            methods = [each for each in fitting if Trait.METHOD in each.traits]
+            if (
+                fitting := methods
+                if method and methods
+                else [each for each in fitting if each not in methods]
+            ):
+                return _overloads(tuple(fitting), arity)
+        return None
 
     def getter(self, name: str) -> Overloads | None:
         """The built-in that `value.name` means on anything but a map."""
-        found = self.builtin(name, 1)
-        harmless = found and found.effect is Effect.PURE and found.changes is not Changes.ALWAYS
+        found = self.builtin(name, 1, method=True)
+        harmless = found and found.effect is Effect.PURE and Trait.CHANGES not in found.traits
         return found if found and harmless and not found.callback_positions else None
 
     def unknown_call(self, name: str, arity: int, at: int, *, method: bool) -> Fault:

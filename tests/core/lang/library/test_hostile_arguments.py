@@ -1,11 +1,18 @@
 """No argument makes a built-in crash, give a foreign value, or get past the limits."""
 
 import random
+import re
+from contextlib import suppress
+from copy import copy
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 
-from rlm_core.lang import STANDARD, Effect, Fault, Sandbox
-from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char
+from rlm_core.lang import STANDARD, Effect, Fault, Library, Sandbox, Trait
+from rlm_core.lang.errors import ScriptFailure
+from rlm_core.lang.runtime.declare import TYPES, Overloads
+from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, Closure
 
 AWKWARD = {
     "()": ["()"],
@@ -28,6 +35,9 @@ AWKWARD = {
 AWKWARD["number"] = AWKWARD["int"] + AWKWARD["float"]
 # An endless range is left to the tests of limits, as each would take the whole time limit.
 AWKWARD["any"] = [value for values in AWKWARD.values() for value in values if "..i64" not in value]
+EXACT = {
+    name: [kind for kind, conversion in kinds.items() if not conversion] for name, kinds in TYPES.items()
+}
 PURE = [builtin for builtin in STANDARD if builtin.effect is Effect.PURE]
 
 
@@ -54,6 +64,36 @@ def test_awkward_arguments_give_a_value_or_a_script_error(builtin):
     for call in {f"{builtin.name}({arguments()})" for _ in range(12)}:
         outcome = sandbox.run(f"final_answer({call})")
         assert outcome.error or is_script_value(outcome.answer_value), call
+
+
+@pytest.mark.parametrize("builtin", PURE, ids=lambda builtin: builtin.signature)
+def test_the_result_has_a_type_of_the_signature(builtin):
+    """The compiler leaves out tests on the strength of it."""
+    rng = random.Random(builtin.signature)
+    promised = {kind for name in builtin.gives or ["()"] for kind in EXACT[name]}
+    for count in (count for count in range(5) if builtin.parameters_for(count) is not None):
+        for _ in range(60):
+            arguments = [
+                rng.choice(samples(rng.choice(each.types))) for each in builtin.parameters_for(count)
+            ]
+            with suppress(ScriptFailure, OverflowError):
+                result = Overloads([builtin], count)(*map(copy, arguments))
+                assert type(result[1] if Trait.CHANGES in builtin.traits else result) in promised, arguments
+
+
+@cache
+def samples(name):
+    """Values that need no limit to stop a built-in, as the script holds them."""
+    held = []
+    library = Library()
+    library.function("keep(value: any)", "", effect=Effect.PURE)(held.append)
+    small = [text for text in AWKWARD[name] if not re.search("i64|4000000000|1114112|e308|e-324", text)]
+    more = ['"12"', '"2024-01-02"', '"a b"', '"(a)(b)?"', '"[1]"'] if name == "string" else []
+    closures = [
+        Closure(SimpleNamespace(arity=n, folds_from_first=False), lambda *row: True, []) for n in (1, 2)
+    ]
+    Sandbox().run("".join(f"keep({text});" for text in small + more if "|" not in text), libraries=[library])
+    return closures if name == "fn" else held
 
 
 @pytest.mark.parametrize("name", ["parse_csv", "parse_json", "parse_date", "parse_number", "parse", "format"])

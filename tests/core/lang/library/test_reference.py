@@ -1,5 +1,5 @@
 from docs.generate import PAGE, updated
-from rlm_core.lang import STANDARD
+from rlm_core.lang import STANDARD, Trait
 
 
 def test_the_reference_page_is_current():
@@ -15,4 +15,4 @@ def test_calls_that_look_alike_agree_on_changing_their_variable():
     for name in {builtin.name for builtin in STANDARD} | set(STANDARD.aliases):
         for count in range(5):
             fitting = [each for each in STANDARD.named(name) if each.parameters_for(count) is not None]
-            assert len({each.changes for each in fitting}) <= 1, name
+            assert len({each.traits & (Trait.CHANGES | Trait.STORED) for each in fitting}) <= 1, name
