@@ -1,13 +1,17 @@
 """What a released version wrote must open in every later one. Add files here; never change them."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from rlm_cli.views.page import render_page
 from rlm_core import Rlm
 from rlm_core.trace import Trace
-from rlm_providers import ReplayProvider
+from rlm_core.trace.outline import Outline
+from rlm_providers import ReplayProvider, ScriptedProvider
 from rlm_store import Store
+from tests.support import ROOT
 
 HERE = Path(__file__).parent
 
@@ -25,6 +29,34 @@ def test_a_trace_of_format_1_is_read_and_replayed():
     log = 'x ERROR cart reason="full"\n'
     answer = Rlm(ReplayProvider(HERE / "trace-1.jsonl")).run(trace.started.question, log).answer
     assert answer.startswith("cart failed most (1 errors)")
+
+
+def test_a_trace_of_format_1_is_shown_and_resumed(tmp_path):
+    path = tmp_path / "run.jsonl"
+    lines = (HERE / "trace-1.jsonl").read_bytes().splitlines(keepends=True)
+    whole = Outline.read(HERE / "trace-1.jsonl")
+    assert whole.usage == whole.ended.usage
+    assert "payments failed most" in render_page(whole)
+    path.write_bytes(b"".join(lines[:-3]))
+    result = Rlm(ScriptedProvider([])).resume(path, ROOT / "examples" / "shop.log")
+    assert (result.answer, result.usage.calls) == (whole.ended.answer, 3)
+    assert Trace.read(path).usage == result.usage
+
+
+def test_a_trace_of_format_2_is_read_resumed_and_replayed(tmp_path):
+    def owner(host: str) -> str:
+        return "another team"
+
+    path = shutil.copy(HERE / "trace-2.jsonl", tmp_path)
+    trace, answer = Outline.read(path), "yes,no,yes; web1 db1; storage; capacity"
+    assert (trace.ended.answer, trace.usage.uncertain_calls, len(trace.judged)) == (answer, 1, 3)
+    assert trace.usage == trace.ended.usage
+    assert answer in render_page(trace)
+    replayed = Rlm(ReplayProvider(path), tools=[owner]).run(
+        trace.started.question, trace.started.inputs["context"]
+    )
+    assert replayed.answer == answer.replace("storage", "another team")
+    assert Rlm(ScriptedProvider([]), tools=[owner]).resume(path).answer == answer
 
 
 def test_a_store_of_format_1_opens_whole(tmp_path):
