@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from rlm_core.tables.logs.families import Families
 from rlm_core.tables.logs.layouts import Head, Layout, Layouts, Lines
 from rlm_core.tables.logs.shapes import DIGITS, VARIABLE_WORD, WORD
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, clock_of, day_of
@@ -40,7 +41,7 @@ class Bulk:
     def __init__(self, kind_of: Callable[[Head], int]) -> None:
         self._kind_of = kind_of
         # A shape's code holds its kind above its frame's number, and is 0 if the shape has no frame.
-        self._codes: dict[tuple[Layout, ...], dict[bytes, int]] = {}
+        self._codes: dict[tuple[Layout, ...], tuple[dict[bytes, int], Families]] = {}
         self._frames = {_Frame(0, 0, 0, 0): 0}
 
     def forget_kinds(self) -> None:
@@ -74,18 +75,19 @@ class Bulk:
         return Lines(kinds.tolist(), days.tolist(), clocks.tolist(), np.flatnonzero(kinds == 0).tolist())
 
     def _codes_of(self, text: bytes, lines: list[bytes], layouts: Layouts) -> Array:
-        if sum(map(len, self._codes.values())) > _MOST_SHAPES:
+        if sum(len(known) for known, _ in self._codes.values()) > _MOST_SHAPES:
             self._codes.clear()
-        known = self._codes.setdefault(layouts.known, {})
+        known, families = self._codes.setdefault(layouts.known, ({}, Families()))
         shapes = text[:-_WIDEST_STAMP].split(b"\n")[: len(lines)]
         codes = np.array(list(map(known.get, shapes, [-1] * len(lines))))
         for index in np.flatnonzero(codes < 0).tolist():
-            if (code := known.get(shape := shapes[index])) is None:
-                head = layouts.head(lines[index]) if len(shape) <= _LONGEST_SHAPE else None
-                code = self._code_of(head) if head else 0
-                if head:
-                    known[shape] = code
-            codes[index] = code
+            shape = shapes[index]
+            code = known.get(shape) or families.code_of(shape)
+            if not code and shape not in known and len(shape) <= _LONGEST_SHAPE:
+                head = layouts.head(lines[index])
+                if head and (code := known.setdefault(shape, self._code_of(head))):
+                    families.add(shape, code)
+            codes[index] = code or 0
         return codes
 
     def _code_of(self, head: Head) -> int:

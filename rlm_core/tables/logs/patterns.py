@@ -14,6 +14,8 @@ from rlm_core.tables.logs.templates import WILDCARD, Template
 # How many different words make a place variable: anywhere, after a word such as "user", at the start of a
 # message, and where templates agree only up to the next word.
 _MANY, _MANY_NAMED, _MANY_FIRST, _MANY_IN_PREFIX = 4, 2, 6, 12
+SURELY_VARIABLE = 60
+"""More different words than this make a place variable whatever they are."""
 _ROUNDS = 3
 _NAMING = frozenset(
     ["user", "username", "host", "hostname", "name", "account", "customer", "tenant", "queue"]
@@ -24,7 +26,6 @@ _EVENT = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"=|[A-Za-z](?:[:(]+|\.\.+)<\*>|\(\)")
-_AROUND = re.compile(r"([\"'(\[{<]*).*?([\"')\]}>,;:.]*)")
 
 
 def generalise(templates: Iterable[Template]) -> dict[Template, Template]:
@@ -68,7 +69,7 @@ def _masked_at(place: int, templates: Iterable[Template]) -> dict[Template, Temp
                 is_bare = not is_named and before + _constants(rest) < 2
                 changes |= _mask(group, place, _MANY_IN_PREFIX if is_bare else needed)
         if len(by_rest) > 1:
-            changes |= _mask(alike, place, _MANY_IN_PREFIX * (1 if before else 4))
+            changes |= _mask(alike, place, _MANY_IN_PREFIX if before else 4 * SURELY_VARIABLE)
     return changes
 
 
@@ -76,15 +77,22 @@ def _mask(group: list[Template], place: int, needed: int) -> dict[Template, Temp
     if len(group) < needed:
         return {}
     words = {template[place] for template in group}
-    values = {word for word in words if not _is_wording(word)}
+    # Among so many names, "alfred" is one more.
+    is_sure = len(words) > SURELY_VARIABLE
+    values = words if is_sure else {word for word in words if not _is_wording(word)}
     if len(values) < needed or 2 * len(values) <= len(words):
         return {}
-    # Among hundreds of names, "alfred" is one more.
-    values = words if len(values) > 10 * _MANY_IN_PREFIX else values
-    ends = {_AROUND.fullmatch(word.replace(WILDCARD, "0")).groups() for word in values}  # type: ignore[union-attr]
-    mask = WILDCARD.join(ends.pop()) if len(ends) == 1 else WILDCARD
+    mask = _wildcard_for(values)
     masked = {each: (*each[:place], mask, *each[place + 1 :]) for each in group if each[place] in values}
-    return {template: pattern for template, pattern in masked.items() if _constants(pattern)}
+    return {template: pattern for template, pattern in masked.items() if is_sure or _constants(pattern)}
+
+
+def _wildcard_for(words: set[str]) -> str:
+    """With the quotes, brackets or comma that all the words have."""
+    plain = [word.replace(WILDCARD, "0") for word in words]
+    openers = {word.removesuffix(word.lstrip("\"'([{<")) for word in plain}
+    closers = {word.removeprefix(word.rstrip("\"')]}>,;:.")) for word in plain}
+    return openers.pop() + WILDCARD + closers.pop() if len(openers) == len(closers) == 1 else WILDCARD
 
 
 def _is_wording(word: str) -> bool:

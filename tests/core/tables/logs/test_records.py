@@ -146,6 +146,17 @@ def test_damaged_logs_lose_no_line_and_read_the_same_in_bulk(read_log, monkeypat
     assert read_log(*lines) == log
 
 
+def test_thousands_of_names_read_the_same_in_bulk(read_log, monkeypatch):
+    chance = random.Random(0)
+    messages = ["INFO mail sent to {} today", "ERROR mail sent to {} today", "{}", "WARN {}, you are out"]
+    names = ["".join(chance.choices("klmnpqrstv", k=9)) for _ in range(2500)] + ["alfred"] * 9
+    lines = [f"2024-03-25 10:00:00 {chance.choice(messages).format(name)}" for name in names]
+    log = read_log(*lines)
+    assert set(log.column("pattern")) == {"mail sent to <*> today", "<*>", "<*>, you are out"}
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    assert read_log(*lines) == log
+
+
 def test_patterns_outlive_the_bound_on_templates(read_log, monkeypatch):
     monkeypatch.setattr(kinds, "_MOST_TEMPLATES", 100)
     monkeypatch.setattr(table, "BULK_BYTES", 0)
