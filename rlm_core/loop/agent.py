@@ -319,7 +319,7 @@ class Agent:
         try:
             await child.solve()
         except RlmError as error:
-            return SubAnswer(child.answer.text, error=error)
+            return SubAnswer(child.answer.text, ran_out=child.coverage.ran_out, error=error)
         met, citations = child.coverage, await in_thread(lambda: child._evidence.for_parent(child.citations))
         return SubAnswer(child.answer.text, citations, met.of_scripts(), met.failures, met.ran_out)
 
