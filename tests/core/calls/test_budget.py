@@ -131,3 +131,11 @@ def test_the_timeout_covers_reading_the_inputs(tmp_path):
         ask(model(COUNT_ERRORS), tmp_path / "pipe", limits={"timeout": 0.2})
     assert raised.value.partial.stop_reason == "timeout"
     (tmp_path / "pipe").write_bytes(b"")
+
+
+def test_a_turn_reserves_the_dearer_price_of_writing_to_the_cache():
+    price = Price(lambda tokens: tokens.cache_write / 1000)
+    provider = model(COUNT_ERRORS)
+    with pytest.raises(BudgetExceeded, match="--max-cost"):
+        Rlm(provider, limits=Limits(max_cost=0.5), price=price).run("?", LOG)
+    assert provider.requests == []

@@ -172,3 +172,13 @@ def test_any_concurrency_gives_the_same_result_under_any_limit(seed):
         result = run(script, provider, concurrency=concurrency, max_subcalls=limit, max_iterations=1)
         outcomes.append((result.last_cell.output, result.status, result.stop_reason))
     assert outcomes[0] == outcomes[1]
+
+
+def test_calls_still_queued_when_a_script_fails_are_never_sent():
+    async def reply(prompt):
+        await asyncio.sleep(0.1 if prompt.startswith("1 ") else 0.2)
+        return "no number"
+
+    provider = model("for l in ctx_lines() { parse_int(llm(l)); }", 'final_answer(llm("last"));', llm=reply)
+    Rlm(provider, limits=Limits(concurrency=4)).run("?", LOG)
+    assert len(prompts(provider)) <= 4 + 1 + 1

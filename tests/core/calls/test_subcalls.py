@@ -212,3 +212,22 @@ def test_children_in_a_vote_do_not_share_their_own_calls():
     numbers = itertools.count()
     provider = model(llm=lambda _: str(next(numbers)), child='final_answer(llm("vote"));')
     assert run_script('(0..3).map(|i| rlm_call("q", "t")).unique().len()', provider=provider).value == "3"
+
+
+def test_a_childs_caveats_reach_the_result():
+    def child(request):
+        return (
+            'try { llm("p"); } catch { } print(1);'
+            if request.turn.number == 1
+            else "final_answer(ctx_len());"
+        )
+
+    provider = model(llm=lambda _: fail(CallFailed("filtered")), child=child)
+    result = Rlm(provider).run_script('rlm_call("q", "text")')
+    assert [caveat.kind for caveat in result.caveats] == ["earlier_failed_calls"]
+
+
+def test_a_job_that_is_refused_for_its_cost_is_no_sub_call_and_no_failure():
+    script = 'try { llm_label(ctx_lines(), "Which?", ["a", "b"]); } catch { } llm("p")'
+    result = Rlm(model(), limits=Limits(max_tokens=6000, max_subcalls=1)).run_script(script, LOG)
+    assert (result.status, result.last_cell.value) == ("answered", "no")
