@@ -55,6 +55,21 @@ class Bomb(Unreadable):
         )
 
 
+class Allowance:
+    """What may still come out of one input, through all the containers and messages inside it."""
+
+    def __init__(self, name: str, packed_bytes: int) -> None:
+        self._name, self._left = name, allowance(packed_bytes)
+
+    def check(self, size: int) -> None:
+        if size > self._left:
+            raise Bomb(self._name)
+
+    def take(self, size: int) -> None:
+        self.check(size)
+        self._left -= size
+
+
 def compression_of(head: bytes) -> Compression | None:
     found = _MAGIC.match(head)
     return COMPRESSIONS[found.lastindex - 1] if found and found.lastindex else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rlm_common.errors import InputError
-from rlm_store.sources.compression import Bomb, Damaged, allowance, decompressed
+from rlm_store.sources.compression import Allowance, Bomb, Damaged, decompressed
 from rlm_store.sources.copies import Copies
 from rlm_store.sources.formats import by_suffix, may_hold_members, suffix_of
 from rlm_store.sources.omissions import Rule, Skipped, Unread, Unreadable, printable
@@ -39,13 +39,12 @@ class Unpacker:
 
     selection: Selection
     copies: Copies
-    name: str
-    room: int
+    allowance: Allowance
 
     @classmethod
     def unpack(cls, source: Source, prefix: str, selection: Selection, copies: Copies) -> list[Entry]:
         """What a container holds, with `prefix` before each name. A bomb leaves nothing behind."""
-        unpacker, mark = cls(selection, copies, source.name, allowance(source.size())), copies.size
+        unpacker, mark = cls(selection, copies, Allowance(source.name, source.size())), copies.size
         is_included = not source.named and selection.includes(source.name.removeprefix(selection.prefix))
         try:
             return unpacker._inside(source, prefix, is_included)
@@ -58,7 +57,7 @@ class Unpacker:
         entries: dict[str, list[Entry]] = {}
         paths: dict[str, str] = {}
         for member in members:
-            self._take(_MEMBER_BYTES)
+            self.allowance.take(_MEMBER_BYTES)
             path, given = _safe_path(member.path), member.path.removeprefix("./")
             # As on unpacking, a later member replaces one of the same name.
             if paths.setdefault(path, given) != given:
@@ -86,8 +85,7 @@ class Unpacker:
             return [Skipped(name, "not included")]
         if rule := member.rule or selection.rule_against(path, suffix):
             return [Skipped(name, rule)]
-        if member.size > self.room:
-            raise Bomb(self.name)
+        self.allowance.check(member.size)
         try:
             source = self.copied(member, holder, name, path, suffix)
             if not (may_hold_members(suffix) and source.is_container()):
@@ -108,7 +106,7 @@ class Unpacker:
             nonlocal damage
             try:
                 for chunk in decompressed(member.chunks(), name):
-                    self._take(len(chunk))
+                    self.allowance.take(len(chunk))
                     yield chunk
             except Damaged as error:
                 damage = f"{name} {error}"
@@ -117,15 +115,12 @@ class Unpacker:
         if damage and not copy.size:
             raise Unreadable(f"{damage}; get a whole copy", "damaged")
         uri, depth = f"{holder.uri}/{path}", holder.depth + 1
-        source = Source(name, uri, False, copy, suffix, holder.options, holder.real_path, depth)
+        source = Source(
+            name, uri, False, copy, suffix, holder.options, holder.real_path, depth, self.allowance
+        )
         if damage:
             source.note_unread(f"{damage}, and only the text before that was read")
         return source
-
-    def _take(self, size: int) -> None:
-        self.room -= size
-        if self.room < 0:
-            raise Bomb(self.name)
 
 
 # A Maildir's other mailboxes, such as .Sent, have hidden names.

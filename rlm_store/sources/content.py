@@ -96,12 +96,13 @@ def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: 
         raise LeftOut(message, "binary") if format.name == "zip" else Unreadable(message, "not unpacked")
     if format.role in ("document", "message", "data", "container"):
         return format
-    if (named and has_encoding) or is_text(head, zeros_allowed=named):
+    is_called_text = format.role == "text" and suffix in format.suffixes
+    if (has_encoding and (named or is_called_text)) or is_text(head, zeros_allowed=named):
         return format if format.role == "text" else formats.TEXT
     if format.role == "unsupported":
         message = f"{name} is {format.name}, which cannot be read; convert or unpack it first"
         raise Unreadable(message, "in an unsupported format")
     message = f"{name} is not text, nor in a known format; convert it, or name its encoding with --encoding"
-    if suffix in format.suffixes and format.role == "text":
+    if is_called_text:
         raise Unreadable(message, "not text")
     raise LeftOut(message, "picture" if format.role == "picture" else "binary")

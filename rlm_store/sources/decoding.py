@@ -54,7 +54,7 @@ class Decoder:
             message = f"{name} has {plural(self._lost, 'damaged character')}, read as \ufffd"
             repairs.append(("with stray bytes", f"{message}; if it is not UTF-8, give --encoding"))
         if self._guess and self._guess.encoding != "utf-8" and (self._has_utf8 or not self._guess.is_sure):
-            message = f"the lines of {name} that are not UTF-8 were read as {self._guess.encoding}, a guess"
+            message = f"{name} has lines that are not UTF-8, read as {self._guess.encoding}, a guess"
             repairs.append(("in a guessed encoding", f"{message}; if letters look wrong, give --encoding"))
         return repairs
 
@@ -113,7 +113,7 @@ class Decoder:
             self._lost += lines.count(_REPLACEMENT) if self._transcoding else 0
             return lines
         if not self._named:
-            self._guess = self._guess or encodings.guess_encoding(self._lines())
+            self._guess = self._guess or encodings.guess_encoding(self._lines(), self._name)
         encoding = self._guess.encoding if self._guess else "utf-8"
         if self._is_foreign():
             self._refuse_utf8(lines, encoding)

@@ -3,13 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from rlm_store.sources.omissions import Unreadable
+
 HEAD_BYTES = 8192
-SAMPLE_BYTES = 100_000
+_SAMPLE_WORDS = 20_000
+_WORD = re.compile(rb"[@-\xff]{1,200}")
+_SURE = 0.08
 WESTERN = "cp1252"
 # chardet scores a few letters almost alike in every encoding, and Windows-1252 is by far the commonest.
-_WESTERN_HEAD_START = 0.02
+_WESTERN_HEAD_START = 0.008
+_CLEAR_LEAD = 4
 _ASCII = bytes(range(128))
 _CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a]")
 _ZEROS = re.compile(rb"\0+")
@@ -24,7 +30,7 @@ class Guess(NamedTuple):
 
 def is_text(head: bytes, zeros_allowed: bool) -> bool:
     """Whether a file that starts with `head` is text, perhaps with a little damage."""
-    if 0 not in head and is_utf8(head[:-3]):
+    if 0 not in head and (len(head) == HEAD_BYTES or is_utf8(head)):
         return True
     if not head.strip(b"\0"):
         return False
@@ -51,23 +57,30 @@ def wide_encoding(head: bytes) -> str | None:
     return None if 0 in text or _CONTROL.search(text) else encoding
 
 
-def guess_encoding(blocks: Iterable[bytes]) -> Guess:
+def guess_encoding(blocks: Iterable[bytes], name: str) -> Guess:
     """The encoding of the lines that are not UTF-8. It is "utf-8" if they only look damaged."""
-    sample = b""
-    for line in _foreign_lines(blocks):
-        sample += line[:SAMPLE_BYTES].rstrip(b"\r") + b"\n"
-        if len(sample) > SAMPLE_BYTES:
-            break
-    if not sample:
+    # chardet reads only the start of what it is given, and a log's English would outweigh its few names.
+    words = dict.fromkeys(islice(_foreign_words(blocks), _SAMPLE_WORDS))
+    if not words:
         return Guess("utf-8", False)
+    # It takes a word of one letter, such as "è", for Russian.
+    sample = b" ".join(word for word in words if len(word) > 1) + b"\n"
     scores = _scores(sample) or {WESTERN: 0}
     best = next(iter(scores))
     has_evidence = len(set(sample.translate(None, _ASCII))) > 2
     if sample.decode(best, "replace") == sample.decode(WESTERN, "ignore"):
         return Guess(WESTERN, has_evidence)
-    if scores[best] < scores.get(WESTERN, 0) + _WESTERN_HEAD_START:
+    western = scores.get(WESTERN, 0)
+    is_clear = scores[best] >= western * _CLEAR_LEAD
+    if scores[best] < western + _WESTERN_HEAD_START or not (is_clear or has_evidence):
         return Guess(WESTERN, False)
-    return Guess(best, scores[best] > 0.08) if has_evidence else Guess("utf-8", False)
+    if not is_clear:
+        raise Unreadable(
+            f"{name} is not UTF-8, and its encoding is unclear; name it with --encoding "
+            f"(perhaps {best} or {WESTERN})",
+            "in an unknown encoding",
+        )
+    return Guess(best, scores[best] > _SURE) if has_evidence else Guess("utf-8", False)
 
 
 def is_utf8(data: bytes) -> bool:
@@ -83,11 +96,11 @@ def is_mostly_utf8(line: bytes) -> bool:
     return len(valid.translate(None, _ASCII)) >= 2 * (len(line) - len(valid))
 
 
-def _foreign_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """chardet reads only the start of what it is given, which in a log may be all ASCII."""
+def _foreign_words(blocks: Iterable[bytes]) -> Iterator[bytes]:
     for block in blocks:
-        if not is_utf8(block):
-            yield from (line for line in block.split(b"\n") if not (line.isascii() or is_mostly_utf8(line)))
+        for line in () if is_utf8(block) else block.split(b"\n"):
+            if not (line.isascii() or is_mostly_utf8(line)):
+                yield from (word for word in _WORD.findall(line) if not word.isascii())
 
 
 def _scores(sample: bytes) -> dict[str, float]:

@@ -11,7 +11,7 @@ from functools import partial
 from mimetypes import guess_extension
 from typing import Any
 
-from rlm_store.sources.compression import allowance
+from rlm_store.sources.compression import Allowance
 from rlm_store.sources.containers import MAX_DEPTH, Member, Unpacker
 from rlm_store.sources.copies import Copies
 from rlm_store.sources.document import Document
@@ -118,7 +118,8 @@ class _Reader:
             raise Unreadable(f"{source.name} is nested too deeply; save it by itself", "nested too deeply")
         if self._unpacker is None:
             selection = Selection(replace(source.options, include=()))
-            self._unpacker = Unpacker(selection, Copies(), source.name, allowance(source.size()))
+            allowance = source.allowance or Allowance(source.name, source.size())
+            self._unpacker = Unpacker(selection, Copies(), allowance)
         # Each part says its own charset, which --encoding must not overrule.
         holder = replace(source, options=replace(source.options, encoding=None))
         prefix, member = f"{source.name}/", Member(name, partial(iter, [_content(part)]))

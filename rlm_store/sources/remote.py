@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from rlm_common.errors import InputError
+from rlm_store.sources.compression import Allowance, Bomb
 from rlm_store.sources.containers import Entry, Member, Unpacker
 from rlm_store.sources.copies import Copies, Copy
 from rlm_store.sources.formats import suffix_of
-from rlm_store.sources.omissions import Unreadable, printable
+from rlm_store.sources.omissions import Rule, Unreadable, printable
 from rlm_store.sources.selection import Selection
 from rlm_store.sources.source import Source
 from rlm_store.sources.streams import MAX_PIPE_BYTES, copy_stream
@@ -41,23 +42,22 @@ def fetch(address: str, selection: Selection, copies: Copies) -> list[Entry]:
         raise
     except Exception as error:  # each service's client has errors of its own
         raise InputError(_problem(shown, error)) from None
-    files = {file: info for file, info in sorted(files.items()) if info["type"] != "directory"}
-    if (
-        sum(info.get("size") or 0 for info in files.values()) > MAX_PIPE_BYTES
-        and not selection.options.include
-    ):
-        raise InputError(f"{shown} holds over {MAX_PIPE_BYTES >> 30} GB; name a part of it, or use --include")
-    members = (
-        Member(
-            relative := file.removeprefix(path).lstrip("/"),
-            partial(_chunks, system, file, f"{shown}/{relative}"),
-            rule="link" if info.get("islink") else None if info["type"] == "file" else "special",
-        )
-        for file, info in files.items()
-        if not file.endswith("/")
-    )
-    holder = Source(shown, shown, True, Copy(copies, 0, 0), options=selection.options)
-    return Unpacker(selection, copies, shown, MAX_PIPE_BYTES).admit(members, holder, selection.prefix, False)
+    holder, entries = Source(shown, shown, True, Copy(copies, 0, 0), options=selection.options), list[Entry]()
+    for file, info in sorted(files.items()):
+        if info["type"] == "directory" or file.endswith("/"):
+            continue
+        relative = file.removeprefix(path).lstrip("/")
+        rule: Rule | None = "link" if info.get("islink") else None if info["type"] == "file" else "special"
+        member = Member(relative, partial(_chunks, system, file, f"{shown}/{relative}"), rule=rule)
+        name = selection.prefix + printable(relative)
+        unpacker = Unpacker(selection, copies, Allowance(name, info.get("size") or 0))
+        try:
+            entries += unpacker.admit([member], holder, selection.prefix, False)
+        except Bomb as error:
+            entries.append(error.entry(name))
+        if copies.size > MAX_PIPE_BYTES:
+            raise InputError(f"{shown} holds over {MAX_PIPE_BYTES >> 30} GB; name a part, or use --include")
+    return entries
 
 
 def _chunks(system: Any, path: str, shown: str) -> Iterator[bytes]:

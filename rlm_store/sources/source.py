@@ -9,6 +9,7 @@ from typing import IO
 from rlm_common.errors import InputError
 from rlm_common.wording import byte_size
 from rlm_store.sources import formats
+from rlm_store.sources.compression import Allowance
 from rlm_store.sources.content import Content, identify
 from rlm_store.sources.copies import Copies, Copy
 from rlm_store.sources.credentials import has_secret_content
@@ -41,6 +42,8 @@ class Source:
     """The file on disk that it is or came out of, as the system spells it."""
     depth: int = 0
     """How many containers and messages it is inside."""
+    allowance: Allowance | None = None
+    """That of the outermost of them."""
     known_format: Format | None = None
     # Once the text has been read, these three say what is missing from it, as those of `Found` do.
     skipped: tuple[Skipped, ...] = ()

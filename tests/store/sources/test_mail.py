@@ -12,7 +12,7 @@ from email.message import EmailMessage
 import pytest
 
 from rlm_store import Store
-from rlm_store.sources import InputError, ReadOptions, list_sources
+from rlm_store.sources import InputError, ReadOptions, compression, list_sources
 
 
 def letter(subject="Kündigung für März", body="Notice of termination: 5 € – café.\n", **options):
@@ -137,3 +137,11 @@ def test_no_damage_is_a_crash(tmp_path):
         assert read(tmp_path / "a.eml", data)[0]["a.eml"].encode()
     with pytest.raises(InputError, match=r"a\.eml"):
         read(tmp_path / "a.eml", b"Content-Type: message/rfc822\n\n" * 3000)
+
+
+def test_the_attachments_of_a_mailbox_share_one_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "FREE_EXPANSION_BYTES", 3 << 20)
+    monkeypatch.setattr(compression, "MAX_EXPANSION", 2)
+    attach(message := letter(), "a.log.gz", gzip.compress(b"line\n" * 200_000))
+    texts, found = read(tmp_path / "a.mbox", (b"From me Mon Mar  2 09:00:00 2026\n" + bytes(message)) * 9)
+    assert len(texts) == 3 and {entry.reason for entry in found.unread} == {"expanding too far"}

@@ -194,3 +194,12 @@ def test_an_endless_line_is_refused(read, monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE_BYTES", 1 << 20)
     with pytest.raises(InputError, match="a line of over 1 MB"):
         read(b"x" * (3 << 20))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Dvořák Jiří", "cp1250"), ("Şükrü Yılmaz", "cp1254"), ("王小明", "gbk"), ("è già là", "cp1252")],
+)
+def test_names_in_an_english_log(read, name, encoding):
+    log = "".join(f"09:00:{n} INFO session opened for user {name} from the office\n" for n in range(60))
+    assert read(log.encode(encoding)) == log
