@@ -78,4 +78,4 @@ def run_query(workspace: Workspace, query: str, seconds: float) -> Rows:
             deadline = math.inf
 
     terms = Terms(lambda: time.monotonic() < deadline, timed)
-    return workspace.derived(database_of).query(query, terms=terms)
+    return workspace.derived(database_of).query(query, {}, terms)

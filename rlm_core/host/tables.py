@@ -31,12 +31,17 @@ T = TypeVar("T")
 
 # What a byte of JSON may come to as a script's values.
 _GROWTH = 20
+# So large a table will surely be queried, so the worker starts while the model writes its first script.
+_EARLY_START_BYTES = 32 << 20
 
 
 def catalog_of(workspace: Workspace) -> "Catalog":
     from rlm_core.tables import Catalog
 
-    return Catalog(workspace.context)
+    catalog = Catalog(workspace.context)
+    if workspace.root is None and catalog.table_bytes >= _EARLY_START_BYTES:
+        workspace.derived(_worker_of).start()
+    return catalog
 
 
 def database_of(workspace: Workspace) -> "Database":

@@ -38,6 +38,10 @@ class Catalog:
             if is_all:
                 self._only_tables.add(file.path)
 
+    @property
+    def table_bytes(self) -> int:
+        return sum(parts[0].size for path, parts in self._parts.items() if path in self._only_tables)
+
     @cached_property
     def log_paths(self) -> list[str]:
         """The files whose records are the rows of `log`."""

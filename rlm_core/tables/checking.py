@@ -49,6 +49,8 @@ class Query:
     bare_words: set[str] = field(default_factory=set)
     """Those that stand without a table's name before them."""
     needs_all_columns: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The columns that it selects as they are, by their names in lower case."""
     is_unordered: bool = False
     """Whether it gives groups or distinct rows, and leaves their order to chance."""
 
@@ -69,6 +71,9 @@ def check_query(session: Session, text: str, *, may_read_clock: bool) -> Query:
         )
     top = parsed["statements"][0]["node"]
     query, aliases = Query(is_unordered=_is_unordered(top)), set()
+    for selected in top.get("select_list", ()):
+        if selected["class"] == "COLUMN_REF" and not selected["alias"]:
+            query.spellings[selected["column_names"][-1].lower()] = selected["column_names"][-1]
     for node in _nodes(top):
         if "class" in node:
             _check_expression(node, query, may_read_clock)

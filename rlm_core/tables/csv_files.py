@@ -1,14 +1,15 @@
 """CSV files, with any separator."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from contextlib import suppress
 from itertools import chain
 
 from rlm_core.lang.library.csv_header import Header, find_header, is_labelled_total
 from rlm_core.lang.library.csv_rows import Row, Rows, csv_rows, find_separator, lines_of, sample_rows
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.grids import SAMPLED_ROWS, GridPart
-from rlm_core.tables.quoting import literal
+from rlm_core.tables.quoting import literal, quoted
+from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
 from rlm_core.tables.table import Staged
 from rlm_core.tables.texts import Text
@@ -17,6 +18,11 @@ from rlm_core.tables.texts import Text
 LARGE_BYTES = 1 << 20
 _USUAL_ROW_BYTES = 2 << 20
 _HEADER_ROWS = 40
+_UNEXPECTED = "a cell is not as expected"
+_GIVE_UP = f"error('{_UNEXPECTED}')"
+
+Expected = dict[str, Reading | None]
+"""How columns are expected to read, where None is as text."""
 
 
 class _Irregular(Exception):
@@ -43,41 +49,67 @@ class CsvPart(GridPart):
         return rows, 0 if self._text.fits_head and len(rows) <= SAMPLED_ROWS else self._text.lines
 
     def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
+        return self._stage(session, target, wanted, {})
+
+    def stage_alone(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
+        """What the sample shows of a column nearly always holds, and is quickest checked while reading."""
+        columns = self.sample.columns.items() if self.size >= LARGE_BYTES else ()
+        expected = {
+            name: choose_reading(SampledCells(texts), self.origin) for name, (_, texts) in columns if texts
+        }
+        return self._stage(
+            session,
+            target,
+            wanted,
+            {name: each.reading for name, each in expected.items() if not each.why_text},
+        )
+
+    def _stage(
+        self, session: Session, target: str, wanted: Collection[str] | None, expected: Expected
+    ) -> Staged:
+        """DuckDB may cut up a large file, but gives up at any row that our reader would treat specially."""
         if self.size >= LARGE_BYTES and self.header.names:
-            try:
-                return self._stage_regular(session, target, wanted)
-            except QueryLimitExceeded:
-                raise
-            except (_Irregular, QueryError):
-                pass
+            with suppress(_Irregular):
+                source = read_csv(
+                    session.stage(self._body_text()), self._fields(), self.separator, _USUAL_ROW_BYTES
+                )
+                attempts = [(wanted, expected)] * bool(wanted is not None or expected) + [(None, {})]
+                for columns, readings in attempts:
+                    try:
+                        return self._stage_regular(session, target, source, columns, readings)
+                    except QueryLimitExceeded:
+                        raise
+                    except QueryError as error:
+                        if _UNEXPECTED not in str(error):
+                            break
         return super().stage(session, target, wanted)
 
-    def _stage_regular(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
-        """Let DuckDB cut up the text, and give up at any row that our reader would treat specially."""
-        staged, header = self._staged(), self.header
-        places = [
-            at
-            for at, name in enumerate(self.column_names())
-            if wanted is None or name.lower() in wanted or at == self._fullest_column
+    def _stage_regular(
+        self, session: Session, target: str, source: str, wanted: Collection[str] | None, expected: Expected
+    ) -> Staged:
+        staged, names = self._staged(), self.column_names()
+        fullest = max(range(len(names)), key=lambda at: len(self.sample.columns[names[at]].texts))
+        places = [at for at, name in enumerate(names) if wanted is None or name.lower() in wanted] or [
+            fullest
         ]
-        empty = " AND ".join(f"coalesce(trim(c{at}), '') = ''" for at in places)
-        repeated = " AND ".join(f"trim(c{at}) = {literal(header.cells[at])}" for at in places if header.cells)
-        padded_quotes = " OR ".join(f"(c{at} LIKE ' %' AND ltrim(c{at}) LIKE '\"%')" for at in places)
-        total = f"c{places[0]} IN ('Total', 'TOTAL', 'total', 'Subtotal', 'SUBTOTAL', 'subtotal')"
-        source = read_csv(session.stage(self._body_text()), self._fields(), self.separator, _USUAL_ROW_BYTES)
-        odd = f"({empty}) OR ({repeated or 'false'}) OR {padded_quotes} OR {total}"
-        session.run(
-            self._creation(target, source, places) + f" WHERE CASE WHEN {odd} THEN error('odd') ELSE true END"
-        )
+        staged.is_whole = len(places) == len(names)
+        staged.origins = {names[at]: self.origin for at in places if names[at] not in expected}
         staged.notes += self.sample.notes
-        staged.is_whole = len(places) == len(header.names)
+        cells = ", ".join(f"{_cell(f'c{at}', names[at], expected)} AS {quoted(names[at])}" for at in places)
+        seen = list(dict.fromkeys([fullest, *places]))
+        is_empty = " AND ".join(f"coalesce(trim(c{at}), '') = ''" for at in seen)
+        odd = [f"(c{at} LIKE ' %' AND ltrim(c{at}) LIKE '\"%')" for at in places]
+        odd.append("c0 IN ('Total', 'TOTAL', 'total', 'Subtotal', 'SUBTOTAL', 'subtotal')")
+        if self.header.cells:
+            odd.append(
+                " AND ".join(f"coalesce(trim(c{at}), '') = {literal(self.header.cells[at])}" for at in seen)
+            )
+        session.run(
+            f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {source} WHERE CASE "
+            f"WHEN {is_empty} THEN {'false' if staged.is_whole else _GIVE_UP} "
+            f"WHEN {' OR '.join(odd)} THEN error('irregular') ELSE true END"
+        )
         return staged
-
-    @cached_property
-    def _fullest_column(self) -> int:
-        """A column that is always loaded, so that a row is seldom taken for an empty one."""
-        filled = [len(column.texts) for column in self.sample.columns.values()]
-        return filled.index(max(filled))
 
     def _body_text(self) -> Iterator[bytes]:
         first_row = self.header.start
@@ -94,3 +126,14 @@ class CsvPart(GridPart):
         last = block.rstrip().rpartition(b"\n")[2].decode()
         if any(is_labelled_total(row) for _, row in sample_rows(last, self.separator)):
             raise _Irregular
+
+
+def _cell(text: str, name: str, expected: Expected) -> str:
+    if name not in expected:
+        return f"nullif(trim({text}), '')"
+    if (reading := expected[name]) is None:
+        return f"nullif(nfc_normalize(trim({text})), '')"
+    return (
+        f"CASE WHEN {reading.fits(text)} THEN coalesce({reading.value(text)}, {_GIVE_UP}) "
+        f"WHEN {text} <> '' THEN {_GIVE_UP} END"
+    )

@@ -1,38 +1,35 @@
 """Runs queries on one context's tables, loading each into the worker when it is first named."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlm_core.tables.catalog import LOG, Catalog
 from rlm_core.tables.checking import Query, check_query
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.given import GivenPart
+from rlm_core.tables.hints import no_such_table, with_hints
 from rlm_core.tables.loading import Loaded, load_log, load_table
 from rlm_core.tables.quoting import plain_name, quoted, sql_name
 from rlm_core.tables.results import Rows
 from rlm_core.tables.table import Note, Table
 from rlm_core.tables.worker import Process, Worker
 
-# Of a larger table, the first query loads only the columns that it names, and the next miss loads the rest.
+# Of a larger table, the first query loads only the columns that it names, and the next miss loads them all.
 LOADED_WHOLE_BYTES = 8 << 20
 # Of a larger one still, only columns that have been named are ever loaded.
 _COMPLETED_BYTES = 512 << 20
-# Spilled tables and results may take this much disk, and ten times the size of the tables.
+# What is spilled may take this much disk, and ten times the size of the tables. So may a script's result.
 _SPARE_DISK_BYTES = 2 << 30
 _MOST_NOTES = 10
 _LOADING_THREADS = min(os.cpu_count() or 1, 4)
-_schemas = count(1)
+_schema_numbers = count(1)
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """What one query is held to. `timed` is entered for the query itself, but not for loading or waiting."""
 
     has_time: Callable[[], bool] = lambda: True
@@ -44,148 +41,133 @@ class Terms:
 class Database:
     def __init__(self, catalog: Catalog, worker: Worker) -> None:
         self._catalog, self._worker = catalog, worker
-        self._schema = f"context_{next(_schemas)}"
         self._process: Process | None = None
         self._loaded: dict[str, Loaded] = {}
+        self._schemas: dict[str, str] = {}
 
-    def names(self) -> list[str]:
-        tables = self._catalog.tables
-        return [*tables, *([LOG] if LOG not in tables and self._catalog.log_paths else [])]
-
-    def query(self, text: str, given: Mapping[str, list[bytes]] = {}, terms: Terms = Terms()) -> Rows:
+    def query(self, text: str, given: Mapping[str, list[bytes]], terms: Terms) -> Rows:
         """Run one SELECT. `given` are further tables for this query alone, as JSON Lines."""
         with self._worker.held(terms.has_time) as process:
             if process is not self._process:
                 self._process, self._loaded = process, {}
-            while process.unused_schemas:
-                process.run(f"DROP SCHEMA IF EXISTS {process.unused_schemas.pop()} CASCADE")
+            process.drop_unused_schemas()
             with terms.timed():
                 query = check_query(process, text, may_read_clock=not terms.is_script)
             names = self._resolve(query, {name.lower() for name in given})
+            rows = Rows(self._disk_bytes if terms.is_script else None)
             try:
-                notes = self._prepare(process, query, names, given)
-                rows = Rows(self._disk_bytes if terms.is_script else None)
+                self._prepare(process, query, names, given)
                 with terms.timed():
-                    rows.finish(**process.ask({"query": text, "sort": query.is_unordered}, rows.add))
+                    reply = process.ask({"query": text, "sort": query.is_unordered}, rows.add)
             except QueryLimitExceeded:
                 raise
             except QueryError as error:
-                raise QueryError(self._explained(str(error), query, names)) from None
-            rows.notes = notes
+                lines = [with_hints(str(error), query.words, self._tables(names.values()))]
+                lines += [note.message for note in self._notes(query, names.values())]
+                raise QueryError("\n".join(lines)) from None
+            # A script reads a row's fields by the names that it wrote, whatever case the file has.
+            columns = [query.spellings.get(name.lower(), name) for name in reply["columns"]]
+            rows.finish(columns, reply["types"], reply["count"])
+            rows.notes = self._notes(query, names.values())
             return rows
 
-    def describe(self, terms: Terms = Terms()) -> list[dict[str, Any]]:
+    def describe(self, terms: Terms) -> list[dict[str, Any]]:
         """Each table's name, file, number of rows and columns. Tables that no sample covers are loaded."""
         described = []
-        for name in self.names():
+        for name in self._names():
             table = self._catalog.tables.get(name)
+            columns = [column.name for column in table.shape.columns] if table else []
+            rows = table.shape.rows if table and table.shape.exact else self._count(name, terms)
+            if loaded := self._loaded.get(name):
+                columns = loaded.all_columns or columns
             files = table.files if table else self._catalog.log_paths
-            columns, rows = (
-                ([each.name for each in table.shape.columns], table.shape.rows) if table else ([], None)
-            )
-            if not (table and table.shape.exact):
-                try:
-                    [[[rows]]] = self.query(f"SELECT count(*) FROM {quoted(name)}", {}, terms).batches()
-                except QueryLimitExceeded:
-                    raise
-                except QueryError:
-                    rows = None  # a query of it gives the reason
-                columns = self._loaded[name].all_columns or columns if name in self._loaded else columns
-            file = files[0] if len(files) == 1 else f"{table.folder}/" if table else None
+            file = files[0] if len(files) == 1 else table and f"{table.folder}/"
             described.append({"name": name, "file": file, "rows": rows, "columns": columns})
         return described
 
     def close(self) -> None:
         if self._process:
-            self._process.unused_schemas += [f"{self._schema}_log", self._schema]
+            self._process.unused_schemas += self._schemas.values()
+
+    def _count(self, name: str, terms: Terms) -> int | None:
+        try:
+            return int(next(self.query(f"SELECT count(*) n FROM {quoted(name)}", {}, terms).records())["n"])
+        except QueryLimitExceeded:
+            raise
+        except QueryError:
+            return None  # a query of the table gives the reason
+
+    def _names(self) -> list[str]:
+        tables = self._catalog.tables
+        return [*tables, *([LOG] if LOG not in tables and self._catalog.log_paths else [])]
+
+    def _tables(self, names: Iterable[str]) -> list[Table]:
+        return [self._catalog.tables[name] for name in dict.fromkeys(names) if name in self._catalog.tables]
 
     @cached_property
     def _disk_bytes(self) -> int:
-        files = sum(table.size for table in self._catalog.tables.values() if table.folder is None)
-        return _SPARE_DISK_BYTES + 10 * (self._catalog.context.size + files)
+        files = {part.file: part.size for table in self._catalog.tables.values() for part in table.parts}
+        return _SPARE_DISK_BYTES + 10 * max(self._catalog.context.size, sum(files.values()))
 
     def _resolve(self, query: Query, given: set[str]) -> dict[str, str]:
-        """For each name of a context's table as the query writes it, the table's own."""
-        known, names = set(self.names()), {}
+        """For each of the context's tables, as the query writes its name, the name that it has."""
+        names = {}
         for written in query.tables:
-            lower = written.lower()
-            if lower in given:
+            if (lower := written.lower()) in given:
                 continue
-            if lower in known or (
-                "\0" not in lower and lower not in query.defined and plain_name(lower) in known
-            ):
-                names[lower] = lower if lower in known else plain_name(lower)
+            name = lower if "\0" in lower or lower in query.defined else plain_name(lower)
+            if name in self._catalog.tables or (name == LOG and self._catalog.log_paths):
+                names[lower] = name
             elif lower not in query.defined:
-                raise QueryError(self._no_such_table(written.replace("\0", "."), given))
+                message = no_such_table(written.replace("\0", "."), [*self._names(), *sorted(given)])
+                raise QueryError("; ".join([message, *self._catalog.unreadable[:3]]))
         return names
-
-    def _no_such_table(self, written: str, given: set[str]) -> str:
-        names = [*self.names(), *sorted(given)]
-        if not names:
-            return " ".join([f"there is no table `{written}`, nor any other.", *self._catalog.unreadable[:3]])
-        plain = plain_name(written)
-        alike = [name for name in names if plain in name or name in plain]
-        nearest = dict.fromkeys([*get_close_matches(plain, names[:2000], 5), *alike[:5], *names[:8]])
-        listed = ", ".join(map(sql_name, list(nearest)[:8]))
-        which = "the tables are" if len(names) <= 8 else f"the nearest of {len(names):,} are"
-        return "; ".join(
-            [f"there is no table `{written}`", f"{which} {listed}", *self._catalog.unreadable[:3]]
-        )
 
     def _prepare(
         self, process: Process, query: Query, names: dict[str, str], given: Mapping[str, list[bytes]]
-    ) -> list[Note]:
-        """Load what the query needs, and make the schema `query` show that and nothing else."""
-        views = {}
-        for written, name in names.items():
-            self._load(process, name, None if query.needs_all_columns else query.words)
-            views[written] = f"{self._schema}.{quoted(name)}"
+    ) -> None:
+        """Load what the query needs, and enter a schema that shows those tables and no others."""
+        wanted = None if query.needs_all_columns else query.words
+        sources = {written: self._load(process, name, wanted).source for written, name in names.items()}
         process.allow(1, self._disk_bytes)  # more threads would change the order of rows, and of additions
-        process.run("USE main; DROP SCHEMA IF EXISTS query CASCADE; CREATE SCHEMA query")
         for name, lines in given.items():
             part = GivenPart(name, lines, () if lines else self._unclaimed_columns(query, names.values()))
-            load_table(process, Table(name, [part]), f"query.{quoted(name)}", None)
-        created = "".join(
-            f"CREATE VIEW query.{quoted(name)} AS FROM {table};" for name, table in views.items()
-        )
-        process.run(f"{created} USE query")
-        return self._notes(query, names.values())
+            process.unused_schemas.append(schema := f"given_{next(_schema_numbers)}")
+            sources[name.lower()] = load_table(process, Table(name, [part]), schema, None).source
+        views = "".join(f"CREATE VIEW {quoted(name)} AS FROM {source};" for name, source in sources.items())
+        process.run(f"USE main; DROP SCHEMA IF EXISTS query CASCADE; CREATE SCHEMA query; USE query; {views}")
 
-    def _load(self, process: Process, name: str, wanted: set[str] | None) -> None:
+    def _load(self, process: Process, name: str, wanted: set[str] | None) -> Loaded:
         loaded, table = self._loaded.get(name), self._catalog.tables.get(name)
-        if loaded and (loaded.all_columns or (wanted is not None and _has(table, loaded.asked, wanted))):
-            return
-        target = f"{self._schema}.{quoted(name)}"
+        if loaded and (
+            loaded.all_columns or (table and wanted is not None and _covers(loaded, table, wanted))
+        ):
+            return loaded
         self._loaded.pop(name, None)
-        process.allow(_LOADING_THREADS, self._disk_bytes)
-        process.run(f"CREATE SCHEMA IF NOT EXISTS {self._schema}; DROP TABLE IF EXISTS {target}")
+        schema = self._schemas.setdefault(name, f"table_{next(_schema_numbers)}")
+        # The records of logs are made in this process, which needs a core of its own.
+        process.allow(_LOADING_THREADS if table else 1, self._disk_bytes)
         if table is None:
-            catalog = self._catalog
-            self._loaded[name] = load_log(
-                process, catalog.context, catalog.log_paths, target, f"{self._schema}_log"
-            )
-            return
-        if wanted is None or table.size <= (_COMPLETED_BYTES if loaded else LOADED_WHOLE_BYTES):
-            self._loaded[name] = load_table(process, table, target, None)
+            loaded = load_log(process, self._catalog.context, self._catalog.log_paths, schema)
+        elif wanted is None or table.size <= (_COMPLETED_BYTES if loaded else LOADED_WHOLE_BYTES):
+            loaded = load_table(process, table, schema, None)
         else:
-            self._loaded[name] = load_table(
-                process, table, target, wanted | (loaded.asked if loaded else set())
-            )
+            loaded = load_table(process, table, schema, wanted | (loaded.asked if loaded else set()))
+        self._loaded[name] = loaded
+        return loaded
 
     def _unclaimed_columns(self, query: Query, names: Iterable[str]) -> set[str]:
         """The columns that a query may expect of a table which has no row to show them."""
-        tables = [self._catalog.tables[name] for name in names if name in self._catalog.tables]
-        claimed = {column.name.lower() for table in tables for column in table.shape.columns}
+        claimed = {column.name.lower() for table in self._tables(names) for column in table.shape.columns}
         return query.words - (claimed & query.bare_words) - {name.lower() for name in query.tables}
 
     def _notes(self, query: Query, names: Iterable[str]) -> list[Note]:
         notes: list[Note] = []
-        for name in dict.fromkeys(names):
-            loaded = self._loaded.get(name, Loaded())
-            notes += loaded.notes
+        for name in filter(self._loaded.__contains__, dict.fromkeys(names)):
+            notes += self._loaded[name].notes
             notes += [
                 Note(f"{name}.{sql_name(column)} is text: {why}")
-                for column, why in loaded.why_text.items()
+                for column, why in self._loaded[name].why_text.items()
                 if query.needs_all_columns or column.lower() in query.words
             ]
         notes.sort(key=lambda note: not note.loses_rows)
@@ -193,23 +175,6 @@ class Database:
             notes[_MOST_NOTES:] = [Note(f"and {len(rest):,} more such notes", rest[0].loses_rows)]
         return notes
 
-    def _explained(self, message: str, query: Query, names: dict[str, str]) -> str:
-        """DuckDB's message, with what it cannot know."""
-        lines = [re.sub(r"\n\tCandidate functions:.*?(?=\n\nLINE|\Z)", "", message, flags=re.DOTALL).strip()]
-        if re.search(r"column.*not found|not have a column|Could not find key", message, re.IGNORECASE):
-            for name in dict.fromkeys(names.values()):
-                if table := self._catalog.tables.get(name):
-                    columns = [column.name for column in table.shape.columns]
-                    near = [
-                        match for word in sorted(query.words) for match in get_close_matches(word, columns)
-                    ]
-                    listed = (
-                        columns if len(columns) <= 30 else [*list(dict.fromkeys(near + columns))[:30], "…"]
-                    )
-                    lines.append(f"{name} has {', '.join(map(sql_name, listed))}")
-        return "\n".join([*lines, *(note.message for note in self._notes(query, names.values()))])
 
-
-def _has(table: Table | None, loaded: set[str], wanted: set[str]) -> bool:
-    names = {column.name.lower() for column in table.shape.columns} if table else set()
-    return wanted & names <= loaded
+def _covers(loaded: Loaded, table: Table, wanted: set[str]) -> bool:
+    return wanted & {column.name.lower() for column in table.shape.columns} <= loaded.asked

@@ -76,7 +76,11 @@ class GridPart(Part):
             raise QueryError(f"{self.file}: {error}") from None
         if not self.header.names:
             raise QueryError(f"{self.file} is empty")
-        session.run(self._creation(target, read_csv(path, self._fields()), range(len(self.header.names))))
+        names = self.column_names()
+        cells = ", ".join(f"nullif(c{at}, '') AS {quoted(name)}" for at, name in enumerate(names))
+        session.run(
+            f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {read_csv(path, self._fields())}"
+        )
         return staged
 
     def _staged(self) -> Staged:
@@ -86,11 +90,6 @@ class GridPart(Part):
 
     def _fields(self) -> dict[str, str]:
         return {f"c{at}": "VARCHAR" for at in range(len(self.header.names))}
-
-    def _creation(self, target: str, source: str, places: Iterable[int]) -> str:
-        names = self.column_names()
-        cells = ", ".join(f"nullif(trim(c{at}), '') AS {quoted(names[at])}" for at in places)
-        return f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {source}"
 
     def _body(self, rows: Callable[[], Rows], notes: list[Note], *, is_whole: bool) -> Iterator[Row]:
         """The rows of data. What was left out is in `notes` once they have all been taken."""

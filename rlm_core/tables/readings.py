@@ -21,6 +21,9 @@ class Reading(NamedTuple):
     convert: str
     """SQL that makes the value from the text `$`, or NULL if it cannot."""
 
+    def fits(self, text: str) -> str:
+        return f"regexp_full_match({text}, {literal(self.pattern)})"
+
     def value(self, text: str) -> str:
         return f"try_cast({self.convert.replace('$', text)} AS {self.type})"
 

@@ -85,6 +85,10 @@ class Part(ABC):
     def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
         """Create the table `target`, with all the columns or at least those `wanted`, in lower case."""
 
+    def stage_alone(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
+        """The same for a table's only part, which may therefore type its own columns."""
+        return self.stage(session, target, wanted)
+
 
 @dataclass(eq=False)
 class Table:

@@ -82,7 +82,7 @@ class Process:
             self.end = weakref.finalize(self, owned.pop_all().close)
         self.has_time: Callable[[], bool] = lambda: True
         self.unused_schemas: list[str] = []
-        """Those of contexts that were closed, for the next user to drop."""
+        """Those of past queries and closed contexts, for the next user to drop."""
         self._disk_bytes = 0
         self._received = bytearray()
 
@@ -98,6 +98,10 @@ class Process:
         """The allowance of disk never shrinks, as it also holds the tables of other contexts."""
         self._disk_bytes = max(self._disk_bytes, disk_bytes)
         self.run(f"SET threads = {threads}; SET max_temp_directory_size = '{self._disk_bytes}B'")
+
+    def drop_unused_schemas(self) -> None:
+        while self.unused_schemas:
+            self.run(f"USE main; DROP SCHEMA IF EXISTS {self.unused_schemas.pop()} CASCADE")
 
     def run(self, statement: str) -> list[list[Any]]:
         batches: list[bytes] = []
@@ -176,6 +180,11 @@ class Worker:
         self._process: Process | None = None
         self._lock = threading.Lock()
         self._closed = False
+
+    def start(self) -> None:
+        """Begin to start the process, and do not wait for it."""
+        with self.held(lambda: True):
+            pass
 
     @contextmanager
     def held(self, has_time: Callable[[], bool]) -> Iterator[Process]:
