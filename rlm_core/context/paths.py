@@ -47,7 +47,8 @@ class FileIndex:
             raise ContextError(f"`{glob}` is not a glob; write one such as `src/**/*.py`") from None
         if files := [file for path, file in self._by_path.items() if spec.match_file(path)]:
             return files
-        raise ContextError(f"no file of the context matches `{glob}`; {self._hint(glob)}")
+        hint = "for alternatives, give an array of globs" if "{" in glob else self._hint(glob)
+        raise ContextError(f"no file of the context matches `{glob}`; {hint}")
 
     def _hint(self, path: str) -> str:
         nearest = _nearest(path[:200], list(self._by_path))

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from stringzilla import contains
+
 from rlm_core.context.allowance import Deadline
 from rlm_core.context.layout import Layout
 from rlm_core.context.spans import START, STOP
@@ -43,15 +45,15 @@ def locate(
     words = _narrowed(clean_bytes(quote)).split()
     if not words:
         return []
-    squeezed, longest = b"".join(words), sorted(words, key=len)[-3:]
+    squeezed, longest = b"".join(words), sorted(words, key=len, reverse=True)[:3]
     places: list[Location] = []
     for by_word in (True, False):
         pattern = None
         for base, end, text in _windows(layout, spans, len(quote.encode(errors="replace")), deadline):
-            if by_word and not all(word in text for word in longest):
+            if by_word and not all(contains(text, word) for word in longest):
                 continue
             text = _narrowed(text)
-            if not by_word and squeezed not in text.translate(None, _SPACE):
+            if not by_word and not contains(text.translate(None, _SPACE), squeezed):
                 continue
             parts = words if by_word else [bytes([byte]) for byte in squeezed]
             gap = rb"\s++" if by_word else rb"\s*+"

@@ -14,6 +14,7 @@ from rlm_core.host.child_citations import ChildCitation
 from rlm_core.host.reading import ReadLog
 from rlm_core.results import Citation
 from rlm_core.workspace import Workspace
+from rlm_store.sources import clean_bytes
 
 LONGEST_QUOTE = 2000
 _LISTED_PLACES = 5
@@ -145,7 +146,7 @@ class Evidence:
             quote = context.read(path, line, line, max_bytes=sys.maxsize)
         if not quote.strip():
             raise ContextError(f"cite: {file.path}:{line} is blank; cite a line that says something")
-        place = _on_line(context, path, line, self._unmasked(quote).strip()[:LONGEST_QUOTE], seconds)
+        place = _on_line(context, path, line, self._unmasked(quote)[:LONGEST_QUOTE], seconds)
         if place is None:
             raise ContextError(
                 f"cite: {clip(quote, 200)!r} is not at {file.path}:{line}; keep a hit's text as it was given"
@@ -167,7 +168,11 @@ class Evidence:
 
 
 def _on_line(context: Context, path: str, line: int, quote: str, seconds: float) -> Location | None:
-    within = merged([context.span(path, line, line)])
+    file, span = context.file(path), context.span(path, line, line)
+    text = clean_bytes(quote)
+    if span and quote.strip() and context.peek(path, span.start - file.offset, len(text)) == text:
+        return Location(file.path, line, file.page_at(span.start), span.start)  # a hit, just as it was given
+    within = merged([span])
     return next(iter(context.locate(quote, within=within, seconds=seconds)), None)
 
 
