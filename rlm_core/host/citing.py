@@ -75,9 +75,14 @@ class Evidence:
         context, quote = self._context, self._unmasked(citation.quote)
         if grepped := self._grepped(citation.whole_line, None, deadline):
             text, place = grepped
-            if exact := _on_line(context, place.file, place.line, quote, deadline.left()):
-                return citation.quote, exact
-            return text, place
+            # A date or a time also starts like a line number, so the rest must be the whole line.
+            if (
+                context.read(place.file, place.line, place.line, max_bytes=sys.maxsize)
+                .strip()
+                .startswith(text.strip())
+            ):
+                exact = _on_line(context, place.file, place.line, quote, deadline.left())
+                return (citation.quote, exact) if exact else grepped
         places = self._places(quote, None, _COMPARED_PLACES, deadline)
         if 1 < len(places) < _COMPARED_PLACES and all(context.has(place.file) for place in places):
             scores = [citation.agreement(context, place) for place in places if deadline.left()]

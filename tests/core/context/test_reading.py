@@ -226,7 +226,7 @@ def test_work_stops_when_its_time_is_up():
 
 def test_many_small_overlapping_matches_are_bounded_together():
     with pytest.raises(TooMuchText):
-        extract(Context.from_text("abc\n" * 2000), "(?=(.+))", max_bytes=100_000)
+        extract(Context.from_text("ébc\n" * 2000), "(?=(.+))", max_bytes=100_000)
 
 
 def test_a_quote_has_its_page():

@@ -199,6 +199,13 @@ def test_a_childs_citation_is_placed_in_the_text_that_it_was_given(two, texts, e
     assert ask(provider, two).citations == [Citation(NOTICE, *place_of(each)) for each in expected]
 
 
+def test_a_time_at_the_start_of_a_childs_line_is_not_a_line_number():
+    provider = model(
+        'final_answer(rlm_call("q", ctx_lines(3, 3)));', child="cite(ctx_lines()[0]); final_answer(1);"
+    )
+    assert places(ask(provider, "start\n1:00:00 backup\n2:00:00 backup\n")) == ["context:3"]
+
+
 def place_of(text):
     file, line = text.split(":")
     return file, int(line)
