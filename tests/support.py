@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rlm_core import Limits, Rlm
 from rlm_providers import ScriptedProvider
+from tests.judging import obliging
 
 ROOT = Path(__file__).resolve().parent.parent
 RLM = str(Path(sys.executable).with_name("rlm"))
@@ -30,6 +31,8 @@ def model(*turns, llm=stand_in, child='final_answer("n=" + ctx_slice(0, ctx_len(
     """The root says `turns`, then repeats the last. `llm` is given a prompt, and `child` a request."""
 
     def respond(request):
+        if request.turn is None and (request.cache_system or request.schema):
+            return obliging(request)
         if request.turn is None:
             return llm(request.messages[0].content)
         if request.turn.depth:

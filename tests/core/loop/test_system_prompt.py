@@ -20,15 +20,11 @@ def system_for(names, **options):
     return provider.messages[0][0].content
 
 
-def labels(prompt):
-    return "1: billing"
-
-
 @pytest.mark.parametrize("names", MIXTURES, ids="+".join)
 def test_the_prompt_is_short_and_its_example_runs(names, tmp_path):
     assert len(system_for(names, store=tmp_path / "s.db", documents=names, embed=False, report=True)) <= 5000
     example = system_for(names).split("\n```rhai\n")[1].split("\n```")[0]
-    cell = run_script(example, FILES, provider=model(llm=labels))
+    cell = run_script(example, FILES, provider=model())
     assert (cell.error, bool(cell.answer)) == (None, True)
 
 
