@@ -1,19 +1,21 @@
 """The limit on sub-calls, kept so that starting calls early cannot change which of them it refuses.
 
 A sub-call counts once it is *used*: a script has reached it, and that script is the root's or a used
-child's. Until then it is *early*. Early calls are started while there is room for them all to count,
-and otherwise wait. A call that is used never waits, and only used calls can exhaust the limit.
+child's. Until then it is *early*. A used call never waits, and only used calls can exhaust the limit.
+Early calls start only while the limit has room for them all.
+
+An early child may never be used, so its own calls are rationed: the nth such child in the order of the
+scripts may start 1/n of twice the concurrency. Those that are needed soonest can then finish, and the
+total stays a small multiple of the concurrency. An equal share for each would leave them all half done.
 """
 
+import itertools
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from rlm_core.trace.events import ROOT
-
-# Children that are early start no calls while the run has this many early ones for each place in the gate.
-_EARLY_PER_PLACE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Ticket:
     """One script's claim on the sub-call `key`, which for a child is also its name as an agent."""
 
     agent: str
+    depth: int
     key: str
     start: Callable[[], None]
 
@@ -30,12 +33,15 @@ class Quota:
 
     def __init__(self, limit: int, concurrency: int) -> None:
         self.left = limit
-        self._most_early = _EARLY_PER_PLACE * concurrency
+        self._ration = 2 * concurrency
         self._used = {ROOT}
-        self._early: set[str] = set()
-        self._reached: defaultdict[str, set[str]] = defaultdict(set)  # by each agent that is still early
-        self._waiting: defaultdict[str, dict[Ticket, None]] = defaultdict(dict)  # by agent, in order
+        self._early: dict[str, tuple[int, ...]] = {}  # each with a sort key: the sooner needed, the lower
+        self._serial = itertools.count()
+        # For each early child: how many calls it has started, which it has reached, and what must wait.
+        self._started: Counter[str] = Counter()
+        self._reached: defaultdict[str, set[str]] = defaultdict(set)
         self._once_used: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
+        self._waiting: defaultdict[str, dict[Ticket, None]] = defaultdict(dict)  # by agent, in order
         self._lock = threading.RLock()
 
     def offer(self, ticket: Ticket) -> None:
@@ -50,17 +56,16 @@ class Quota:
             if ticket.agent not in self._used:
                 self._reached[ticket.agent].add(ticket.key)
                 return True
-            newly_used = self._with_descendants([ticket.key])
+            newly_used = self._with_descendants(ticket.key)
             if len(newly_used) > self.left:
                 self.left = 0
                 return False
             self.left -= len(newly_used)
             self._used |= newly_used
-            self._early -= newly_used
             for key in newly_used:
                 for start in self._once_used.pop(key, ()):
                     start()
-            self._start_waiting()
+            self._make_room(newly_used)
             return True
 
     def once_used(self, agent: str, start: Callable[[], None]) -> None:
@@ -74,46 +79,56 @@ class Quota:
     def drop(self, tickets: Iterable[Ticket]) -> None:
         """Their script has ended, so these calls will not be used."""
         with self._lock:
+            dropped: set[str] = set()
             for ticket in tickets:
                 self._waiting.get(ticket.agent, {}).pop(ticket, None)
-                self._early -= self._with_descendants([ticket.key])
-            self._start_waiting()
+                dropped |= self._with_descendants(ticket.key)
+            self._make_room(dropped)
 
     def give_back(self, ticket: Ticket) -> None:
         """This call was reached, but did nothing."""
         with self._lock:
             self._reached.get(ticket.agent, set()).discard(ticket.key)
-            self._early.discard(ticket.key)
             if ticket.key in self._used:
                 self._used.remove(ticket.key)
                 self.left += 1
+            self._make_room([ticket.key])
 
-    def _with_descendants(self, keys: Iterable[str]) -> set[str]:
-        """Those of these calls that are not used yet, with all that the children among them have reached."""
-        found: set[str] = set()
-        for key in keys:
-            if key not in self._used:
-                found |= {key, *self._with_descendants(self._reached.get(key, ()))}
-        return found
+    def _with_descendants(self, key: str) -> set[str]:
+        """This call and, for a child, all that it has reached, less those that are used already."""
+        if key in self._used:
+            return set()
+        return {key}.union(*map(self._with_descendants, self._reached.get(key, ())))
 
     def _start_if_room(self, ticket: Ticket) -> bool:
-        if ticket.key not in self._used and ticket.key not in self._early:
-            room = self.left if ticket.agent in self._used else min(self.left, self._most_early)
-            if len(self._early) >= room:
+        agent, key = ticket.agent, ticket.key
+        if key not in self._used and key not in self._early:
+            if len(self._early) >= self.left or not (agent in self._used or self._has_ration(agent)):
                 return False
-            self._early.add(ticket.key)
+            if agent in self._used:
+                # The scripts above this one wait for it, so the deepest used agent's calls come first.
+                self._early[key] = (-ticket.depth, next(self._serial))
+            else:
+                self._early[key] = (*self._early[agent], next(self._serial))
+                self._started[agent] += 1
         ticket.start()
         return True
 
-    def _start_waiting(self) -> None:
+    def _has_ration(self, child: str) -> bool:
+        if not (order := self._early.get(child)):
+            return False  # It has been dropped.
+        rank = 1 + sum(self._early[other] < order for other in self._started)
+        return self._started[child] < self._ration // rank
+
+    def _make_room(self, no_longer_early: Iterable[str]) -> None:
+        for key in no_longer_early:
+            self._early.pop(key, None)
+            del self._started[key]
         for agent, tickets in list(self._waiting.items()):
-            started = []
-            for ticket in tickets:
+            for ticket in list(tickets):
                 if self._start_if_room(ticket):
-                    started.append(ticket)
+                    del tickets[ticket]
                 elif agent not in self._used:
                     break
-            for ticket in started:
-                del tickets[ticket]
             if not tickets:
                 del self._waiting[agent]

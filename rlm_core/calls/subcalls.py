@@ -140,7 +140,7 @@ class ScriptCalls:
 
         with self._lock:
             future = self._pending(lambda: self._deliver(work, outcome), reach)
-            ticket = Ticket(self.origin.agent, key, future.start)
+            ticket = Ticket(self.origin.agent, self.origin.depth, key, future.start)
             if not self._closed:
                 self._unreached.add(ticket)
                 self.state.quota.offer(ticket)

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import statistics
 
 import pytest
 
@@ -59,6 +60,28 @@ def test_what_children_that_are_never_reached_can_waste_is_bounded():
     provider = model(llm=reply, child=child)
     run(GIVE_UP.format(count=100, call='rlm_call("q", l)'), provider, concurrency=2)
     assert 0 < sum(not prompt.startswith("1 ") for prompt in prompts(provider)) <= 8 * 2
+
+
+def test_the_calls_of_a_child_that_finished_early_count_once_it_is_reached():
+    provider = model(llm=slow_first(), child="final_answer(llm(ctx_slice(0, ctx_len())));")
+    assert (
+        run('ctx_lines(1, 5).map(|l| rlm_call("q", l)); budget().subcalls', provider).last_cell.value == "490"
+    )
+
+
+def test_many_children_with_chains_of_calls_still_overlap():
+    in_flight, seen = set(), []
+
+    async def reply(prompt):
+        in_flight.add(prompt)
+        seen.append(len(in_flight))
+        await asyncio.sleep(0.02)
+        in_flight.remove(prompt)
+        return "."
+
+    child = "let t = ctx_slice(0, ctx_len()); for n in 0..6 { t += llm(t); } final_answer(t);"
+    run('ctx_lines(1, 40).map(|l| rlm_call("q", l))', model(llm=reply, child=child), concurrency=8)
+    assert (len(seen), statistics.median(seen) >= 3) == (240, True)
 
 
 def test_no_more_is_started_than_the_limit_could_count():

@@ -2,17 +2,23 @@
 
 import asyncio
 import random
+import time
 
 import pytest
 
 from rlm_core import BudgetExceeded, Limits, Rlm, RlmError, run_script
+from rlm_core.calls.caller import Caller, Model, Order, Origin
+from rlm_core.calls.gate import Gate
+from rlm_core.calls.ledger import Ledger
 from rlm_core.trace import Trace
 from rlm_providers import (
     CallFailed,
+    Message,
     Price,
     ProviderError,
     ReplayProvider,
     Reply,
+    Request,
     ScriptedProvider,
     Tokens,
     TransientError,
@@ -145,15 +151,26 @@ def test_a_reply_that_the_budget_cut_is_asked_for_again_by_a_resume():
     assert Rlm(provider).resume().last_cell.value == "whole"
 
 
-def test_two_agents_that_need_one_call_send_it_once():
-    async def slow(_):
-        await asyncio.sleep(0.05)
-        return '{"n": 1}'
+def test_a_call_that_two_agents_queue_for_is_sent_once():
+    async def three_calls():
+        ledger = Ledger(Limits())
+        caller = Caller(ledger, Gate(1), lambda _: None, time.monotonic)
+        requests = [Request((Message("user", key),), key=key) for key in ("first", "shared", "shared")]
+        orders = [Order(each, "llm", Origin("", 0, 0), Model(provider, None), 1) for each in requests]
+        await asyncio.gather(*map(caller.call, orders))
+        return ledger.spent.tokens
 
-    provider = model(llm=slow, child='final_answer(llm("p", #{n: "int"}).n + ctx_len());')
-    script = 'llm("first") + ["a", "bb", "ccc"].map(|t| rlm_call("q", t)).join("")'
-    assert run_script(script, provider=provider, limits=Limits(concurrency=2)).value.endswith("234")
-    assert len(prompts(provider)) == 2
+    provider = model(llm=lambda _: Reply("yes", Tokens(10, 1)))
+    assert (asyncio.run(three_calls()), prompts(provider)) == (22, ["first", "shared"])
+
+
+def test_calls_in_flight_together_cannot_pass_the_limit():
+    async def spendthrift(request):
+        await asyncio.sleep(0.05)
+        return Reply("yes", Tokens(10, request.max_output_tokens))
+
+    engine = Rlm(ScriptedProvider(spendthrift), limits=Limits(max_tokens=20_000))
+    assert 19_000 < result_of(engine.run_script, "(0..30).map(|n| llm(`${n}`))").usage.total_tokens <= 20_000
 
 
 class Unreliable:
