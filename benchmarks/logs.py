@@ -41,6 +41,7 @@ for path in sys.argv[1:]:
     for line in open(path, encoding="utf-8"):
         miner.add_log_message(line.rstrip())
 """
+COMPILED = {"PYTHONPYCACHEPREFIX": str(SCRATCH / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
 STAMP = re.compile(rb"(?:^\d{6} \d\d|\s\d\d:)(\d\d):?(\d\d)(?:[.,](\d{3}))?(?: 2005\])?")
 ID, NUMBER, USER = (re.compile(each) for each in (rb"[0-9a-f-]{32,}", rb"\d+", rb"(?<=user[ =])[a-z]{4,}"))
 
@@ -149,7 +150,9 @@ def first_message_rows() -> Iterator[Row]:
         with ModelServer(served('final_answer(ctx_count("the"));')) as server:
             for root in [*times] * 7:
                 command = [RLM, "query", "?", "--context-file", path, "--base-url", server.url]
-                times[root].append(run_process(command, 1, {"PYTHONPATH": f"{root}:{root}/harness"}).seconds)
+                times[root].append(
+                    run_process(command, 1, {"PYTHONPATH": f"{root}:{root}/harness"} | COMPILED).seconds
+                )
         mine, *before = map(min, times.values())
         row = Row(f"`rlm query` on {name}, needing no table", f"{mine:.2f} s")
         if before:

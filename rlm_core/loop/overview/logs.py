@@ -53,8 +53,8 @@ def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
     kinds = [*(kind for kind, _ in sample.kinds.most_common()), *sample.also_seen]
     grave = sorted((kind for kind in kinds if kind[0] in _GRAVE), key=lambda kind: _GRAVE.index(kind[0]))
     for kind in sorted({*kinds[:most], *grave[:most]}, key=kinds.index):
-        count = f"{sample.kinds[kind]:,}×" if kind in sample.kinds else "elsewhere:"
-        yield "  " + " ".join(filter(None, [count, kind[0], cut(kind[1], 60 + 10 * most)]))
+        seen = f"{sample.kinds[kind]:,}×" if kind in sample.kinds else "elsewhere:"
+        yield "  " + " ".join(filter(None, [seen, kind[0], cut(kind[1], 60 + 10 * most)]))
 
 
 def _line(record: bytes, length: int) -> str:

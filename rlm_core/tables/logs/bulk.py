@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rlm_core.tables.logs.families import Families
-from rlm_core.tables.logs.layouts import Head, Layout, Layouts, Lines
+from rlm_core.tables.logs.layouts import INDENTS, Head, Layout, Layouts, Lines
 from rlm_core.tables.logs.shapes import DIGITS, VARIABLE_WORD, WORD
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, clock_of, day_of
 
@@ -85,6 +85,8 @@ class Bulk:
             code = known.get(shape) or families.code_of(shape)
             if not code and shape not in known and len(shape) <= _LONGEST_SHAPE:
                 head = layouts.head(lines[index])
+                if shape.startswith(INDENTS):
+                    known[shape] = 0
                 if head and (code := known.setdefault(shape, self._code_of(head))):
                     families.add(shape, code)
             codes[index] = code or 0
@@ -110,6 +112,11 @@ def _variable_bytes(text: Array, line_starts: Array) -> Array:
     # A capital that opens a line may be its level, as in E0305, so it is kept.
     openers = text[line_starts]
     classes[line_starts[(openers >= ord("A")) & (openers <= ord("Z"))]] = 0
+    # So is the slash that opens a path, and what follows it counts as a digit.
+    slashes = np.flatnonzero(text == ord("/"))
+    slashes = slashes[classes[slashes - 1] == 0]
+    classes[slashes] = 0
+    classes[slashes + 1] *= 2
     digits, variable = classes > 1, np.zeros(len(text), np.uint8)
     # One order of the bits carries forwards, and the other backwards.
     for order in ("little", "big"):

@@ -8,7 +8,7 @@ from collections import Counter
 
 from rlm_core.tables.logs.patterns import SURELY_VARIABLE
 
-_WORD = rb"[A-Za-z][a-z]{3,}+(?![^ ,])"
+_WORD = rb"[A-Za-z][a-z]{3,}+(?![^ ,&])"
 _PLAIN_WORD = re.compile(rb"[ =]" + _WORD)
 _BATCH, _MOST_FAMILIES = 1500, 100
 

@@ -28,7 +28,8 @@ _SYSLOG = re.compile(rf"{_HOST}(?:{_PROGRAM}|[^\s:\[]+: )")
 _RELAYED = re.compile(rf"(?: \S+){{0,2}}? [A-Z][a-z][a-z] +0 0:0:0{_SYSLOG.pattern}|{_HOST}[^\s:\[]+\[0\]: ")
 _ANDROID = re.compile(r"(?: +0 +0 ([VDIWEF]) | ([VDIWEF])/)[^:]{1,50}: ?")
 _OPENING_LEVEL = re.compile(
-    rf"\W{{0,2}}(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]|(debug|info|notice|warn|warning|error|fatal|Info) )"
+    rf"\W{{0,2}}(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]"
+    r"|((?i:debug|info|notice|warn|warning|error|critical|fatal)) )"
 )
 _LEVEL_KEY = re.compile(r"""(?:level|lvl|severity)(?:=|": ?)["']?([A-Za-z]+)""")
 _MESSAGE_KEY = re.compile(r'(?<!\S)(?:msg|message)=(?:"((?:[^"\\]|\\.)*+)"|(\S+))')
@@ -51,8 +52,12 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
         return BY_LETTER[android[1] or android[2]], after[android.end() :]
     header = (is_syslog and _SYSLOG.match(after)) or _RELAYED.match(after)
     if header and not _level_in(header[0].split()[0]):
+        # What a program writes to syslog has a header of its own only if it has a level.
         after = after[header.end() :]
-    level, message = _without_header(after, level)
+        own_level, message = _without_header(after, "")
+        level, message = level or own_level, message if own_level else after
+    else:
+        level, message = _without_header(after, level)
     if not level and (opening := _OPENING_LEVEL.match(message)):
         level = BY_NAME[opening[opening.lastindex or 0].upper()]
     if not level and (keyed := _LEVEL_KEY.search(whole := f"{before} {after}", 0, 100)):

@@ -6,7 +6,7 @@ from itertools import count
 
 from rlm_core.tables.logs.headers import level_and_message
 from rlm_core.tables.logs.layouts import Head
-from rlm_core.tables.logs.patterns import generalise
+from rlm_core.tables.logs.patterns import generalise, spelled
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.templates import Template, template_of
 
@@ -43,9 +43,9 @@ class Kinds:
         """The id, level and pattern of each kind since the last call."""
         patterns = generalise([*self._general, *(template for _, template in self._ids)])
         learned = (pattern for template, pattern in patterns.items() if pattern != template)
-        self._general = list(dict.fromkeys([*self._general, *learned]))[:_MOST_REMEMBERED]
+        self._general = list(dict.fromkeys([*self._general, *sorted(learned)]))[:_MOST_REMEMBERED]
         ids, self._ids = self._ids, {}
-        return ((id, level, " ".join(patterns[template])) for (level, template), id in ids.items())
+        return ((id, level, spelled(patterns[template])) for (level, template), id in ids.items())
 
 
 def _classify(before: bytes, after: bytes, is_syslog: bool) -> tuple[str, Template]:

@@ -13,12 +13,16 @@ from rlm_core.tables.logs.levels import BY_NAME, BY_SEVERITY
 Head = re.Match[bytes]
 """A record's first line, up to the end of its stamp. Its groups are the stamp's."""
 
+INDENTS = (b"  ", b"\t", b" \t")
+"""A line that starts so never has a record's stamp. One space may be the padding of a level."""
+
 _SAMPLE = 20
 # A stamp may stand this far into a line, after this many fields.
 _REACH, _FIELDS = 200, 12
 # The share of its unindented lines that must have a layout for a file to be a log.
 _SHARE = 0.2
-# A second layout must hold for this many lines in a row, or it may be a date that a message quotes.
+# A second layout may be a date that messages quote, unless it holds for this many lines: in a row, or
+# making up most of those that are left.
 _RUN = 20
 # Ids look like epoch times, but are spread over more than this many seconds.
 _EPOCH_SPREAD = 5 * 365 * 24 * stamps.HOUR
@@ -55,9 +59,9 @@ _BY_LEVEL = Layout(_LEVEL_FIRST + stamps.NO_STAMP)
 @cache
 def _expression(layout: Layout) -> re.Pattern[bytes]:
     mark = re.escape(layout.after)
-    fields = rb"(?!\s)(?:[^%b]{0,%d}+%b){1,%d}?" % (mark, _REACH, mark, _FIELDS)
+    fields = rb"(?:[^%b]{0,%d}+%b){1,%d}?" % (mark, _REACH, mark, _FIELDS)
     before = fields if mark else b"" if layout == _BY_LEVEL else _OPENING
-    return re.compile(b"%b(?P<stamp>%b)" % (before, layout.stamp.encode()))
+    return re.compile(rb" ?+(?!\s)%b(?P<stamp>%b)" % (before, layout.stamp.encode()))
 
 
 @cache
@@ -98,7 +102,9 @@ class Layouts:
 
     def learn(self, lines: Sequence[bytes], unmatched: Iterable[int]) -> bool:
         """Add a layout, if enough of the lines that have none so far show one."""
-        unindented = {index: lines[index] for index in unmatched if lines[index][:1].strip()}
+        unindented = {
+            index: line for index in unmatched if (line := lines[index]) and not line.startswith(INDENTS)
+        }
         dated = [line for line in unindented.values() if _MAY_HAVE_STAMP.search(line, 0, _REACH)]
         sample = dated[:: len(dated) // _SAMPLE + 1]
         votes = Counter(layout for line in sample for layout in _layouts_of(line))
@@ -119,7 +125,8 @@ class Layouts:
             opens_file = layout == _USUAL and min(lines) in found
             return opens_file or len(found) >= max(_SHARE * len(lines), min(2, len(lines)))
         runs = groupby(index - count for count, index in enumerate(found))
-        return layout == _IN_BRACKETS or any(len(list(run)) >= _RUN for _, run in runs)
+        is_common = len(found) >= max(_RUN, len(lines) / 2) and layout.after not in (b"'", b'"')
+        return layout == _IN_BRACKETS or is_common or any(len(list(run)) >= _RUN for _, run in runs)
 
 
 def _layouts_of(line: bytes) -> Iterator[Layout]:

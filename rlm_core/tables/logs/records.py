@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import compress, count, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlm_core.tables.logs import json_lines
 from rlm_core.tables.logs.days import FileDays
 from rlm_core.tables.logs.kinds import Kinds
-from rlm_core.tables.logs.layouts import Layouts, Lines, without_markup
+from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines, without_markup
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ class Records(NamedTuple):
     clocks: list[int]
     kinds: list[int]
     texts: list[bytes]
+
+    @property
+    def columns(self) -> list[list[Any]]:
+        return [self.lines, self.days, self.clocks, self.kinds, self.texts]
 
 
 class RecordReader:
@@ -51,11 +55,9 @@ class RecordReader:
             if may_continue:
                 waiting.texts[0] = b"\n".join([waiting.texts[0], *continuation])
             if records.lines:
-                ready = Records(
-                    *(old + new[:-1] for old, new in zip(_trimmed(waiting), records, strict=True))
-                )  # type: ignore[operator]
-                waiting = Records(*(column[-1:] for column in records))  # type: ignore[arg-type]
-                yield ready
+                pairs = zip(_trimmed(waiting).columns, records.columns, strict=True)
+                yield Records(*(old + new[:-1] for old, new in pairs))
+                waiting = Records(*(column[-1:] for column in records.columns))
         yield _trimmed(waiting)
 
 
@@ -102,14 +104,15 @@ class _File:
         else:
             kinds, days, clocks = [0] * len(lines), [NO_DAY] * len(lines), [0] * len(lines)
             left = list(range(len(lines)))
+        unread = [index for index in left if not lines[index].startswith(INDENTS)]
         while True:
-            for index in left if self._layouts.known else ():
+            for index in unread if self._layouts.known else ():
                 if head := self._layouts.head(lines[index]):
                     kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
                     clocks[index] = clock_of(head["clock"], head["fraction"])
-            left = [index for index in left if not kinds[index]]
-            if not (left and self._layouts.learn(lines, left)):
-                return Lines(kinds, days, clocks, left)
+            unread = [index for index in unread if not kinds[index]]
+            if not (unread and self._layouts.learn(lines, unread)):
+                return Lines(kinds, days, clocks, [index for index in left if not kinds[index]])
 
     def _unstamped(self, lines: list[bytes], kinds: list[int], may_continue: bool) -> Iterator[int]:
         """The lines that begin a record though they have no stamp.

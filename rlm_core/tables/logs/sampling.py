@@ -37,7 +37,7 @@ def sample_logs(
     kinds = {id: (level, pattern) for id, level, pattern in reader.kinds.settle()}
     samples = []
     for is_whole, batches, grave in read:
-        records = [record for batch in batches for record in zip(*batch, strict=True)]
+        records = [record for batch in batches for record in zip(*batch.columns, strict=True)]
         times = [time for _, day, clock, _, _ in records if (time := days[day].time_at(clock))]
         counts = Counter(kinds[kind] for _, _, _, kind, _ in records)
         others = [kind for kind in dict.fromkeys(kinds[id] for id in grave) if kind not in counts]
@@ -51,7 +51,8 @@ def _read(
     """Whether the files were read whole, their records, and the kinds that the wider search found."""
     chosen = [files[place] for place in _spread(len(files) - 1, _MOST_FILES)]
     share = size // len(chosen)
-    batches, grave = [], []
+    batches: list[Records] = []
+    grave: list[int] = []
     for file in chosen:
         batches += reader.read(file.path, _pieces(context, file, share))
         if file.bytes > share and (lines := _grave_lines(context, file, share * _WIDER)):

@@ -1,4 +1,4 @@
-"""A line's shape: its text with a 0 for each word that holds a digit.
+"""A line's shape: its text with a 0 for each word that holds a digit, and /0 for each path.
 
 Millions of lines have only thousands of shapes, and all that is slow is done once for each shape.
 """
@@ -8,7 +8,7 @@ import string
 
 DIGITS = string.digits.encode()
 WORD = (string.ascii_letters + "_/-").encode() + DIGITS
-VARIABLE_WORD = re.compile(rb"(?<![\w/-])[A-Za-z_/-]*+\d[\w/-]*")
+VARIABLE_WORD = re.compile(rb"(?<![\w/-])(?!/)[A-Za-z_/-]*+\d[\w/-]*|(?<=/)(?<![\w/-]/)[\w/-]+")
 
 
 def shape_of(text: bytes) -> bytes:

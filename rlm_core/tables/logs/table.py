@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
+from rlm_common.wording import byte_size
 from rlm_core.context import Context
 from rlm_core.tables.logs.kinds import Kinds
 from rlm_core.tables.logs.records import RecordReader, Records
@@ -24,6 +25,8 @@ FROM log_records r LEFT JOIN log_days d ON d.id = r.day LEFT JOIN log_kinds k ON
 _RECORD = {"line": "BIGINT", "day": "INTEGER", "clock": "BIGINT", "kind": "INTEGER", "text": "VARCHAR"}
 _DAY = {"id": "INTEGER", "file": "VARCHAR", "start": "BIGINT", "period": "BIGINT"}
 _KIND = {"id": "INTEGER", "level": "VARCHAR", "pattern": "VARCHAR"}
+# With its quotes doubled, this is still within what DuckDB is told to expect of a row.
+LONGEST_TEXT = 10_000_000
 _SPOOL_BYTES = 1 << 20
 # Below this, importing numpy takes longer than the work.
 BULK_BYTES = 500_000
@@ -53,7 +56,7 @@ class LogTable:
             from rlm_core.tables.logs.bulk import Bulk
 
             reader.bulk = Bulk(reader.kinds.of_head)
-        self.rows = 0
+        self.rows, self.notes = 0, []
         with SpooledTemporaryFile(_SPOOL_BYTES) as kinds:
             yield Part("log_records", _RECORD, self._records(reader, kinds))
             yield Part("log_days", _DAY, self._days(reader))
@@ -65,14 +68,23 @@ class LogTable:
         for path in self._paths:
             for records in reader.read(path, self._context.text_blocks(path)):
                 self.rows += len(records.lines)
+                self._shorten(path, records)
                 yield _as_csv(records)
                 if reader.kinds.is_full:
                     _write_kinds(reader.kinds, kinds)
                     if reader.bulk:
                         reader.bulk.forget_kinds()
 
+    def _shorten(self, path: str, records: Records) -> None:
+        if max(map(len, records.texts), default=0) > LONGEST_TEXT:
+            records.texts[:] = (
+                text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in records.texts
+            )
+            note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
+            self.notes += [note] * (note not in self.notes)
+
     def _days(self, reader: RecordReader) -> Iterator[bytes]:
-        self.notes = settle(reader.files)
+        self.notes += settle(reader.files)
         for file in reader.files:
             name = _quoted(file.path)
             rows = (
@@ -84,8 +96,8 @@ class LogTable:
 
 def _as_csv(records: Records) -> bytes:
     fields: list[object] = [None] * (len(records) * len(records.lines))
-    for place, column in enumerate(records):
-        fields[place :: len(records)] = column  # type: ignore[assignment]
+    for place, column in enumerate(records.columns):
+        fields[place :: len(records)] = column
     # FF, which UTF-8 never holds, stands for the outer quotes while the inner ones are doubled.
     rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(records.lines)) % tuple(fields)
     return rows.replace(b'"', b'""').replace(b"\xff", b'"')

@@ -47,6 +47,13 @@ def test_one_file_may_have_several_layouts(read_log):
     assert read_log(*lines).column("time") == ["2024-03-25 10:00:00"] * len(lines)
 
 
+def test_a_padded_level_is_no_indent(read_log):
+    log = read_log(
+        *[" INFO 2024-03-25 10:00:00 a", "ERROR 2024-03-25 10:00:01 b", "  at 2024-03-25 10:00:02"] * 2
+    )
+    assert log.column("line") == [1, 2, 4, 5]
+
+
 def test_every_object_of_a_json_log_is_a_record(read_log):
     lines = [
         '{"time": 1711360800, "level": 50, "msg": "boom 1\\nmore"}',
@@ -76,6 +83,13 @@ def test_records_span_blocks_and_a_huge_one_is_cut_without_loss(read_log):
     assert log[-1].line == 3502
 
 
+def test_a_line_too_long_for_a_row_is_shortened_with_a_note(read_log, monkeypatch):
+    monkeypatch.setattr(table, "LONGEST_TEXT", 5)
+    log = read_log("éééé", "abc")
+    assert log.column("text") == ["éé", "abc"]
+    assert "only the first 5 bytes" in log.notes
+
+
 STAMPS = [
     "2024-03-{d} {h}:{m}:{m},{m}7",
     "2024-03-{d}T{h}:{m}:{m}+0{n}:00",
@@ -97,6 +111,8 @@ WORDS = [
     '"',
     "k=v",
     "/a/b",
+    "/c9?d",
+    "e//f",
     "[x y]",
     "12",
     "PM",
@@ -171,7 +187,7 @@ def test_sql_sees_the_same_rows(read_log):
     lines = [
         "",
         "no stamp",
-        '3/25/2024 12:00:00.25 AM ERROR "a",\\ 1',
+        '3/25/2024 12:00:00.25 AM ERROR "a",\r\\ 1',
         *TRACE,
         "3/25/2024 1:00:00 PM ",
         "\\.",

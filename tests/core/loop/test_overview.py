@@ -1,0 +1,158 @@
+"""The first message: what it shows of each kind of context, and that it stays short and cheap."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+
+from rlm_core.context import Context
+from rlm_core.loop.overview import Contents, overview
+from rlm_core.workspace import Workspace
+from rlm_store.sources import Document
+
+ORDERS = "id,total,day\n" + "".join(f"{n},{n}.5,01/02/2024\n" for n in range(1, 9001))
+USERS = "user id,city\n" + "".join(f"{n},Oslo\n" for n in range(700))
+PROSE = "".join(f"Sentence {n} of a long story, é.\n" for n in range(5000))
+
+
+def log_of(lines):
+    messages = ["FATAL out of memory" if n == 1234 else f"INFO served /a in {n} ms" for n in range(lines)]
+    return "".join(
+        f"2024-03-25 {n // 3600:02}:{n // 60 % 60:02}:{n % 60:02} {messages[n]}\n" for n in range(lines)
+    )
+
+
+def workspace_of(files):
+    documents = [
+        (name, text if isinstance(text, Document) else Document(text, name)) for name, text in files.items()
+    ]
+    return Workspace(Context.from_documents(documents))
+
+
+def shown(files):
+    workspace = workspace_of(files)
+    message = overview(workspace)
+    assert workspace.context.bytes_read == 0
+    assert len(message) <= 2600 or workspace.context.shown_whole
+    return message
+
+
+def test_every_table_shows_its_columns_types_and_values():
+    message = shown({"orders.csv": ORDERS, "users.csv": USERS})
+    assert "Table orders (orders.csv, about 9,000 rows), typed from a sample:" in message
+    assert "total DOUBLE 1.5, 2.5, 3.5" in message
+    assert "day is text: " in message
+    assert '"user id" BIGINT' in message
+
+
+def test_a_wide_table_leaves_room_for_the_others():
+    wide = ",".join(f"measurement_{n}" for n in range(500)) + "\n" + ("1," * 499 + "1\n") * 20
+    message = shown({"wide.csv": wide, "users.csv": USERS})
+    assert "more, which tables() lists" in message
+    assert 'city VARCHAR "Oslo"' in message
+
+
+def test_the_files_of_a_folder_s_table_are_described_once():
+    message = shown({f"sales/{day}.csv": USERS for day in range(30)})
+    assert message.count("Table ") == 1
+    assert "Table sales (30 files" in message
+
+
+def test_a_log_shows_its_span_and_its_commonest_and_gravest_patterns():
+    message = shown({"app.log": log_of(15_000)})
+    assert "in a sample, 2024-03-25 00:00:00 to 2024-03-25 04:09:59 UTC" in message
+    assert "× INFO served <*> in <*>" in message
+    assert "FATAL out of memory" in message
+
+
+def test_figures_are_exact_for_a_log_that_was_read_whole():
+    message = shown({"app.log": log_of(300)})
+    assert "300× INFO served" in message
+    assert "sample" not in message
+
+
+def test_the_model_is_told_what_was_assumed_about_times():
+    assert "placeholder" in shown({"syslog": "Dec 31 10:00:00 host app: tick\n" * 500})
+
+
+def test_a_document_shows_its_pages_and_headings():
+    text = f"# Results\n{PROSE}## Method\n{PROSE}"
+    message = shown({"report.pdf": Document(text, "report", pages=((0, 1), (9000, 42)))})
+    assert "42 pages" in message
+    assert "Headings: Results | Method" in message
+
+
+@pytest.mark.parametrize("separator", ["\n", " "])
+def test_plain_text_shows_its_start_middle_and_end(separator):
+    message = shown({"big.txt": separator.join(f"é{number}" for number in range(100_000))})
+    assert all(part in message for part in ("big.txt: ", "é0", "é507", "é99999"))
+
+
+def test_a_mixture_leaves_out_no_kind():
+    files = {"orders.csv": ORDERS, "users.csv": USERS, "story.txt": PROSE}
+    files |= {f"logs/app.log.{n}": log_of(2000) for n in range(1, 9)}
+    message = shown(files)
+    assert all(
+        part in message for part in ("total DOUBLE", "city VARCHAR", "Sentence 0", "app.log.*: 8 files")
+    )
+
+
+def test_a_small_context_is_shown_whole_with_its_tables():
+    message = shown({"a.txt": "alpha\n" * 400, "b.csv": "x,y\n1,2"})
+    assert "alpha\n" * 400 in message
+    assert "Table b (b.csv, 1 row)" in message
+    assert message.endswith("b.csv:\nx,y\n1,2")
+    assert "empty" in shown({"nothing": ""})
+
+
+def test_many_files_are_summed_up():
+    names = (
+        f"/my/repo/part{number % 500}/{'x' * 200}{number}.{'e' * (1 + number % 20)}"
+        for number in range(10_000)
+    )
+    message = shown(dict.fromkeys(names, "text\n"))
+    assert all(
+        part in message
+        for part in ("10,000 files", "/my/repo/part0/ (20)", "*.eee: 500 files", "3,000 files of other")
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_mixture_fits(seed):
+    chance = random.Random(seed)
+    texts = {
+        "csv": USERS,
+        "log": log_of(200),
+        "md": PROSE[:9000],
+        "jsonl": '{"level":"info","msg":"é"}\n' * 300,
+    }
+    files = {}
+    for _ in range(chance.choice([1, 3, 12, 60])):
+        suffix = chance.choice(list(texts))
+        name = "/".join(chance.choices(["a", "b", "long" * 30], k=chance.randrange(1, 4)))
+        text = texts[suffix][: chance.choice([0, 9, 10_000])]
+        files[f"{name}.{suffix}"] = chance.choice([text, text, text.replace("\n", " ")])
+    assert "bytes" in shown(files)
+
+
+def test_contents_say_whether_sql_is_of_use():
+    def found(files):
+        contents = workspace_of(files).derived(Contents)
+        return bool(contents.tables), bool(contents.logs)
+
+    assert found({"story.txt": PROSE}) == (False, False)
+    assert found({"users.csv": USERS}) == (True, False)
+    assert found({"context": log_of(9)}) == (False, True)
+
+
+def test_it_loads_neither_duckdb_nor_numpy(tmp_path):
+    (tmp_path / "orders.csv").write_text(ORDERS, encoding="utf-8")
+    (tmp_path / "app.log").write_text(log_of(15_000), encoding="utf-8")
+    program = (
+        "import sys, psutil; from rlm_core.workspace import Workspace;"
+        "from rlm_core.loop.overview import overview;"
+        "overview(Workspace.open(sys.argv[1:]));"
+        "print({'duckdb', 'numpy'} & sys.modules.keys(), psutil.Process().children())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "set() []\n"
