@@ -8,7 +8,6 @@ recases or invents lines in a fifth of its replies, and fails a tenth of its cal
 and others (PolyAI, 2020; CC BY 4.0); the figure for LOTUS's `sem_map` was measured once, on such messages.
 """
 
-import asyncio
 import csv
 import json
 import random
@@ -17,9 +16,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.common import RLM, SCRATCH, Finished, Row, data, run_process, show
-from rlm_core.judge import shares
 from rlm_core.trace import History
-from tests.judging import LABEL_ALL, garbled, reply_to, tickets, truth
+from tests.judging import LABEL_ALL, coverage, garbled, reply_to, tickets, truth
 from tests.model_server import ModelServer, Raw
 
 FOLDER = SCRATCH / "judging"
@@ -86,19 +84,9 @@ def _timed(count: int) -> tuple[Finished, float]:
 
 
 def _coverage() -> Row:
-    rng, held = random.Random(1), 0
-    for _ in range(200):
-        total = rng.randrange(10_000, 200_000)
-        yes = int(total * rng.choice([0.0005, 0.005, 0.05, 0.2, 0.5]))
-        _, drawn = shares.draw(list(range(total)), shares.largest_sample(0.02))
-
-        async def labels(count: int, drawn: list = drawn, yes: int = yes) -> list[str]:
-            return ["yes" if item < yes else "no" for _, item in drawn[:count]]
-
-        found, _ = asyncio.run(shares.estimate(labels, ["yes", "no"], total, 0.02))
-        held += found["yes"].low <= yes <= found["yes"].high
+    held = coverage(seed=1)
     work = "`llm_estimate` on sorted input, shares of 0.05% to 50%, 200 trials"
-    return Row(work, f"the interval holds the truth in {held / 200:.1%}", "", "93%", held >= 186)
+    return Row(work, f"the interval holds the truth in {held:.1%}", "", "93%", held >= 0.93)
 
 
 def measure() -> Iterator[Row]:

@@ -1,10 +1,12 @@
 """A stand-in model for jobs: it knows each item's true label, and can garble its replies."""
 
+import asyncio
 import json
 import random
 import re
 import zlib
 
+from rlm_core.judge import shares
 from rlm_providers import ScriptedProvider, TransientError
 
 LABELS = ["fees", "delay", "other"]
@@ -125,3 +127,20 @@ def obliging(request):
         return json.dumps(dict.fromkeys(fields))
     nulls = dict.fromkeys(fields["items"]["items"]["properties"])
     return json.dumps({"items": [nulls | {"n": n + 1} for n in range(len(items_in(prompt)))]})
+
+
+def coverage(seed, trials=200):
+    """The share of estimates whose interval holds the truth, on sorted items with common and rare labels."""
+    rng, held = random.Random(seed), 0
+    for _ in range(trials):
+        total = rng.randrange(1000, 50_000)
+        yes = int(total * rng.choice([0.0005, 0.005, 0.03, 0.2, 0.5]))
+        _, drawn = shares.draw(list(range(total)), shares.largest_sample(0.02))
+
+        async def labels(count, drawn=drawn, yes=yes):
+            return ["yes" if item < yes else "no" for _, item in drawn[:count]]
+
+        found, _ = asyncio.run(shares.estimate(labels, ["yes", "no"], total, 0.02))
+        assert found["yes"].error <= 0.02 * total
+        held += found["yes"].low <= yes <= found["yes"].high
+    return held / trials

@@ -15,7 +15,8 @@ from rlm_providers.tokens import BYTES_PER_TOKEN
 MOST_ITEMS, MOST_TOKENS = 100, 4000
 # For a model whose window is not known; few take more.
 _ASSUMED_WINDOW = 250_000
-_HOPELESS, _PROBE_EVERY = 5, 32
+_HOPELESS, _PROBE_EVERY = 4, 16
+_PREAMBLE_TOKENS = 100
 _NUMBER_BYTES = len("00: \n")
 
 
@@ -40,18 +41,25 @@ class Sizes:
     """Learns which sizes of batch a model keeps failing at, so that they are halved without being sent."""
 
     def __init__(self) -> None:
-        self._failures_in_a_row: Counter[int] = Counter()  # by halvings
+        self._failures_in_a_row: Counter[int | None] = Counter()
+        self._any_worked = False
 
     def note(self, batch: Batch, *, worked: bool) -> None:
-        self._failures_in_a_row[batch.halvings] = 0 if worked else self._failures_in_a_row[batch.halvings] + 1
+        self._any_worked |= worked
+        size = self._size(batch)
+        self._failures_in_a_row[size] = 0 if worked else self._failures_in_a_row[size] + 1
 
     def skips(self, batch: Batch) -> bool:
-        failures = self._failures_in_a_row[batch.halvings]
-        if failures < _HOPELESS:
+        size = self._size(batch)
+        if self._failures_in_a_row[size] < _HOPELESS:
             return False
         # The cause may pass, as an outage does, so one is still sent now and then.
-        self._failures_in_a_row[batch.halvings] += 1
-        return failures % _PROBE_EVERY != 0
+        self._failures_in_a_row[size] += 1
+        return self._failures_in_a_row[size] % _PROBE_EVERY != 0
+
+    def _size(self, batch: Batch) -> int | None:
+        """Until a batch has worked, all sizes count as one: a weak model can do none."""
+        return batch.halvings if self._any_worked else None
 
 
 class Batcher:
@@ -97,7 +105,7 @@ class Batcher:
         if batch.problem:
             instructions += reminder(batch.attempt, batch.problem)
         elif most := self._form.most_reply_tokens(count):
-            room = min(room, most + SHORTEST_REPLY)  # Weak models ramble to the limit.
+            room = min(room, most + _PREAMBLE_TOKENS)  # Weak models ramble to the limit.
         room = min(room, max(SHORTEST_REPLY, (self.longest_item - estimate_tokens(items)) // 2))
         messages = (Message("system", instructions), Message("user", items))
         return Request(messages, room, key=key, schema=self._schemas[count == 1], cache_system=True)

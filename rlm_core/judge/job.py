@@ -110,8 +110,8 @@ class Job:
         return (
             f"{self._function} got no valid reply for {plural(len(failures), 'item')}"
             + (", and gave up" if len(failures) >= MOST_FAILURES else "")
-            + f". Of {len(items.lines):,}, {kept:,} finished and are free to ask for again in the same words."
             + "".join(f"\n  {items.describe(key)}: {failures[key]}" for key in named)
+            + (f"\nAsking again in the same words is free for the {kept:,} that finished" if kept else "")
         )
 
     async def _recall(self) -> None:

@@ -27,6 +27,8 @@ class Invalid(Exception):
 
 def as_line(item: Value) -> str:
     """An item on one line, so that no part of it can pass for another item. A row is JSON."""
+    if type(item) is str and item.isprintable() and "\\" not in item and item.strip():
+        return item  # Most are, and this is several times quicker to find out.
     if isinstance(item, dict | list):
         return _TO_ESCAPE.sub(lambda end: end[0] if end[0] == "\\" else _ESCAPES[end[0]], _to_json(item))
     text = display(item)

@@ -5,6 +5,7 @@ import random
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import islice
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from rlm_core.lang import Stream, Value
 # what is found in it, which costs a little coverage.
 _TAIL = 0.0175
 _FIRST_SAMPLE = 300
+_SEED_ITEMS = 100
 
 
 class Share(NamedTuple):
@@ -36,17 +38,14 @@ def largest_sample(margin: float) -> int:
 def draw(items: Stream | list[Value], size: int) -> tuple[int, list[tuple[int, Value]]]:
     """The number of items, and up to `size` of them with their indexes, in random order.
 
-    A stream is walked twice and never held. The same items give the same sample.
+    A stream is never held. The same items give the same sample.
     """
-    pieces: Callable[[], Iterable[list[Value]]] = (
-        items.batches if isinstance(items, Stream) else lambda: [items]
-    )
-    total, ends = 0, list[Value]()
-    for piece in filter(None, pieces()):
-        total, ends = total + len(piece), [ends[0] if ends else piece[0], piece[-1]]
-    chosen = random.Random(digest(total, *map(as_line, ends))).sample(range(total), min(size, total))
+    stream = items if isinstance(items, Stream) else Stream(lambda: [items], len(items))
+    total = stream.length()
+    seed = digest(total, *map(as_line, islice(stream, _SEED_ITEMS)))
+    chosen = random.Random(seed).sample(range(total), min(size, total))
     wanted, drawn, start = sorted(chosen, reverse=True), {}, 0
-    for piece in pieces():
+    for piece in stream.batches():
         while wanted and wanted[-1] < start + len(piece):
             index = wanted.pop()
             drawn[index] = piece[index - start]
@@ -86,8 +85,7 @@ def share(found: int, size: int, total: int) -> Share:
 def _fewest(found: int, size: int, total: int) -> int:
     """The fewest items that can have a label, if `found` or more in the sample is to be likely enough."""
     candidates = range(found, found * total // size + 1)
-    is_likely = lambda having: _chance_of_at_least(found, size, having, total) > _TAIL  # noqa: E731
-    return found + bisect_left(candidates, True, key=is_likely)
+    return found + bisect_left(candidates, _TAIL, key=lambda n: _chance_of_at_least(found, size, n, total))
 
 
 def _chance_of_at_least(found: int, size: int, having: int, total: int) -> float:

@@ -69,7 +69,7 @@ def test_a_model_that_cannot_do_batches_soon_gets_none():
 
     provider = ScriptedProvider(respond)
     assert label(provider, tickets(1000), concurrency=1).value == list(map(truth, tickets(1000)))
-    assert len(provider.requests) < 1070
+    assert len(provider.requests) < 1080
 
 
 def test_batches_grow_back_once_an_outage_is_over():

@@ -1,13 +1,11 @@
-import asyncio
 import math
-import random
 from fractions import Fraction
 
 import pytest
 
 from rlm_core import Rlm, ScriptError
 from rlm_core.judge import shares
-from tests.judging import labeller, sent
+from tests.judging import coverage, labeller, sent
 
 ESTIMATE = 'final_answer(llm_estimate(ctx_lines(), "Is it low?", ["yes", "no", "never"]MARGIN));'
 
@@ -47,19 +45,7 @@ def test_a_margin_is_a_fraction():
 
 
 def test_intervals_hold_the_truth_for_sorted_input_and_rare_labels():
-    rng, held = random.Random(0), 0
-    for _ in range(200):
-        total = rng.randrange(1000, 50_000)
-        yes = int(total * rng.choice([0.0005, 0.005, 0.03, 0.2, 0.5]))
-        _, drawn = shares.draw(list(range(total)), shares.largest_sample(0.02))
-
-        async def labels(count, drawn=drawn, yes=yes):
-            return ["yes" if item < yes else "no" for _, item in drawn[:count]]
-
-        found, _ = asyncio.run(shares.estimate(labels, ["yes", "no"], total, 0.02))
-        assert found["yes"].error <= 0.02 * total
-        held += found["yes"].low <= yes <= found["yes"].high
-    assert held >= 0.93 * 200
+    assert coverage(seed=0) >= 0.93
 
 
 def test_an_interval_covers_every_possible_truth_often_enough():
