@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from rlm_common.errors import InputError, RlmError
 from rlm_common.masking import Masker
-from rlm_core.calls.caller import Model
+from rlm_core.calls.orders import Model
 from rlm_core.calls.run_state import RunOptions, RunState
 from rlm_core.errors import out_of_time, status_of, stop_reason
 from rlm_core.host import LIBRARIES, needs_model

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 
 from rlm_core import Rlm
-from rlm_core.calls.caller import Caller, Model, Order, Origin
+from rlm_core.calls.caller import Caller
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Amount, Ledger
+from rlm_core.calls.orders import Model, Order, Origin
 from rlm_core.threads import in_thread
 from rlm_core.trace import Event
 from rlm_providers import CallFailed, Reply, Request, most_tokens

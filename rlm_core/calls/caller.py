@@ -2,100 +2,29 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from rlm_common.masking import Masker
 from rlm_core.calls.gate import Gate
-from rlm_core.calls.ledger import SHORTEST_REPLY, Amount, Ledger, Quote
+from rlm_core.calls.ledger import SHORTEST_REPLY, Amount, Ledger
+from rlm_core.calls.orders import Order
 from rlm_core.errors import BudgetExceeded
 from rlm_core.threads import outcome_of
 from rlm_core.trace import Attempt, AttemptFailed, Call, CallKind, Event, Retry
 from rlm_providers import (
     CallFailed,
-    Price,
     PromptTooLong,
-    Provider,
     ProviderError,
     RecordedStop,
     Reply,
-    Request,
     Tokens,
     TransientError,
-    most_tokens,
-    price_of,
     with_retries,
 )
 
-_TRACED_PROMPT_CHARS, _TRACED_BATCH_CHARS = 4000, 500
 # The tokens allowed to a reply after reasoning has used up fewer.
 _LARGER_ROOMS = (4096, 16_384, 65_536)
-
-
-@dataclass(frozen=True)
-class Model:
-    """A provider, and its price where that is known."""
-
-    provider: Provider
-    price: Price | None
-
-    @classmethod
-    def priced(cls, provider: Provider, price: Price | None) -> "Model":
-        """At the price given, or else at its list price."""
-        return cls(provider, price or price_of(provider))
-
-    def cost(self, tokens: Tokens) -> float | None:
-        return self.price.cost(tokens) if self.price else None
-
-    def warm_up(self) -> None:
-        """Load the provider's SDK, if it has one. This blocks."""
-        if warm_up := getattr(self.provider, "warm_up", None):
-            warm_up()
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The agent and turn that a call comes from.
-
-    `lineage` has, for each child from the root down, how many identical calls came before its own.
-    """
-
-    agent: str
-    depth: int
-    turn: int
-    lineage: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Order:
-    """A request with what the ledger and the trace need. `input_tokens` is an upper bound."""
-
-    request: Request
-    kind: CallKind
-    origin: Origin
-    model: Model
-    input_tokens: int
-
-    @property
-    def quote(self) -> Quote:
-        return Quote(self.input_tokens, self.model.price, cached=self.is_turn or self.request.cache_system)
-
-    @property
-    def is_turn(self) -> bool:
-        return self.kind in ("turn", "last")
-
-    @property
-    def newest_bytes(self) -> int:
-        return len(self.request.messages[-1].content.encode("utf-8", "replace"))
-
-    def masked(self, masker: Masker) -> "Order":
-        before = self.request.messages
-        after = tuple(replace(message, content=masker.mask(message.content)) for message in before)
-        if after == before:
-            return self
-        growth = max(0, most_tokens(after) - most_tokens(before))
-        request = replace(self.request, messages=after)
-        return replace(self, request=request, input_tokens=self.input_tokens + growth)
 
 
 class _NeedsRoom(Exception):
@@ -138,7 +67,7 @@ class Caller:
         start, shortest = self._clock(), SHORTEST_REPLY
         if not order.is_turn and self._ledger.is_out_of_proportion(order.quote):
             error = PromptTooLong("this prompt alone could take more than is left of the run's budget")
-            self._emit(replace(self._event(order, start), bytes_sent=0, error=str(error)))
+            self._emit(replace(order.call(start, self._clock()), bytes_sent=0, error=str(error)))
             raise error
         while True:
             try:
@@ -148,7 +77,7 @@ class Caller:
             except RecordedStop as stop:
                 raise BudgetExceeded(str(stop), stop.reason) from stop
             except CallFailed as failure:
-                self._emit(replace(self._event(order, start), error=str(failure)))
+                self._emit(replace(order.call(start, self._clock()), error=str(failure)))
                 raise
 
     async def close(self, grace: float) -> None:
@@ -187,16 +116,7 @@ class Caller:
     async def _send(self, order: Order, wanted: int, allowed: int) -> Reply:
         """Make one attempt, whose reply may take `allowed` tokens; that is below `wanted` near the limit."""
         spent = order.quote.tokens(allowed)
-        attempt = Attempt(
-            key=order.request.key,
-            kind=order.kind,
-            agent=order.origin.agent,
-            turn=order.origin.turn,
-            bytes_sent=order.newest_bytes,
-            tokens=spent,
-            cost=order.model.cost(spent),
-            start=self._clock(),
-        )
+        attempt = order.attempt(spent, self._clock())
         try:
             # It is on the disk before the request leaves, so that a kill cannot hide what it may cost.
             self._emit(attempt)
@@ -207,7 +127,7 @@ class Caller:
             if isinstance(error, TransientError) and error.rate_limited:
                 self._gate.narrow()
             billed = _billed_for(error)
-            spent = billed or spent
+            spent = spent if billed is None else billed
             self._fail(order, attempt, str(error) or "it was abandoned in flight", billed)
             raise
         finally:
@@ -217,15 +137,18 @@ class Caller:
 
     def _accept(self, order: Order, attempt: Attempt, reply: Reply, wanted: int, allowed: int) -> Reply:
         cost = order.model.cost(reply.tokens)
-        event = replace(self._event(order, attempt.start), reply=reply.text, tokens=reply.tokens, cost=cost)
+        event = replace(
+            order.call(attempt.start, self._clock()), reply=reply.text, tokens=reply.tokens, cost=cost
+        )
         if reply.finish == "length" and allowed < wanted and order.kind != "last":
             # The budget cut this reply, so a run resumed with a larger one must ask again.
             exceeded = self._ledger.exceeded(order.quote.amount(wanted))
             self._emit(replace(event, error=str(exceeded)))
             raise exceeded
         larger = next((room for room in _LARGER_ROOMS if room > wanted * 3 // 2), None)
-        # A reply that stopped far short of its room was cut by the server's own limit.
-        if reply.used_up_by_reasoning and larger and 2 * reply.tokens.output >= allowed == wanted:
+        # More room would not help where the budget, or a limit of the server's own, set the length.
+        filled_its_room = allowed == wanted and 2 * reply.tokens.output >= allowed
+        if reply.used_up_by_reasoning and filled_its_room and larger:
             self._room[_purpose(order)] = max(larger, self._room.get(_purpose(order), 0))
             self._fail(order, attempt, f"reasoning used up the reply's {allowed:,} tokens", reply.tokens)
             raise _NeedsRoom(allowed)
@@ -238,26 +161,9 @@ class Caller:
         self._gate.leave()
 
     def _fail(self, order: Order, attempt: Attempt, error: str, billed: Tokens | None) -> None:
-        if billed:
+        if billed is not None:
             attempt = replace(attempt, tokens=billed, cost=order.model.cost(billed))
-        self._emit(AttemptFailed(**vars(attempt), error=error, uncertain=not billed, end=self._clock()))
-
-    def _event(self, order: Order, start: float) -> Call:
-        request = order.request
-        length = _TRACED_BATCH_CHARS if order.kind == "batch" else _TRACED_PROMPT_CHARS
-        return Call(
-            key=request.key,
-            kind=order.kind,
-            agent=order.origin.agent,
-            depth=order.origin.depth,
-            turn=order.origin.turn,
-            question=request.turn.question if request.turn else "",
-            model=order.model.provider.model,
-            prompt=_both_ends(request.messages[-1].content, length),
-            bytes_sent=order.newest_bytes,
-            start=start,
-            end=self._clock(),
-        )
+        self._emit(AttemptFailed(**vars(attempt), error=error, uncertain=billed is None, end=self._clock()))
 
 
 def _purpose(order: Order) -> tuple[bool, CallKind]:
@@ -269,10 +175,3 @@ def _billed_for(error: BaseException) -> Tokens | None:
     if not isinstance(error, ProviderError):
         return None  # A provider may bill a call that we hang up on.
     return error.tokens if error.billed else Tokens()
-
-
-def _both_ends(text: str, length: int) -> str:
-    """The prompts of a loop often share a long opening, so the end is kept too."""
-    if len(text) <= length:
-        return text
-    return f"{text[: length * 3 // 4]}… [{len(text) - length:,} more characters] …{text[-length // 4 :]}"

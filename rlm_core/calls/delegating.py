@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rlm_common.wording import byte_size, clip
-from rlm_core.calls.caller import Order, Origin
+from rlm_core.calls.orders import Order, Origin
 from rlm_core.calls.run_state import RunState, SubAnswer
 from rlm_core.digest import digest
 from rlm_core.errors import MaxDepthExceeded, MaxIterationsExceeded, ScriptError

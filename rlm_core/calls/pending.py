@@ -6,7 +6,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
 
-from rlm_core.lang.overlap.calls import TrackedCall
+from rlm_core.lang import TrackedCall
 
 Work = Callable[[], Coroutine[Any, Any, Any]]
 
@@ -37,3 +37,14 @@ class Pending(TrackedCall):
                 self.set_exception(error)
             else:
                 self.set_result(running.result())
+
+
+class Refused(TrackedCall):
+    """A call that is never made. If the script comes to it, it gets the error that `refuse` gives."""
+
+    def __init__(self, refuse: Callable[[], Exception]) -> None:
+        super().__init__()
+        self._refuse = refuse
+
+    def reach(self) -> None:
+        raise self._refuse()

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from rlm_common.errors import RlmError
 from rlm_common.masking import Masker
 from rlm_common.wording import dollars, plural
-from rlm_core.calls.caller import Caller, Model
+from rlm_core.calls.caller import Caller
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Amount, Ledger
 from rlm_core.calls.memo import Memo
+from rlm_core.calls.orders import Model
 from rlm_core.calls.quota import Quota
 from rlm_core.lang import Sandbox
 from rlm_core.limits import Limits

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from rlm_common.errors import InputError
 from rlm_common.wording import plural
-from rlm_core.calls.caller import Origin
 from rlm_core.calls.delegating import OutOfSubcalls, RunChild, UselessReply, ask, call_tool, recurse
-from rlm_core.calls.pending import Pending, Work
+from rlm_core.calls.orders import Origin
+from rlm_core.calls.pending import Pending, Refused, Work
 from rlm_core.calls.quota import Ticket
 from rlm_core.calls.run_state import RunState, SubAnswer
 from rlm_core.digest import digest
@@ -67,7 +67,7 @@ class ScriptCalls:
     def child(self, query: str, text: str, occurrence: int) -> Future[str]:
         state, origin = self.state, self.origin
         if not state.levels_below(origin.depth):
-            return self._pending(_never, self._refuse_child)
+            return Refused(self._too_deep)
         if not query.strip() or len(query) > _LONGEST_QUERY:
             return _failed(Fault("rlm_call takes a short question first, and the text second"))
         workspace = self._workspace.child(text)
@@ -191,9 +191,9 @@ class ScriptCalls:
             "Answer from what you have, and say what is missing; finished calls can be repeated for free"
         )
 
-    def _refuse_child(self) -> None:
+    def _too_deep(self) -> LimitFault:
         self.met_depth_limit = True
-        raise LimitFault(
+        return LimitFault(
             f"rlm_call is not allowed at the maximum depth of {self.state.limits.max_depth}; "
             "work on the text yourself, or use llm(prompt)"
         )
@@ -203,7 +203,3 @@ def _failed(fault: Exception) -> Future[str]:
     future: Future[str] = Future()
     future.set_exception(fault)
     return future
-
-
-async def _never() -> None:
-    """The work of a call that is refused when it is reached."""

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from rlm_core.calls.caller import Order, Origin
+from rlm_core.calls.orders import Order, Origin
 from rlm_core.calls.run_state import RunState
 from rlm_core.digest import digest
 from rlm_core.judge.batches import MOST_TOKENS, Batch, Batcher, Sizes

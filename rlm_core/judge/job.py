@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from rlm_common.wording import plural
-from rlm_core.calls.caller import Origin
+from rlm_core.calls.orders import Origin
 from rlm_core.calls.run_state import RunState
 from rlm_core.digest import digest
 from rlm_core.errors import BudgetExceeded

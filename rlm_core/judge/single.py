@@ -1,6 +1,6 @@
 """One prompt, answered with checked fields."""
 
-from rlm_core.calls.caller import Order, Origin
+from rlm_core.calls.orders import Order, Origin
 from rlm_core.calls.run_state import RunState
 from rlm_core.digest import digest
 from rlm_core.judge.batches import reminder

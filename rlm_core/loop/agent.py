@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from rlm_common.masking import Masker
 from rlm_common.wording import clip, plural
-from rlm_core.calls.caller import Order, Origin
 from rlm_core.calls.ledger import SHORTEST_REPLY, Amount
+from rlm_core.calls.orders import Order, Origin
 from rlm_core.calls.run_state import RunState, SubAnswer
 from rlm_core.calls.subcalls import ScriptCalls
 from rlm_core.digest import digest

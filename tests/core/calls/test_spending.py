@@ -7,9 +7,10 @@ import time
 import pytest
 
 from rlm_core import BudgetExceeded, Limits, Rlm, RlmError, run_script
-from rlm_core.calls.caller import Caller, Model, Order, Origin
+from rlm_core.calls.caller import Caller
 from rlm_core.calls.gate import Gate
 from rlm_core.calls.ledger import Ledger
+from rlm_core.calls.orders import Model, Order, Origin
 from rlm_core.trace import Trace
 from rlm_providers import (
     CallFailed,
