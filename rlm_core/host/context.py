@@ -19,6 +19,7 @@ from rlm_core.lang import (
     LimitFault,
     Shown,
     Stream,
+    Trait,
     bytes_left,
     seconds_left,
     when_used,
@@ -82,6 +83,7 @@ def ctx_split(host: Host, size: int) -> Stream:
 @CONTEXT.function(
     "ctx_grep(regex: string, opts?: map) -> string",
     'matching lines, led by path:line: if several files. opts: #{path: "src/*.py", around: 2}',
+    Trait.LINES,
 )
 def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:
     path, around = _options("ctx_grep", options, "path", "around")
@@ -159,7 +161,9 @@ def ctx_read(host: Host, path: str, first: int | None = None, last: int | None =
         return context.read(path, first, last, max_bytes=bytes_left())
 
 
-@CONTEXT.function("ctx_numbered(path: string, from?: int, to?: int) -> string", "the same, with line numbers")
+@CONTEXT.function(
+    "ctx_numbered(path: string, from?: int, to?: int) -> string", "the same, with line numbers", Trait.LINES
+)
 def ctx_numbered(host: Host, path: str, first: int | None = None, last: int | None = None) -> str:
     advice = 'loop over ctx_find("", #{path: path}), whose hits have their line numbers'
     with _reading(host, "PEEK", ReadLines(path, first, last), advice) as context:

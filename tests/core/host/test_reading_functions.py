@@ -34,6 +34,7 @@ def folder(tmp_path):
         ('ctx_numbered("src/b.py", 0, 1)', "1:hit 1"),
         ('ctx_lines("src/b.py")', '["hit 1", "two"]'),
         ('ctx_lines("a.log", 8, 9)', '["hit 8"]'),
+        ('let n = 0; for line in ctx_grep("hit") { n += 1; } n', "4"),
         ("ctx_lines().len()", "10"),
         ('ctx_files("*.py")', '[#{"bytes": 10, "lines": 2, "path": "src/b.py"}]'),
     ],
