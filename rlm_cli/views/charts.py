@@ -189,9 +189,10 @@ class Costs:
         groups = [self.charges[start : start + size] for start in range(0, len(self.charges), size)]
         weights = list(map(self._weight, groups))
         most, width = max(weights) or 1, 100 / max(len(groups), 20)
+        filled = 0.85 if len(groups) < 200 else 1  # Gaps of under a pixel would shimmer.
         heights = [max(1.0, 100 * weight / most) for weight in weights]
         return [
-            Box(Mark.of_charges(group), index * width, 100 - height, width * 0.85, height)
+            Box(Mark.of_charges(group), index * width, 100 - height, width * filled, height)
             for index, (group, height) in enumerate(zip(groups, heights, strict=True))
         ]
 
