@@ -153,7 +153,7 @@ def test_a_partial_run_with_children_five_deep_is_readable_on_a_phone(browse):
         return {
             cited: [cited.length, all("blockquote").length, cited[0].innerText],
             beside: [answer.querySelector("code").innerText, answer.querySelector(".caveats").innerText],
-            outside: all("body *").filter(each => box(each).right > 391).length,
+            outside: all("body *").filter(each => box(each).right > 391).map(each => each.outerHTML),
             depth: all(".child-run .child-run .child-run .child-run .child-run").length,
             narrowest: Math.min(...all("pre, .asked, .outcome").map(each => box(each).width)),
             cut: all("td.n").filter(cell => cell.scrollWidth > cell.clientWidth + 1).length,
@@ -166,7 +166,7 @@ def test_a_partial_run_with_children_five_deep_is_readable_on_a_phone(browse):
     assert found["cited"] == [5, 11, "99 INFO all is well\n100 ERROR disk full"]
     assert found["beside"][0] == f"rlm resume {History().find().stem}"
     assert "the filter objected" in found["beside"][1]
-    assert (found["outside"], found["cut"], found["depth"]) == (0, 0, 1)
+    assert (found["outside"], found["cut"], found["depth"]) == ([], 0, 1)
     assert found["narrowest"] > 220
     assert (found["row"].strip(), found["caret"]) == ("12 INFO all is well", "numbers^[")
 
