@@ -1,17 +1,17 @@
 """Reading, searching and citing the context."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 from rlm_common.wording import clip, plural
-from rlm_core.context import Context, LineMatch, Paths, Room, TooMuchText
+from rlm_core.context import Context, LineMatch, Paths, Room
 from rlm_core.context.numbering import numbered, with_neighbours
 from rlm_core.host.citing import LONGEST_QUOTE
-from rlm_core.host.host import Host, Step
-from rlm_core.host.reading import Read, ReadBytes, ReadHits, ReadLines
+from rlm_core.host.delivery import array_of, noted_read, stream_of
+from rlm_core.host.host import Host
+from rlm_core.host.reading import ReadBytes, ReadHits, ReadLines
 from rlm_core.lang import (
     Effect,
     Fault,
@@ -22,7 +22,6 @@ from rlm_core.lang import (
     Trait,
     bytes_left,
     seconds_left,
-    when_used,
 )
 
 CONTEXT = Library()
@@ -30,7 +29,6 @@ CONTEXT = Library()
 _MOST_CITATIONS = 10_000
 
 Options = dict[str, Any] | None
-Batches = Callable[[Room], Iterable[list[Any]]]
 
 
 @CONTEXT.function("ctx_len() -> int", "size in bytes")
@@ -40,7 +38,7 @@ def ctx_len(host: Host) -> int:
 
 @CONTEXT.function("ctx_slice(start: int, end: int) -> string", "a byte range")
 def ctx_slice(host: Host, start: int, end: int) -> str:
-    with _reading(host, "PEEK", ReadBytes(start, end), "walk it with ctx_split(bytes)") as context:
+    with noted_read(host, "PEEK", ReadBytes(start, end), "walk it with ctx_split(bytes)") as context:
         return context.slice(start, end, max_bytes=bytes_left())
 
 
@@ -52,8 +50,8 @@ def ctx_lines(
 ) -> Stream | list[str]:
     context = host.workspace.context
     if path is None:
-        with _reading(host, "PEEK", ReadBytes(0, context.size)):
-            return _stream(host, lambda _: context.line_batches())
+        with noted_read(host, "PEEK", ReadBytes(0, context.size)):
+            return stream_of(host, lambda _: context.line_batches())
     if isinstance(path, int):
         if first is None or last is not None:
             raise Fault(
@@ -66,9 +64,9 @@ def ctx_lines(
                 "A hit's path is hit.file"
             )
         return ctx_lines(host, context.files[0].path, path, first)
-    with _reading(host, "PEEK", ReadLines(path, first, last)):
+    with noted_read(host, "PEEK", ReadLines(path, first, last)):
         context.file(path)  # so that a wrong path fails here, and not when the stream is read
-        collect = _stream if first is None else _array
+        collect = stream_of if first is None else array_of
         return collect(host, lambda room: context.lines(path, first, last, room))
 
 
@@ -76,8 +74,8 @@ def ctx_lines(
 def ctx_split(host: Host, size: int) -> Stream:
     if size < 1:
         raise Fault(f"ctx_split takes the size of a piece in bytes, and {size} is not one")
-    with _reading(host, "PEEK", ReadBytes(0, host.workspace.context.size)) as context:
-        return _stream(host, lambda _: ([piece] for piece in context.split(size)))
+    with noted_read(host, "PEEK", ReadBytes(0, host.workspace.context.size)) as context:
+        return stream_of(host, lambda _: ([piece] for piece in context.split(size)))
 
 
 @CONTEXT.function(
@@ -88,7 +86,7 @@ def ctx_split(host: Host, size: int) -> Stream:
 def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:
     path, around = _options("ctx_grep", options, "path", "around")
     advice = "loop over ctx_find(regex), which streams, or count with ctx_count or sql"
-    with _reading(host, "SEARCH", ReadHits(pattern, path, around), advice) as context:
+    with noted_read(host, "SEARCH", ReadHits(pattern, path, around), advice) as context:
         search, room = context.search(pattern, path, seconds=seconds_left()), Room(bytes_left())
         if not around:
             return search.grep(room)
@@ -105,8 +103,10 @@ def ctx_count(host: Host, pattern: str, options: Options = None) -> int:
 @CONTEXT.function("ctx_extract(regex: string, opts?: map) -> array", "each match's group, or array of groups")
 def ctx_extract(host: Host, pattern: str, options: Options = None) -> Stream | list[Any]:
     path, _ = _options("ctx_extract", options, "path")
-    with _reading(host, "SEARCH", ReadHits(pattern, path)) as context:
-        return _array(host, lambda room: context.search(pattern, path, seconds=seconds_left()).extract(room))
+    with noted_read(host, "SEARCH", ReadHits(pattern, path)) as context:
+        return array_of(
+            host, lambda room: context.search(pattern, path, seconds=seconds_left()).extract(room)
+        )
 
 
 @CONTEXT.function(
@@ -129,8 +129,8 @@ def ctx_find(
             else:
                 yield list(map(_hit, batch))
 
-    with _reading(host, "SEARCH", ReadHits(pattern, path, around, limit)) as context:
-        return _array(host, hits)
+    with noted_read(host, "SEARCH", ReadHits(pattern, path, around, limit)) as context:
+        return array_of(host, hits)
 
 
 @CONTEXT.function("ctx_files(glob?: string) -> array", "as #{path, bytes, lines}")
@@ -157,7 +157,7 @@ def ctx_left_out(host: Host) -> list[dict[str, Any]]:
 
 @CONTEXT.function("ctx_read(path: string, from?: int, to?: int) -> string", "one file, or some of its lines")
 def ctx_read(host: Host, path: str, first: int | None = None, last: int | None = None) -> str:
-    with _reading(host, "PEEK", ReadLines(path, first, last), "loop over ctx_lines(path)") as context:
+    with noted_read(host, "PEEK", ReadLines(path, first, last), "loop over ctx_lines(path)") as context:
         return context.read(path, first, last, max_bytes=bytes_left())
 
 
@@ -166,7 +166,7 @@ def ctx_read(host: Host, path: str, first: int | None = None, last: int | None =
 )
 def ctx_numbered(host: Host, path: str, first: int | None = None, last: int | None = None) -> str:
     advice = 'loop over ctx_find("", #{path: path}), whose hits have their line numbers'
-    with _reading(host, "PEEK", ReadLines(path, first, last), advice) as context:
+    with noted_read(host, "PEEK", ReadLines(path, first, last), advice) as context:
         return numbered(context, path, first, last, Room(bytes_left()))
 
 
@@ -204,22 +204,6 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
     return {"file": citation.file, "line": citation.line, "page": citation.page}
 
 
-def note(host: Host, read: Read) -> None:
-    """Record a read for the placing of quotes, unless it was made ahead of time and is never used."""
-    when_used(lambda: host.evidence.reads.note(read))
-
-
-@contextmanager
-def _reading(host: Host, step: Step, read: Read, advice: str = "") -> Iterator[Context]:
-    """Make a read and note it. `advice` says what to do instead if it gives too much text."""
-    with host.reading(step) as workspace:
-        try:
-            yield workspace.context
-        except TooMuchText as error:
-            raise LimitFault(f"{error}; {advice}") from error
-    note(host, read)
-
-
 def _options(function: str, options: Options, *allowed: str) -> tuple[Paths, int]:
     options = options or {}
     if unknown := options.keys() - allowed:
@@ -243,23 +227,3 @@ def _hit(hit: LineMatch) -> dict[str, Any]:
 def _near(context: Context, hit: LineMatch, around: int, room: Room) -> str:
     batches = context.lines(hit.file, max(1, hit.line - around), hit.line + around, room)
     return "\n".join(chain.from_iterable(batches))
-
-
-def _array(host: Host, batches: Batches) -> Stream | list[Any]:
-    """All the items at once if the script can hold them, and else a stream of them."""
-    with suppress(TooMuchText):
-        return list(chain.from_iterable(batches(Room(bytes_left()))))
-    return _stream(host, batches)
-
-
-def _stream(host: Host, batches: Batches) -> Stream:
-    def read() -> Iterator[list[Any]]:
-        with host.reading():
-            try:
-                for batch in batches(room := Room(bytes_left())):
-                    yield batch
-                    room.empty()
-            except TooMuchText as error:
-                raise LimitFault(f"{error}, in a single step; walk it with ctx_split(bytes)") from error
-
-    return Stream(read)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rlm_core.context import Context
-from rlm_core.host.context import note
+from rlm_core.host.delivery import note
 from rlm_core.host.host import Host
 from rlm_core.host.reading import ReadLines
 from rlm_core.lang import Fault, Library

@@ -3,7 +3,7 @@
 import pytest
 
 from rlm_core import run_script
-from rlm_core.host import context as functions
+from rlm_core.host import context, delivery
 from tests.support import rlm
 
 
@@ -81,7 +81,8 @@ def test_the_files_that_are_not_in_the_context_can_be_listed(folder):
 @pytest.fixture
 def rows(monkeypatch):
     """More than a script may hold at once."""
-    monkeypatch.setattr(functions, "bytes_left", lambda: 2_000_000)
+    for module in (context, delivery):
+        monkeypatch.setattr(module, "bytes_left", lambda: 2_000_000)
     monkeypatch.setattr("rlm_core.context.building.BLOCK_BYTES", 20_000)
     return "".join(f"{number},{'x' * 70}\n" for number in range(30_000))
 
