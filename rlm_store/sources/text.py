@@ -63,17 +63,11 @@ def count_newlines(text: bytes) -> int:
 
 def as_piece(lines: bytes, position: int | None = None) -> Piece:
     """Lines that end in LF or CRLF, and their `position` if the file has these very bytes."""
-    if b"\r" not in lines:
-        text, newlines = lines, count_newlines(lines)
-    else:
-        # Replacing one byte is far quicker than replacing two, so try the usual case first: all CRLF.
-        text = lines.replace(b"\r", b"")
-        newlines = len(lines) - len(text)
-        if text.replace(b"\n", b"\r\n") != lines:
-            text = lines.replace(b"\r\n", b"\n")
-            if b"\r" in text:
-                text, position = b"\n".join([line.rstrip(b"\r") for line in lines.split(b"\n")]), None
-            newlines = count_newlines(text)
+    # Removing one byte is far quicker than replacing two, and is right unless there is a lone CR.
+    text = lines.replace(b"\r", b"")
+    if len(text) < len(lines) and len(lines) - len(text) != stringzilla.count(lines, b"\r\n"):
+        text, position = b"\n".join([line.rstrip(b"\r") for line in lines.split(b"\n")]), None
+    newlines = count_newlines(text)
     return Piece(text, newlines) if position is None else Piece(text, newlines, lines, position)
 
 

@@ -127,4 +127,4 @@ for source in find_sources(sys.argv[1:]).sources:
 """
     result = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, encoding="utf-8")
     assert result.stdout == "<p>source</p>\n"
-    assert 'report.pdf needs docling; run `pip install "pyrslm[documents]"`' in result.stderr
+    assert 'report.pdf needs `pip install "pyrslm[documents]"`' in result.stderr
