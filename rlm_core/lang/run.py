@@ -7,7 +7,8 @@ from traceback import walk_tb
 from types import FrameType
 
 from rlm_core.lang.compile.analyse import Facts
-from rlm_core.lang.compile.generate import FILE_NAME, Site, generate
+from rlm_core.lang.compile.generate import FILE_NAME, generate
+from rlm_core.lang.compile.source import Site
 from rlm_core.lang.errors import Fault, Position, ScriptFailure, Thrown
 from rlm_core.lang.library import STANDARD
 from rlm_core.lang.library.notebook import Notebook

@@ -22,10 +22,12 @@ class Facts:
         self._impure = self._reaching(self._is_impure)
         parameters = [each for function in program.functions for each in function.parameters]
         self._kinds = infer_kinds(self._all_steps, [*program.constants, *parameters])
+        # A snapshot of a waiting function holds what its locals hold, which would then count as shared.
         self._boxed = {
             step.variable
             for step in self._all_steps
             if isinstance(step, Update) and not step.replaces and not self.is_arithmetic(step)
+            if step.variable.owner in self._waiting
         }
 
     def kind(self, atom: Atom) -> type:
@@ -36,7 +38,7 @@ class Facts:
         return step.name == "+=" and not step.depth and self.kind(step.variable) in NUMERIC
 
     def is_boxed(self, variable: Variable) -> bool:
-        """Whether generated code keeps the variable in a one-item list, to share it or change it in place."""
+        """Whether generated code keeps it in a one-item list, which closures and snapshots can share."""
         return variable.shared or variable in self._boxed
 
     def waits(self, subject: Function | Step) -> bool:

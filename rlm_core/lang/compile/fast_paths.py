@@ -9,6 +9,7 @@ from rlm_core.lang.runtime.values import TEXTS, Char, Value
 _FLOAT_PAIRS = ((float, float), (float, int), (int, float))
 _BOTH_SHORT = "len({0}) + len({1}) < 16384"
 _FITS = "(r := %s).bit_length() < 64"
+_NO_NUMBER = "('@' < {0} < '~' or ':' in {0} or not spells_number({0}))"
 _MAX_PARTS = 16
 
 
@@ -37,9 +38,9 @@ def _comparison(symbol: str, on_floats: str) -> list[FastPath]:
     return [
         FastPath((str, object) if is_order else (object, object), code, literal=_is_word),
         FastPath((int, int), code),
-        FastPath((str, str), code, "not spells_number({0})" if is_order else ""),
+        FastPath((str, str), code, _NO_NUMBER if is_order else ""),
         *(FastPath(pair, f"{code} {on_floats.replace('APART', apart)}") for pair in _FLOAT_PAIRS),
-        FastPath((Char, Char), code),
+        *(FastPath((kind, kind), code) for kind in (Char, bool)),
     ]
 
 
@@ -73,6 +74,7 @@ OPERATORS: dict[str, list[FastPath]] = {
         FastPath((object, list), "{0} in {1}", literal=_all(_is_word)),
         *(FastPath((part, whole), "{0} in {1}") for part in TEXTS for whole in (dict, str)),
         FastPath((int, dict), "str({0}) in {1}"),
+        FastPath((str, list), "{0} in {1}", f"len({{1}}) < 1000 and {SHORT} and {_NO_NUMBER}"),
         FastPath((int, list), "{0} in {1}", literal=_all(_is(int))),
     ],
     "within": [FastPath((int, range), "{0} in {1}")],
@@ -107,19 +109,33 @@ _KEYS = ((dict, str, "{1}"), (list, int, "{1}"), (dict, int, "str({1})"), (dict,
 
 
 def _added_at(holder: type, key: type, code: str) -> list[FastPath]:
-    found = f"{IN_BOUNDS} and type(r := {{0}}[{{1}}])" if holder is list else f"type(r := {{0}}.get({code}))"
+    found = (
+        f"{IN_BOUNDS} and (r := {{0}}[{{1}}]).__class__"
+        if holder is list
+        else f"(r := {{0}}.get({code})).__class__"
+    )
     return [
+        FastPath(
+            (holder, key, int),
+            f"{{0}}[{code}] = r + {{2}}",
+            f"{UNSHARED} and {found} is int and r < 1000000000",
+            literal=_is_small,
+        ),
         FastPath(
             (holder, key, int), f"{{0}}[{code}] = r", f"{UNSHARED} and {found} is int and {_FITS % 'r + {2}'}"
         ),
-        FastPath((holder, key, float), f"{{0}}[{code}] = r + {{2}}", f"{UNSHARED} and {found} is float"),
+        *(
+            FastPath((holder, key, kind), f"{{0}}[{code}] = r + {{2}}", f"{UNSHARED} and {found} is float")
+            for kind in (float, int)
+        ),
     ]
 
 
 # These are statements. Here {0} is the variable.
 ADD_TO_VARIABLE = [
     FastPath((int, int), "{0} = r", _FITS % "{0} + {1}"),
-    FastPath((float, float), "{0} += {1}"),
+    *(FastPath(pair, "{0} += {1}") for pair in _FLOAT_PAIRS),
+    FastPath((list, list), "{0} += {1}", UNSHARED + " and len({1}) < 1000"),
     # CPython extends a string in place when a local variable is its only holder.
     FastPath(
         (str, str),
@@ -137,7 +153,8 @@ CHANGE_AT_KEY = {
             UNSHARED + (f" and {IN_BOUNDS}" if holder is list else ""),
         )
         for holder, key, code in _KEYS
-    ],
+    ]
+    + [FastPath((dict, str, object), "{0} = {0} | {{{1}: {2}}}", "{is_variable} and len({0}) < 100")],
 }
 
 
@@ -157,5 +174,5 @@ def operator_paths(name: str, kinds: Sequence[type]) -> list[FastPath]:
 def _is_shown_alike(part: str, kind: type) -> str:
     """A test that Python shows the part as a script does, and that it is short."""
     tests = {str: f"len({part}) < 16384", int: "True", Char: "True", float: f"1e-4 <= {part} <= 1e13"}
-    either = " or ".join(f"type({part}) is {each.__name__} and {test}" for each, test in tests.items())
+    either = " or ".join(f"{part}.__class__ is {each.__name__} and {test}" for each, test in tests.items())
     return tests.get(kind, f"({either})")

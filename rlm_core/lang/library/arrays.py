@@ -10,7 +10,7 @@ from rlm_core.lang.runtime import operators
 from rlm_core.lang.runtime.comparing import equal
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text
-from rlm_core.lang.runtime.inline import UNSHARED, inline
+from rlm_core.lang.runtime.inline import SHORT, UNSHARED, inline
 from rlm_core.lang.runtime.meter import paced, reserve
 from rlm_core.lang.runtime.operators import add, position
 from rlm_core.lang.runtime.values import (
@@ -40,6 +40,7 @@ def get(items: Value, index: int) -> Value:
 
 
 @builtin("first(items: array) -> any", "The first item, or ().", Trait.PART | Trait.BLIND, streams=True)
+@inline((list,), "{0}[0]", tries=True)
 def first(items: Items) -> Value:
     return next(iter(items), None)
 
@@ -57,23 +58,28 @@ def last(items: Array) -> Value:
     "A part, by start and length.",
     streams=True,
 )
+@inline((list, int, int), "{0}[{1} : {1} + {2}]", "{1} >= 0 and 0 <= {2} < 16384")
 def extract(items: Value, start: int | range, count: int | None = None) -> Array:
     span = span_of(length(items), start, count)
     return as_list(operators.index(items, range(span.start, span.stop)))
 
 
 @builtin("slice(items: array, start: int, end?: int) -> array", "A part, by start and end.", streams=True)
+@inline((list, int, int), "{0}[{1} : {2}]", SHORT)
+@inline((list, int), "{0}[{1} :]", SHORT)
 def slice_(items: Value, start: int, end: int | None = None) -> Array:
     return extract(items, range(*slice(start, end).indices(length(items))))
 
 
 @builtin("take(items: array, count: int) -> array", "The first items.", streams=True)
 @builtin("truncate(items: array, count: int) -> array", "Keep the first items.", Trait.STORED)
+@inline((list, int), "{0}[: {1}]", "0 <= {1} < 16384")
 def take(items: Items, count: int) -> Array:
     return as_list(islice(items, max(count, 0)))
 
 
 @builtin("skip(items: array, count: int) -> array", "All but the first items.")
+@inline((list, int), "{0}[{1} :]", "{1} >= 0 and " + SHORT)
 def skip(items: Array, count: int) -> Array:
     return extract(items, max(count, 0))
 
@@ -263,6 +269,7 @@ def pop(items: Array) -> tuple[Array, Value]:
 
 
 @builtin("shift(items: array) -> any", "Remove and give the first item, or ().", Trait.CHANGES)
+@inline((list,), "{0}.pop(0)", "{0} and " + UNSHARED)
 def shift(items: Array) -> tuple[Array, Value]:
     return remove(items, 0)
 

@@ -78,7 +78,9 @@ def format_date(date: float | str, format: str = "%F %T") -> str:
         moment = _EPOCH + timedelta(seconds=seconds)
     except (ValueError, OverflowError):
         raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000") from None
-    # The C library's %s would use the machine's time zone.
+    if format.isascii() and format.isprintable() and "%s" not in format:
+        return moment.strftime(format)
+    # The C library may spoil other characters, and its %s would use the machine's time zone.
     return _KNOWN_DIRECTIVE.sub(
         lambda found: moment.strftime(found[0].replace("%s", f"{seconds // 1:.0f}")), format
     )

@@ -66,7 +66,7 @@ _remembered = lru_cache(maxsize=64)(_pieces)
 @builtin("format(x: number, spec: string) -> string", 'One number, as in `format(x, ".2f")`.')
 def formatted(value: Value, spec: str) -> str:
     if not spec:
-        return display(value)
+        return value if type(value) is str else display(value)
     try:
         precision, kind = _precision_and_kind(spec)
         if type(value) in NUMBERS and kind not in ("?", "s"):
@@ -74,9 +74,12 @@ def formatted(value: Value, spec: str) -> str:
                 shift = 2 if kind == "%" else -int(f"{value:e}".partition("e")[2] or 0) if kind == "e" else 0
                 value = rounded(value, (6 if precision is None else precision) + shift)
             return format(value, spec if kind or precision is None else spec + "f")
-        text = debug(value) if kind == "?" else display(value)
-        reserve(4 * len(text))
-        return format(text, spec.removesuffix("?").replace("#", "") if kind == "?" else spec)
+        if kind == "?":
+            value, spec = debug(value), spec.removesuffix("?").replace("#", "")
+        text = value if type(value) is str else display(value)
+        if len(text) > 1000:
+            reserve(4 * len(text))
+        return format(text, spec)
     except ValueError:
         raise Fault(
             f"cannot format {type_name(value)} as {preview(spec)}; try `{{}}`, `{{:.2}}` or `{{:>8}}`"

@@ -11,7 +11,7 @@ from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import debug, display
 from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.meter import paced
-from rlm_core.lang.runtime.values import Callback, Stream, Value, as_list, length, type_name
+from rlm_core.lang.runtime.values import Callback, Char, Stream, Value, as_list, length, type_name
 
 builtin = Section("Any value")
 
@@ -20,12 +20,15 @@ builtin("type_of(value: any) -> string", 'The type: "i64", "f64", "string", "arr
 )
 builtin("to_string(value: any) -> string", "The value as print shows it.")(display)
 builtin("to_debug(value: any) -> string", "The value with its strings quoted.")(debug)
-inline((str,), "{0}")(inline((int,), "str({0})")(display))
+for _kind in (Char, int, str):
+    inline((_kind,), "str({0})")(display)
 builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.BLIND)(contains)
 builtin(
     "contains(whole: string|array, part: any) -> bool", "Whether it has this text or item.", streams=True
 )(contains)
-inline((str, str), "{1} in {0}")(inline((dict, str), "{1} in {0}")(contains))
+for _kinds in ((str, str), (dict, str), (str, Char)):
+    inline(_kinds, "{1} in {0}")(contains)
+inline((list, str), "{1} in {0}", "len({0}) * len({1}) < 100000 and '@' < {1} < '~'")(contains)
 builtin("clone(value: any) -> any", "The value itself, since values are never shared.")(lambda value: value)
 builtin("is_some(value: any) -> bool", "Whether it is not ().")(lambda value: value is not None)
 builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value is None)

@@ -22,7 +22,7 @@ def _lazily(items: Items, function: Callback, start: int = 0) -> Iterator[tuple[
         items = as_list(items)
         start = start_of(len(items), start)
     for row in islice(zip(*function.numbered((items,)), strict=False), start, None):
-        yield row[0], function(*row)
+        yield row[0], function.run(*row)
 
 
 @builtin("map(items: array, change: fn) -> array", "The closure's result for each item.", streams=True)
@@ -115,7 +115,7 @@ def reduce_rev(items: Array, step: Callback, start: Value = None) -> Value:
 
 
 def _verdicts(items: Items, test: Callback | None) -> Iterator[bool]:
-    return map(truth, (result for _, result in _lazily(items, test)) if test else paced(items))
+    return map(truth, map(test.run, *test.numbered((items,))) if test else paced(items))
 
 
 @builtin("some(items: array, test?: fn) -> bool", "Whether any item passes.", streams=True)

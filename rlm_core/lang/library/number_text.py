@@ -137,18 +137,24 @@ def to_float(value: float | str) -> float:
 
 def rounded(x: float, digits: int) -> float:
     """The one rule of rounding: `x` is taken as it prints, and a half goes away from 0."""
-    written = repr(x)
-    if not math.isfinite(x) or (digits >= 0 and "e" not in written and written[-1] != "5"):
+    if not math.isfinite(x) or (
+        0 <= digits < 9 and -1e9 < (y := x * 10**digits) < 1e9 and not 0.499 < y % 1 < 0.501
+    ):
         return round(x, digits)  # no half is in question
     from decimal import ROUND_HALF_UP, Context, Decimal
 
-    return type(x)(Decimal(written).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=1500)))
+    return type(x)(Decimal(repr(x)).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=1500)))
 
 
 @builtin(
     "to_fixed(x: float, digits?: int) -> string",
     "The number written with this many decimals.",
     Trait.DECIMALS,
+)
+@inline(
+    (float, int),
+    'f"{{{0}:.{{{1}}}f}}"',
+    "0 <= {1} < 9 and -1e9 < (r := {0} * 10 ** {1}) < 1e9 and not 0.499 < r % 1.0 < 0.501",
 )
 def to_fixed(x: float, digits: int = 0) -> str:
     if not 0 <= digits <= 100:

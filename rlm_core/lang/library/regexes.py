@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
@@ -43,10 +43,17 @@ def _first_match(pattern: str, text: str) -> Match[str] | None:
         return _compiled(pattern).search(text, None, None, False, False, _MOMENT)
     except TimeoutError:
         tick()
-    return next(_matches(pattern, text), None)
+    return next(_long_search(pattern, text), None)
 
 
-def _matches(pattern: str, text: str) -> Iterator[Match[str]]:
+def _matches(pattern: str, text: str) -> Iterable[Match[str]]:
+    if len(text) < _SHORT:
+        with suppress(TimeoutError):
+            return list(_compiled(pattern).finditer(text, timeout=_MOMENT))
+    return _long_search(pattern, text)
+
+
+def _long_search(pattern: str, text: str) -> Iterator[Match[str]]:
     given = 0
     for seconds in allowances():
         with suppress(TimeoutError):
@@ -117,6 +124,9 @@ def regex_find(pattern: str, text: str) -> Value:
     shown=Shown.NAMED,
 )
 def regex_find_all(pattern: str, text: str) -> list[Value]:
+    if len(text) < _SHORT and (compiled := _compiled(pattern)).groups < 2:
+        with suppress(TimeoutError):
+            return compiled.findall(text, timeout=_MOMENT)
     return list(map(_extracted, _matches(pattern, text)))
 
 
@@ -140,6 +150,9 @@ def regex_split(pattern: str, text: str) -> list[str]:
 def regex_replace(pattern: str, text: str, replacement: str) -> str:
     if len(replacement) > _MAX_REPLACEMENT:
         raise Fault(f"the replacement has over {_MAX_REPLACEMENT:,} characters; it is the last argument")
+    if len(text) + len(replacement) < _SHORT and "$" not in replacement and "\\" not in replacement:
+        with suppress(TimeoutError):
+            return _compiled(pattern).sub(replacement, text, timeout=_MOMENT)
     parts = [
         _referent(part, _compiled(pattern)) if index % 2 else part
         for index, part in enumerate(_REFERENCE.split(replacement))

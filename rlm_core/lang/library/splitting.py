@@ -17,6 +17,7 @@ _SPACES = " \t\n\r\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u30
 
 @builtin("split(text: string, separator: string, pieces?: int) -> array", "The pieces between separators.")
 @inline((str, str), "{0}.split({1})", "{0} and {1} and " + SHORT)
+@inline((str, str, int), "{0}.split({1}, {2} - 1)", "{0} and {1} and {2} > 0 and " + SHORT)
 def split(text: str, separator: str, pieces: int | None = None) -> list[str]:
     cuts = len(text) + 1 if pieces is None else max(pieces - 1, 0)
     if separator == "\n" and not text:
@@ -52,6 +53,7 @@ def split_rev(text: str, separator: str, pieces: int | None = None) -> list[str]
 
 
 @builtin("split_once(text: string, separator: string) -> array|()", "[before, after] the first one, or ().")
+@inline((str, str), "{0}.split({1}, 1) if {1} in {0} else None", "{1} and " + SHORT)
 def split_once(text: str, separator: str) -> list[str] | None:
     return _around(text, text.find(separator), separator)
 
@@ -81,4 +83,5 @@ def lines(text: str) -> list[str]:
 
 @builtin("to_chars(text: string, start?: int|range, length?: int) -> array", "The characters, or a part's.")
 def to_chars(text: str, start: int | range = 0, length: int | None = None) -> list[Char]:
-    return list(paced(map(CHARS.__getitem__, sub_string(text, start, length))))
+    part = sub_string(text, start, length) if start != 0 or length is not None else text
+    return list(map(CHARS.__getitem__, part if len(part) < _SHORT else paced(part)))

@@ -69,6 +69,7 @@ def chop(text: str, length: int) -> str:
 
 @builtin("take(text: string, length: int) -> string", "The start.")
 @builtin("truncate(text: string, length: int) -> string", "Keep the start.", Trait.STORED)
+@inline((str, int), "{0}[: {1}]", "0 <= {1} < 16384")
 def truncate(text: str, length: int) -> str:
     return sub_string(text, 0, length)
 
@@ -82,6 +83,7 @@ def index_of(text: str, part: str, start: int = 0) -> int:
 
 
 @builtin("last_index_of(text: string, part: string) -> int", "Where the part last is, or -1.")
+@inline((str, str), "{0}.rfind({1})", "len({0}) < 1000")
 def last_index_of(text: str, part: str) -> int:
     # Python's rfind can take quadratic time; its find cannot.
     from_end = reverse(text).find(reverse(part))
@@ -207,11 +209,14 @@ def _filling(text: str, length: int, fill: str) -> list[str]:
 
 @builtin("pad_end(text: string|number, length: int, fill?: string) -> string", "Fill out on the right.")
 @builtin("pad(text: string, length: int, fill?: string) -> string", "Fill out on the right.", Trait.STORED)
+@inline((str, int), "{0}.ljust({1})", "{1} < 16384")
 def pad(text: Value, length: int, fill: str = " ") -> str:
     return join_text([display(text), *_filling(display(text), length, fill)])
 
 
 @builtin("pad_start(text: string|number, length: int, fill?: string) -> string", "Fill out on the left.")
+@inline((str, int, str), "{0}.rjust({1}, {2})", "{1} < 16384 and len({2}) == 1")
+@inline((str, int), "{0}.rjust({1})", "{1} < 16384")
 def pad_start(text: Value, length: int, fill: str = " ") -> str:
     return join_text([*_filling(display(text), length, fill), display(text)])
 

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from traceback import walk_tb
 
 from rlm_core.lang.compile import steps
-from rlm_core.lang.compile.generate import MAX_FAST_LINES, Writer, listed
+from rlm_core.lang.compile.generate import Writer, listed
+from rlm_core.lang.compile.source import MAX_FAST_LINES
 from rlm_core.lang.compile.steps import Step, Variable, every_step
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.overlap.snapshot import RealRun

@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
 from rlm_core.lang.compile.analyse import Facts
-from rlm_core.lang.compile.generate import Site
+from rlm_core.lang.compile.source import Site
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.overlap.calls import Calls
 from rlm_core.lang.runtime.declare import Builtin, Overloads

@@ -16,9 +16,10 @@ from rlm_core.lang.runtime.values import ARRAYS, NUMBERS, TEXTS, Value, as_key, 
 
 CONVERT = "turn the text into a number with `parse_int`, `parse_float` or `parse_number`"
 spells_number = re.compile(
-    r"(?!.{65})\s*([-+]?)[$€£]?"
-    r"(?:(\d++(?:\.\d++)?(?:e[-+]?\d{1,3})?|\.\d++|\d{1,3}(?:,\d{3})++(?:\.\d++)?)|(\d++(?:\.\d{3})*+,\d++))%?\s*",
-    re.ASCII | re.DOTALL,
+    r" {0,9}+([-+]?+)[$€£]?+"
+    r"(?:(\d{1,40}+(?:\.\d{1,40}+)?+(?:e[-+]?\d{1,3})?+|\.\d{1,40}+|\d{1,3}+(?:,\d{3}){1,9}+(?:\.\d{1,40}+)?+)"
+    r"|(\d{1,40}+(?:\.\d{3}){0,9}+,\d{1,40}+))%?+\s{0,9}+",
+    re.ASCII,
 ).fullmatch
 
 
@@ -104,8 +105,8 @@ def contains(whole: Value, part: Value) -> bool:
     if kind is range:
         return within(part, whole)
     if kind is list and type(part) in TEXTS and len(part) * len(whole) < 10**8:
-        if part in whole or not spells_number(part) or as_number(part) not in whole:
-            return part in whole
+        if (found := part in whole) or not spells_number(part) or as_number(part) not in whole:
+            return found
     elif kind is list and type(part) is int and set(map(type, whole)) <= {int}:
         return part in whole
     if kind not in ARRAYS:

@@ -200,20 +200,25 @@ class Overloads:
 
     @cached_property
     def fast_paths(self) -> list[FastPath]:
-        """Those declared with the functions; then direct calls, for types that need no conversion."""
+        """Those declared with the functions; then direct calls, for the types that are quick to convert."""
         declared, direct = [], []
         for builtin in self.builtins:
-            paths = FAST_PATHS.get(builtin.function, ())
-            declared += [path for path in paths if self.taking(path.kinds) is builtin]
+            declared += [
+                path for path in FAST_PATHS.get(builtin.function, ()) if self.taking(path.kinds) is builtin
+            ]
             choices = [
                 [kind for name in each.types for kind in ([object] if name == "any" else TYPES[name])]
                 for each in builtin.parameters_for(self.count) or ()
             ]
-            if self.count <= 4 and Trait.CHANGES not in self.traits:
-                fitting = [kinds for kinds in product(*choices) if self.taking(kinds) is builtin]
-                direct += [
-                    FastPath(kinds, "{function}({all})", function=builtin.function) for kinds in fitting
-                ]
+            for kinds in product(*choices) if self.count <= 3 and Trait.CHANGES not in self.traits else ():
+                ways = builtin.conversions(kinds)
+                if as_list not in ways and builtin is next(
+                    each for each in self.builtins if each.may_take(kinds)
+                ):
+                    given = ", ".join(
+                        f"{way.__name__}({{{n}}})" if way else f"{{{n}}}" for n, way in enumerate(ways)
+                    )
+                    direct.append(FastPath(kinds, f"{{function}}({given})", function=builtin.function))
         return declared + direct
 
     def taking(self, kinds: Sequence[type]) -> Builtin | None:
@@ -222,6 +227,13 @@ class Overloads:
             (each for each in self.builtins if len(kinds) == self.count and each.may_take(kinds)), None
         )
         return builtin if builtin and builtin.conversions(kinds) == [None] * self.count else None
+
+    def takes_only_string(self, index: int) -> bool:
+        """Whether a char in that place can only be converted to a string."""
+        types = {
+            name for each in self.builtins for name in (each.parameters_for(self.count) or [])[index].types
+        }
+        return "string" in types and not types & {"char", "any"}
 
     def _specialise(self, kinds: tuple[type, ...], arguments: Sequence[Value]) -> Callable[..., Value]:
         builtin, conversions = self.select(arguments)

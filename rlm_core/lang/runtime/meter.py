@@ -25,6 +25,7 @@ MAX_CALL_DEPTH = 200
 _TICK_SECONDS = 0.01
 _CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
 _TRIAL_SECONDS = 0.1
+_BATCH = 256
 _MAX_NOTES = 5
 _HOST_COPIES = 5  # a host builds text from bytes, and a character can take four
 
@@ -114,7 +115,7 @@ class Meter:
         self.names: dict[str, Any] = {"alarm": False}
         self.waker = threading.Event()
         self.credit = _CREDIT
-        self.depth = 0
+        self.depth = 0  # of the calls in progress
         self.peak_size = 0  # of the process, as the timer has seen it while this script ran
         self.on_poll: Callable[[], None] | None = None  # set while the scout computes for itself
         self.state: dict[str, Any] = {}
@@ -220,11 +221,6 @@ class Meter:
                 raise out_of_memory()
             seconds *= factor
 
-    def descend(self) -> None:
-        if self.depth >= MAX_CALL_DEPTH:
-            raise LimitFault(f"calls are nested over {MAX_CALL_DEPTH} deep; end the recursion, or use a loop")
-        self.depth += 1
-
     def schedule(self) -> None:
         self._scheduler.join(self)
         self._sleep(lambda: self.is_running)
@@ -247,6 +243,10 @@ _current: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 def stopped_clock() -> float:
     return 0.0
+
+
+def too_deep() -> LimitFault:
+    return LimitFault(f"calls are nested over {MAX_CALL_DEPTH} deep; end the recursion, or use a loop")
 
 
 def out_of_memory() -> LimitFault:
@@ -273,13 +273,16 @@ def tick() -> None:
 
 def paced(items: Iterable[T]) -> Iterator[T]:
     """`items`, with a `tick` every so often: for loops in which each item takes little time."""
+    if type(items) is list and len(items) <= _BATCH:
+        tick()
+        return iter(items)
+    return chain.from_iterable(_batches(iter(items)))
 
-    def batches(rest: Iterator[T]) -> Iterator[list[T]]:
-        while batch := list(islice(rest, 256)):
-            tick()
-            yield batch
 
-    return chain.from_iterable(batches(iter(items)))
+def _batches(rest: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(rest, _BATCH)):
+        tick()
+        yield batch
 
 
 @contextmanager

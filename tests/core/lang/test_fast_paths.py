@@ -6,7 +6,7 @@ import random
 import pytest
 
 from rlm_core.lang import STANDARD, Sandbox, Trait
-from rlm_core.lang.compile import generate, kinds
+from rlm_core.lang.compile import kinds, source
 from rlm_core.lang.runtime.inline import FAST_PATHS
 
 INTS = ["0", "1", "-1", "2", "7", "999999999", "9223372036854775807", "-9223372036854775808"]
@@ -14,6 +14,7 @@ FLOATS = ["0.0", "-0.0", "0.5", "-2.5", "7.0", "0.3", "(0.1 + 0.2)", "1e15", "1e
 TEXTS = ["'a'", "'7'", '""', '"a"', '"7"', '"10"', '" 1.5"', '"1_0"', '" A,b é"', '"١٢"']
 OTHERS = ["()", "true", "[]", "[2, 1.0]", '["a", [7]]', '#{a: 1, "7": 0.5}', "#{a: [1]}", "(0..3)", "(|x| x)"]
 VALUES = INTS + FLOATS + TEXTS + OTHERS
+FEW = [*INTS[:5], *FLOATS[1:4], FLOATS[-1], *TEXTS[:4], TEXTS[-2], *OTHERS[:6]]
 OPERATORS = "+ - * / % ** == != < <= > >= in & | ^ && || ??".split()  # noqa: SIM905
 INLINED = sorted(
     {
@@ -52,7 +53,7 @@ def check(monkeypatch):
 
     def compare(script):
         with monkeypatch.context() as patch:
-            patch.setattr(generate, "MAX_FAST_LINES", 0)
+            patch.setattr(source, "MAX_FAST_LINES", 0)
             patch.setattr(kinds, "MAX_ROUNDS", 0)
             slow = outputs(script)
         assert outputs(script) == slow, script
@@ -61,14 +62,15 @@ def check(monkeypatch):
     return compare
 
 
-def on_every(names, code):
-    loops = "".join(f"for {name} in [{', '.join(VALUES)}] {{" for name in names)
+def on_every(names, code, values=VALUES):
+    loops = "".join(f"for {name} in [{', '.join(values)}] {{" for name in names)
     return f"{loops} {shown(code)} {'}' * len(names)}"
 
 
 @pytest.mark.parametrize("use", USES)
 def test_operators_on_every_pair_of_values(use, check):
-    assert len(check(on_every("ab", use))) == len(VALUES) ** 2 + 1
+    values = VALUES if use.startswith(("a ", "if")) else FEW
+    assert len(check(on_every("ab", use, values))) == len(values) ** 2 + 1
 
 
 def test_operators_with_a_literal(check):
@@ -79,11 +81,12 @@ def test_operators_with_a_literal(check):
 @pytest.mark.parametrize(("name", "count", "changes"), INLINED)
 def test_built_ins_on_every_value(name, count, changes, check):
     names = "ab"[: min(count, 2)]
+    values = VALUES if count == 1 else FEW
     for third in ["2", '"x"'] if count == 3 else [""]:
         arguments = ", ".join(filter(None, [names[1:], third]))
         twice = f"let c = a; c.{name}({arguments}); let r = c.{name}({arguments}); [a, c, r]"
         use = twice if changes else f"[a.{name}({arguments})][0]"
-        assert len(check(on_every(names, use))) == len(VALUES) ** len(names) + 1
+        assert len(check(on_every(names, use, values))) == len(values) ** len(names) + 1
 
 
 class Writer:

@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import pytest
 
 from rlm_core.lang import Cancellation, Effect, Library, Sandbox
-from rlm_core.lang.compile import generate
+from rlm_core.lang.compile import source
 from rlm_core.lang.runtime import meter
 
 LIBRARY = Library()
@@ -140,8 +140,8 @@ def test_a_long_regex_search_gives_each_match_once(monkeypatch):
 
 
 def test_compiling_is_charged():
-    source = "let a = 1; if false {" + "a = -a * a;" * 3000 + "}"
-    assert "computed for over" in Sandbox(code_timeout=0.02).run(source).error
+    script = "let a = 1; if false {" + "a = -a * a;" * 3000 + "}"
+    assert "computed for over" in Sandbox(code_timeout=0.02).run(script).error
 
 
 def test_waiting_is_not_computing():
@@ -193,7 +193,7 @@ def test_nothing_of_pythons_can_be_named(script):
 def test_no_text_of_the_script_reaches_the_compiler(monkeypatch):
     sources = []
     monkeypatch.setattr(
-        generate, "compile", lambda *given: sources.append(given[0]) or compile(*given), raising=False
+        source, "compile", lambda *given: sources.append(given[0]) or compile(*given), raising=False
     )
     outcome = Sandbox().run(
         """fn secret_f(secret_p) { secret_p.secret_k } // secret
@@ -203,4 +203,4 @@ def test_no_text_of_the_script_reaches_the_compiler(monkeypatch):
     assert outcome.value == r'["secret \"secret"]'
     assert "secret" not in sources[0]
     constants = [node.value for node in ast.walk(ast.parse(sources[0])) if isinstance(node, ast.Constant)]
-    assert {type(value) for value in constants} <= {int, float, bool, type(None)}
+    assert {value for value in constants if isinstance(value, str)} <= set("@~:_")

@@ -4,10 +4,11 @@ from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.lower.changes import Place, as_entry, is_place, place_of
 from rlm_core.lang.compile.lower.emit import Emitter, visit
 from rlm_core.lang.compile.lower.expressions import closure_calling, simple_place, unless_unit
-from rlm_core.lang.compile.steps import UNIT, Atom
+from rlm_core.lang.compile.steps import UNIT, Atom, Constant
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.runtime.declare import Effect, Overloads, Trait
 from rlm_core.lang.runtime.places import assign, mutation
+from rlm_core.lang.runtime.values import Char
 from rlm_core.lang.syntax import hints
 from rlm_core.lang.syntax import nodes as s
 
@@ -133,6 +134,9 @@ def _as_callback(node: s.Node, out: Emitter) -> s.Node:
 
 
 def _apply(at: int, builtin: Overloads, operands: list[Atom], out: Emitter) -> Atom:
+    for index, atom in enumerate(operands):  # `split(',')` is to be as quick as `split(",")`
+        if isinstance(atom, Constant) and type(atom.value) is Char and builtin.takes_only_string(index):
+            operands[index] = Constant(str(atom.value))
     if builtin.effect is Effect.PURE and not builtin.callback_positions:
         return out.result_of(steps.Compute(at, builtin.name, builtin, operands))
     return out.result_of(steps.Call(at, builtin, operands))

@@ -1,7 +1,6 @@
 """Blocks, declarations, branches, loops and jumps."""
 
 from rlm_core.lang.compile import steps
-from rlm_core.lang.compile.kinds import operator_kind
 from rlm_core.lang.compile.lower.emit import Emitter, visit
 from rlm_core.lang.compile.lower.expressions import is_joined_text
 from rlm_core.lang.compile.steps import UNIT, Atom, Constant, Function, Step, Variable
@@ -56,10 +55,7 @@ def _result(node: s.Node, out: Emitter, used: bool) -> Variable | None:
 def _condition(node: s.Node, out: Emitter) -> Atom:
     if isinstance(node, s.Assign):
         raise Fault("a condition cannot assign; compare with `==`", node.at)
-    atom = out.value(node)
-    if isinstance(node, s.Operation) and operator_kind(node.operator) is bool:
-        return atom
-    return out.compute(node.at, "truth", atom)
+    return out.condition(node)
 
 
 def _branch(body: s.Node | None, result: Variable | None, out: Emitter) -> list[Step]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import singledispatch
 
 from rlm_core.lang.compile import steps
+from rlm_core.lang.compile.kinds import operator_kind
 from rlm_core.lang.compile.lower.resolve import Names
 from rlm_core.lang.compile.steps import Atom, Constant, Function, Step, Variable
 from rlm_core.lang.errors import Fault
@@ -87,6 +88,14 @@ class Emitter:
 
     def compute(self, at: int, operator: str, *operands: Atom) -> Variable:
         return self.result_of(steps.Compute(at, operator, OPERATORS[operator], operands))
+
+    def condition(self, node: s.Node, check: str = "truth") -> Variable:
+        """A new variable with the value of `node`, checked to be true or false unless it plainly is."""
+        atom = self.value(node)
+        is_logical = isinstance(node, s.ShortCircuit) and node.operator != "??"
+        if is_logical or (isinstance(node, s.Operation) and operator_kind(node.operator) is bool):
+            return self.hold(node.at, atom)
+        return self.compute(node.at, check, atom)
 
     def store(self, at: int, variable: Variable | None, atom: Atom) -> None:
         if variable:

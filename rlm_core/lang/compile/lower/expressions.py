@@ -97,9 +97,9 @@ def _short_circuit(node: s.ShortCircuit, out: Emitter, used: bool) -> Atom:
         with out.when(node.at, out.compute(node.at, "==", result, UNIT)):
             out.store(node.at, result, out.value(node.right))
         return result
-    result = out.compute(node.at, "either" if node.operator == "||" else "truth", out.value(node.left))
+    result = out.condition(node.left, "either" if node.operator == "||" else "truth")
     with out.when(node.at, result, holds=node.operator == "&&"):
-        out.store(node.at, result, out.compute(node.at, "truth", out.value(node.right)))
+        out.store(node.at, result, out.condition(node.right))
     return result
 
 

@@ -1,0 +1,140 @@
+"""The Python source that is generated for a script.
+
+No text of the script reaches Python's compiler. The source is made of fixed templates, of numbered names and
+of numbers; strings and functions are passed in as globals.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from sys import getrefcount
+from types import CodeType
+from typing import Any, NamedTuple
+
+from rlm_core.lang.compile import steps
+from rlm_core.lang.compile.analyse import Facts
+from rlm_core.lang.compile.kinds import Number
+from rlm_core.lang.compile.steps import Atom, Constant, Function, Step
+from rlm_core.lang.errors import Fault, Thrown
+from rlm_core.lang.runtime.comparing import spells_number
+from rlm_core.lang.runtime.inline import FastPath
+from rlm_core.lang.runtime.meter import too_deep
+from rlm_core.lang.runtime.operators import callable_value
+from rlm_core.lang.runtime.places import SOLE_HOLDER, update
+from rlm_core.lang.runtime.values import CHARS, Char, Closure
+
+MAX_FAST_LINES = 3000  # fast paths are slow to compile, and nothing can interrupt the compiler
+_MAX_PATHS = 8
+_TYPES = (bool, int, float, str, Char, range, list, dict, Closure)
+# All that generated code can name, besides its constants and what each run adds.
+_RUNTIME: dict[str, Any] = {
+    "__builtins__": {},
+    **{each.__name__: each for each in (*_TYPES, Fault, Thrown, len, callable_value, update, too_deep)},
+    "references": getrefcount,
+    "spells_number": spells_number,
+    "CHARS": CHARS,
+    "MISSED": (ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+}
+
+
+class Operand(NamedTuple):
+    code: str
+    kind: type = object
+    literal: Constant | None = None
+
+
+class Site(NamedTuple):
+    """A step, after the steps of its function that enclose it."""
+
+    function: Function
+    path: tuple[Step, ...]
+
+
+class Source:
+    """Lines of Python, with the step that each stands for and the globals that they name."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.lines: list[str] = []
+        self.sites: list[Site] = []
+        self.names = _RUNTIME | {variable.name: value for variable, value in facts.program.constants.items()}
+        self.site = Site(facts.program.main, ())
+        self.indent = 0
+
+    def compiled(self, file_name: str) -> CodeType:
+        return compile("\n".join(self.lines), file_name, "exec")
+
+    def write(self, line: str) -> None:
+        self.lines.append(" " * self.indent + line)
+        self.sites.append(self.site)
+
+    @contextmanager
+    def under(self, header: str) -> Iterator[None]:
+        self.write(header)
+        self.indent += 1
+        yield
+        self.indent -= 1
+
+    def constant(self, value: object) -> str:
+        if value is None or type(value) in (bool, int):
+            return f"({value!r})"
+        name = f"k{len(self.names)}"
+        self.names[name] = value
+        return name
+
+    def read(self, atom: Atom) -> str:
+        if isinstance(atom, Constant):
+            return self.constant(atom.value)
+        return f"{atom.name}[0]" if self.facts.is_boxed(atom) else atom.name
+
+    def operands(self, atoms: Sequence[Atom]) -> list[Operand]:
+        return [
+            Operand(self.read(atom), self.facts.kind(atom), atom if isinstance(atom, Constant) else None)
+            for atom in atoms
+        ]
+
+    def is_hot(self) -> bool:
+        """Whether the step being written may run often enough to repay compiling its fast paths."""
+        in_loop = any(isinstance(step, steps.For | steps.Loop) for step in self.site.path[:-1])
+        return len(self.lines) < MAX_FAST_LINES and (
+            in_loop or self.site.function is not self.facts.program.main
+        )
+
+    def choice(self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str) -> str:
+        """An expression that takes the first path whose test holds, or else makes the call."""
+        for _, test, code in reversed(self.usable(paths, operands, call)):
+            call = f"({code}) if {test} else {call}" if test else code
+        return call
+
+    def usable(
+        self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str
+    ) -> list[tuple[FastPath, str, str]]:
+        """Each path that may apply, with its test and its code. Types that are known need no test."""
+        found, codes = list[tuple[FastPath, str, str]](), [each.code for each in operands]
+        is_inner = codes[:1] == ["c"]
+        for path in paths if self.is_hot() else ():
+            if (tests := _type_tests(path, operands)) is not None and len(found) < _MAX_PATHS:
+                names = {
+                    "call": call,
+                    "all": ", ".join(codes),
+                    "holders": SOLE_HOLDER + is_inner,
+                    "is_variable": not is_inner,
+                    "function": self.constant(path.function),
+                }
+                test = " and ".join(filter(None, [*tests, path.guard.format(*codes, **names)]))
+                found.append((path, test, path.code.format(*codes, **names)))
+        return found
+
+
+def _type_tests(path: FastPath, operands: Sequence[Operand]) -> list[str] | None:
+    """What has yet to be tested of the operands' types; None if they cannot fit the path."""
+    if len(path.kinds) != len(operands):
+        return None
+    tests = []
+    for index, (wanted, (code, known, _)) in enumerate(zip(path.kinds, operands, strict=True)):
+        if wanted in (known, object) or (path.untested and not index and known is object):
+            continue
+        if not ((known is object and wanted in _TYPES) or (known is Number and wanted in (int, float))):
+            return None
+        tests.append(f"{code}.__class__ is {wanted.__name__}")
+    last = operands[-1].literal if path.literal else None
+    return None if path.literal and not (last and path.literal(last.value)) else tests
