@@ -1,0 +1,121 @@
+"""A PDF, page by page."""
+
+import re
+import threading
+from contextlib import closing
+from itertools import groupby
+from typing import Any
+
+import pypdfium2
+
+from rlm_store.sources.document import Document
+from rlm_store.sources.formats import has_ocr
+from rlm_store.sources.omissions import Unreadable
+from rlm_store.sources.readers import limits
+from rlm_store.sources.readers.pdf import ocr
+from rlm_store.sources.readers.pdf.alignment import parts_of
+from rlm_store.sources.readers.pdf.columns import in_reading_order
+from rlm_store.sources.readers.pdf.geometry import Grid, Passage, Word
+from rlm_store.sources.readers.pdf.grids import ruled_tables
+from rlm_store.sources.readers.pdf.marks import Marks, marks_of, strike
+from rlm_store.sources.readers.pdf.stitching import Page, stitched
+from rlm_store.sources.readers.pdf.words import frame_of, words_of
+from rlm_store.sources.readers.writing import document_of
+
+MAX_PAGES = 50_000
+MAX_PAGE_CHARACTERS = 500_000
+# Pages can share their content, so a small file can hold text without end. Real ones stay far below this.
+_CHARACTERS_A_BYTE, _FREE_CHARACTERS = 40, 1_000_000
+_OCR_SECONDS = 300
+_UNMAPPED = re.compile("[\0-\x1f\ue000-\uf8ff\ufffd]")
+_INSTALL_OCR = 'run `pip install "pyrslm[ocr]"` to read scans'
+
+_pdfium_lock = threading.Lock()  # PDFium is not thread-safe
+
+
+def read(data: bytes, name: str) -> Document:
+    with _pdfium_lock, closing(pypdfium2.PdfDocument(data)) as pdf:
+        if len(pdf) > MAX_PAGES:
+            raise limits.OverLimit(f"has over {MAX_PAGES:,} pages")
+        reader = _Reader(pdf, _FREE_CHARACTERS + _CHARACTERS_A_BYTE * len(data))
+        pages = [reader.page(index) for index in range(len(pdf))]
+        unread = ["its attached files were not read; save them by themselves"] * bool(pdf.count_attachments())
+        if pdf.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL:
+            unread.append("it is an XFA form, whose fields were not read; print it to a new PDF")
+    remedy = "OCR found none either" if has_ocr() else _INSTALL_OCR
+    if not reader.has_text:
+        raise Unreadable(f"{name} has no text; {remedy}", "with no text")
+    if reader.unread:
+        unread.append(f"no text could be read on {_pages(reader.unread)}; {remedy}")
+    limits.allow_seconds(limits.STEP_SECONDS + len(pages) / 10)
+    return document_of(stitched(pages), name, unread)
+
+
+class _Reader:
+    def __init__(self, pdf: Any, characters_allowed: int) -> None:
+        self.unread: list[int] = []
+        self.has_text = False
+        self._pdf, self._characters_left = pdf, characters_allowed
+        pdf.init_forms()
+
+    def page(self, index: int) -> Page:
+        limits.allow_seconds(limits.STEP_SECONDS)
+        with closing(self._pdf[index]) as source, closing(source.get_textpage()) as text:
+            self._characters_left -= text.count_chars()
+            if text.count_chars() > MAX_PAGE_CHARACTERS or self._characters_left < 0:
+                raise limits.OverLimit("draws far more text than a real PDF of its size")
+            frame = frame_of(text.raw)
+            marks = marks_of(source.raw, self._pdf.formenv and self._pdf.formenv.raw, frame)
+            words = words_of(text.raw, frame)
+            page = Page(index + 1, frame.box(*source.get_bbox()), [], marks.comments, len(marks.pictures))
+            is_garbled = _is_garbled(words)
+            if is_garbled or _is_scan(page, words, marks):
+                words = self._scanned(source, page, [] if is_garbled else words)
+                marks.rules.clear()
+        self.has_text |= bool(words or marks.entries)
+        strike(words, marks.rules)
+        grids, words = ruled_tables(words + marks.entries, marks.rules)
+        if turned := [word.text for word in words if word.is_turned]:
+            page.asides.insert(0, " ".join(turned))
+        for part in in_reading_order([word for word in words if not word.is_turned], grids):
+            page.parts += [part] if isinstance(part, Grid) else parts_of(part)
+        return page
+
+    def _scanned(self, source: Any, page: Page, words: list[Word]) -> list[Word]:
+        """The words that OCR finds or else, with a note, the few that the page has."""
+        found: list[Word] = []
+        if has_ocr():
+            limits.allow_seconds(_OCR_SECONDS)
+            found, box = ocr.recognised(source)
+        if found:
+            page.box, note = box, f"[Page {page.number} was read by OCR]"
+            page.asides.insert(0, note)
+            return found
+        self.unread.append(page.number)
+        middle = (page.box.top + page.box.bottom) / 2
+        note = f"[Page {page.number} is a scan or a picture, with no text that could be read]"
+        page.parts.append(Passage([note], middle, middle, 0))
+        return words
+
+
+def _is_garbled(words: list[Word]) -> bool:
+    """A font may not say which letters its shapes are."""
+    text = "".join([word.text for word in words])
+    return len(_UNMAPPED.findall(text)) > 0.3 * len(text)
+
+
+def _is_scan(page: Page, words: list[Word], marks: Marks) -> bool:
+    """A page that shows something but has no text, or only a stamp in its margin. A blank page is none."""
+    if not (words or marks.entries):
+        return bool(marks.pictures) or marks.curves > 10
+    left, top, right, bottom = page.box
+    covered = sum((box.right - box.left) * (box.bottom - box.top) for box in marks.pictures)
+    is_stamp = len(words) < 40 and all(w.is_turned or page.is_in_margin(w.middle, w.middle) for w in words)
+    return is_stamp and covered > 0.5 * (right - left) * (bottom - top)
+
+
+def _pages(numbers: list[int]) -> str:
+    """Such as "pages 2-4, 9"."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0])]
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"page{'s' * (len(numbers) > 1)} {listed}"
