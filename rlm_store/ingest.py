@@ -62,7 +62,7 @@ class Ingestion:
         for name in databases:
             for draft in read_rslm(Path(name)):
                 self._add(draft)
-        for done, source in enumerate(sources):
+        for done, source in enumerate(found.to_read(converting_markup=True)):
             self.progress("reading", done, len(sources))
             self._read_source(source, found)
         self._flush()

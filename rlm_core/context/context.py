@@ -64,7 +64,7 @@ class Context:
         found = list_sources(inputs, options or ReadOptions())
         earlier = as_of or {}
         with Builder() as builder:
-            found.sift(lambda source: builder.add_source(source, earlier.get(source.name)))
+            found.sift(lambda source: builder.add_source(source, earlier.get(source.name)), reading=True)
             return cls(builder.finish(), found, builder.tables)
 
     def close(self) -> None:

@@ -32,7 +32,9 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={key: value for key, value in os.environ.items() if key.startswith(("PYTHON", "LD_", "DYLD_"))},
+            env={
+                key: value for key, value in os.environ.items() if key.startswith(("PYTHON", "LD_", "DYLD_"))
+            },
         )
 
     def ask(self, format: Format, data: bytes, name: str) -> bytes:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from rlm_store.sources.compression import COMPRESSIONS
@@ -32,8 +34,6 @@ class Format:
     magic: bytes = b""
     """A pattern for the start of a file, which tells the format whatever the file is called."""
     media_types: tuple[str, ...] = ()
-    extra: str = ""
-    """The optional dependencies that the reader needs."""
     is_markup: bool = False
     """The file is itself text: its reader gets it in UTF-8, and in a folder it is also source code."""
 
@@ -41,10 +41,20 @@ class Format:
     def is_data(self) -> bool:
         return self.role == "data"
 
+    @property
+    def reader_id(self) -> str:
+        """Changes whenever the same bytes may give other text."""
+        return f"{self.name}-{self.version}{'-ocr' * (self is PDF and has_ocr())}"
+
     def load_reader(self) -> Callable[..., Any]:
         module, _, function = self.reader.partition(":")
         reader: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), function)
         return reader
+
+
+@cache
+def has_ocr() -> bool:
+    return find_spec("rapidocr") is not None
 
 
 def _each(suffixes: str) -> tuple[str, ...]:
@@ -60,37 +70,46 @@ _OFFICE = "application/vnd.openxmlformats-officedocument."
 TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=2)
 MARKDOWN = Format("markdown", "text", ("md", "markdown", "mdx"), version=2, media_types=("text/markdown",))
 SQLITE = Format("sqlite", "data", magic=b"SQLite format 3\0")
+PDF = Format("pdf", "document", ("pdf",), "readers.pdf.reading:read", version=2, magic=rb"%PDF-\d")
 
 FORMATS = (
     TEXT,
     MARKDOWN,
-    Format("pdf", "document", ("pdf",), "converting:read_pdf", magic=rb"%PDF-\d", extra="documents"),
+    PDF,
     Format(
         "docx",
         "document",
-        ("docx",),
-        "converting:read_docx",
+        _each("docx docm dotx"),
+        "readers.docx:read",
+        version=2,
         magic=_OFFICE_ZIP + rb"word/(?:_rels/)?document",
         media_types=(_OFFICE + "wordprocessingml.document",),
-        extra="documents",
     ),
     Format(
         "pptx",
         "document",
-        ("pptx",),
-        "converting:read_pptx",
+        _each("pptx pptm ppsx potx"),
+        "readers.pptx:read",
+        version=2,
         magic=_OFFICE_ZIP + rb"ppt/(?:_rels/|presentation|slides/)",
         media_types=(_OFFICE + "presentationml.presentation",),
-        extra="documents",
     ),
     Format(
         "html",
         "document",
         ("html", "htm", "xhtml"),
-        "converting:read_html",
+        "readers.html:read",
+        version=2,
         media_types=("text/html", "application/xhtml+xml"),
-        extra="documents",
         is_markup=True,
+    ),
+    Format(
+        "epub",
+        "document",
+        ("epub",),
+        "readers.epub:read",
+        magic=_ZIP + rb".{26}mimetypeapplication/epub",
+        media_types=("application/epub+zip",),
     ),
     Format(
         "xlsx",
@@ -127,7 +146,7 @@ FORMATS = (
     Format(
         "a kind of document",
         "unsupported",
-        _each("doc ppt odt odp epub mobi azw3 pages numbers xlsb xps djvu one wpd docm pptm ppsx"),
+        _each("doc ppt odt odp mobi azw3 pages numbers xlsb xps djvu one wpd"),
         magic=_ZIP + rb".{26}mimetype",
     ),
     Format("a kind of mail file", "unsupported", _each("msg pst ost"), magic=rb"x\x9f>\x22"),
@@ -147,6 +166,7 @@ FORMATS = (
     Format("binary", "binary", _each("woff woff2 ttf pyc so o class jar war whl apk db-wal db-shm")),
 )
 
+DOCUMENT_SUFFIXES = {suffix for format in FORMATS if format.role == "document" for suffix in format.suffixes}
 _BY_SUFFIX = {suffix: format for format in reversed(FORMATS) for suffix in format.suffixes}
 _PACKED = {suffix for compression in COMPRESSIONS for suffix in compression.suffixes}
 

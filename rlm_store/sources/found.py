@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from rlm_common.errors import InputError
+from rlm_store.sources.formats import DOCUMENT_SUFFIXES, by_suffix
 from rlm_store.sources.omissions import Skipped, Unread, Unreadable
 from rlm_store.sources.source import Source
 
@@ -48,10 +49,24 @@ class Found:
         self.unread += source.unread
         self.repaired += source.repaired
 
-    def sift(self, use: Callable[[Source], object]) -> None:
+    def to_read(self, *, converting_markup: bool) -> Iterable[Source]:
+        """The sources, for a caller that reads each in turn. Documents are converted ahead, on every core."""
+        documents = [
+            source
+            for source in self.sources
+            if source.suffix in DOCUMENT_SUFFIXES
+            and (converting_markup or source.named or not by_suffix(source.suffix).is_markup)
+        ]
+        if len(documents) < 2:
+            return self.sources
+        from rlm_store.sources.reading_ahead import read_ahead
+
+        return read_ahead(self.sources, documents)
+
+    def sift(self, use: Callable[[Source], object], *, reading: bool = False) -> None:
         """Call `use` on each source, and note what it could not read. A named source must give text."""
         kept = []
-        for source in self.sources:
+        for source in self.to_read(converting_markup=False) if reading else self.sources:
             try:
                 use(source)
             except Unreadable as error:

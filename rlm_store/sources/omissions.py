@@ -56,6 +56,14 @@ class LeftOut(Unreadable):
         return LeftOut, (str(self), self.reason)
 
 
+def damaged(name: str, format: str, cause: object) -> Unreadable:
+    return Unreadable(
+        f"cannot read {name} as {format.upper()}: it is damaged or locked with a password; "
+        f"save an unlocked copy and try that ({printable(' '.join(str(cause).split())[:200])})",
+        "damaged or locked",
+    )
+
+
 def printable(name: str) -> str:
     """A file's name may hold line breaks, escape sequences and bytes that are not text."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], name)

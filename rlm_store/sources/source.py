@@ -1,8 +1,8 @@
 """One input, and how its bytes become text."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -18,7 +18,7 @@ from rlm_store.sources.decoding import Decoder
 from rlm_store.sources.document import Document, markdown_headings, title_of
 from rlm_store.sources.encoding import HEAD_BYTES
 from rlm_store.sources.formats import Format
-from rlm_store.sources.omissions import LeftOut, Skipped, Unread, Unreadable, printable
+from rlm_store.sources.omissions import LeftOut, Skipped, Unread, Unreadable, damaged
 from rlm_store.sources.options import DEFAULTS, ReadOptions
 from rlm_store.sources.text import Piece, count_newlines, with_unix_lines
 
@@ -45,6 +45,8 @@ class Source:
     allowance: Allowance | None = None
     """That of the outermost of them."""
     known_format: Format | None = None
+    early_read: Callable[[], Document] | None = None
+    """Waits for a `read_now` that another thread has begun."""
     # Once the text has been read, these three say what is missing from it, as those of `Found` do.
     skipped: tuple[Skipped, ...] = ()
     unread: tuple[Unread, ...] = ()
@@ -122,11 +124,11 @@ class Source:
 
     def read(self) -> Document:
         """The whole text, with its pages, headings and tables."""
-        if self.converts:
+        return (self.early_read or self.read_now)()
+
+    def read_now(self) -> Document:
+        if self.format.role != "text":
             return self._described() if self.format.is_data else self._converted()
-        if self.format.is_markup:
-            with suppress(_NotInstalled):
-                return self._converted()
         text = b"".join(self.blocks())
         headings = tuple(markdown_headings(text)) if self.format is formats.MARKDOWN else ()
         return Document(text.decode(), title_of(headings, self.name.rpartition("/")[2]), headings=headings)
@@ -200,24 +202,18 @@ class Source:
         return Document(f"{kind} of {byte_size(self.size())}; query it with sql().\n", self.name)
 
     def _converted(self) -> Document:
+        from rlm_store.sources.converting import convert
+
         format, name = self.format, self.name
         try:
-            reader = format.load_reader()
-            document: Document = (
-                reader(self) if format.role == "message" else reader(self._for_reader(), name)
-            )
+            if format.role == "message":
+                document: Document = format.load_reader()(self)
+            else:
+                document = convert(format, self._for_reader(), name, cache=self.options.cache)
         except InputError:
             raise
-        except ImportError:
-            install = f'pip install "pyrslm[{format.extra}]"'
-            raise _NotInstalled(f"reading {name} needs `{install}`", f"needing `{install}`") from None
-        except Exception as error:  # each format's parser has errors of its own
-            cause = printable(" ".join(str(error).split())[:200])
-            raise Unreadable(
-                f"cannot read {name} as {format.name.upper()}: it is damaged or locked with a password; "
-                f"save an unlocked copy and try that ({cause})",
-                "damaged or locked",
-            ) from None
+        except Exception as error:  # a parser has errors of its own
+            raise damaged(name, format.name, error) from None
         for part in document.unread:
             self.note_unread(f"{name}: {part}")
         return document
@@ -240,7 +236,3 @@ class Source:
 
     def _failed(self, error: OSError) -> Unreadable:
         return Unreadable(f"cannot read {self.name}: {error.strerror or error}; check the file")
-
-
-class _NotInstalled(Unreadable):
-    pass

@@ -10,7 +10,7 @@ _ROMAN = tuple(
 
 
 def numeral(number: int, style: str, *, repeats_letters: bool = False) -> str:
-    """`style` is how 1 is written: "1", "01", "a", "A", "i" or "I". Office goes on from "z" with "aa", "bb"."""
+    """`style` is how 1 is written: "1", "01", "a", "A", "i" or "I". After "z", Office has "aa", "bb"."""
     if style not in ("a", "A", "i", "I") or not 0 < number < 4000:
         return f"{number:02}" if style == "01" else str(number)
     text = ""

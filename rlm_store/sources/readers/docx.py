@@ -8,7 +8,16 @@ from rlm_store.sources.readers.equations import office_equation
 from rlm_store.sources.readers.graphics import graphic
 from rlm_store.sources.readers.html import blocks_of
 from rlm_store.sources.readers.inline import Run, Script, checkbox, joined
-from rlm_store.sources.readers.package import Element, Package, attribute, chosen, find, is_on, link_id, tag_of
+from rlm_store.sources.readers.package import (
+    Element,
+    Package,
+    attribute,
+    chosen,
+    find,
+    is_on,
+    link_id,
+    tag_of,
+)
 from rlm_store.sources.readers.word_styles import Numbering, Styles, in_font, outline_level, properties_of
 from rlm_store.sources.readers.writing import document_of
 
@@ -74,7 +83,9 @@ class _Reader:
         anchored, self._anchored = self._anchored, outer
         if not {"del", "moveFrom"} & properties_of(own.get("rPr")).keys():
             depth, marker = self._numbering.next_marker(self._styles.inherited(style, "pPr") | own, style)
-            level = outline_level(own["outlineLvl"]) if "outlineLvl" in own else self._styles.heading_level(style)
+            level = (
+                outline_level(own["outlineLvl"]) if "outlineLvl" in own else self._styles.heading_level(style)
+            )
             if text := joined(runs).strip():
                 yield Paragraph(f"{'  ' * depth}{marker} {text}" if marker else text, level, bool(marker))
             runs.clear()
@@ -115,7 +126,9 @@ class _Reader:
                 yield Run(_SIGNS[tag], is_struck)
             elif (kind := tag.removesuffix("Reference")) in self._labels:
                 labels = self._labels[kind]
-                yield Run(labels.setdefault(attribute(child, "id"), f"[^{_NOTE_PREFIXES[kind]}{len(labels) + 1}]"))
+                yield Run(
+                    labels.setdefault(attribute(child, "id"), f"[^{_NOTE_PREFIXES[kind]}{len(labels) + 1}]")
+                )
             elif tag == "ruby":
                 yield from self._runs(child, style)
             else:
@@ -132,7 +145,9 @@ class _Reader:
             return checkbox(is_on(find(box, "default") if state is None else state))
         if (menu := find(mark, "ffData", "ddList")) is not None:
             choices = dict(enumerate(map(attribute, menu.iterchildren("{*}listEntry"))))
-            return choices.get(int(attribute(find(menu, "result")) or attribute(find(menu, "default")) or 0), "")
+            return choices.get(
+                int(attribute(find(menu, "result")) or attribute(find(menu, "default")) or 0), ""
+            )
         return ""
 
     def _drawing(self, drawing: Element) -> Iterator[Block]:

@@ -23,7 +23,9 @@ def read(data: bytes, name: str) -> Document:
     if {beside("", reference.get("URI", "")) for reference in references}.intersection(chapters):
         raise Unreadable(f"{name} is locked with DRM; get a copy without it", "damaged or locked")
     sheets = [path for path, kind in kinds.items() if kind == "text/css" and path in package]
-    styles = {path.rpartition("/")[2].encode(): package.read(path).decode(errors="replace") for path in sheets}
+    styles = {
+        path.rpartition("/")[2].encode(): package.read(path).decode(errors="replace") for path in sheets
+    }
     blocks: list[Block] = []
     unread = []
     for path in dict.fromkeys(chapters):
@@ -32,6 +34,8 @@ def read(data: bytes, name: str) -> Document:
             unread.append(f"the chapter {path} is missing; get a whole copy")
         elif not kinds.get(path, "").startswith("image/") or "svg" in kinds[path]:
             page = package.read(path)
-            blocks += blocks_of(page, [style for file, style in styles.items() if file in page], is_xml=True)[0]
+            blocks += blocks_of(page, [style for file, style in styles.items() if file in page], is_xml=True)[
+                0
+            ]
     document = document_of(blocks, name, unread)
     return replace(document, title=" ".join((book.findtext(".//{*}title") or "").split()) or document.title)

@@ -37,7 +37,9 @@ def _chart(root: Element) -> Iterator[Block]:
     for labels, columns in tables.items():
         categories = dict(labels)
         places = sorted({*categories, *(place for _, values in columns for place in values)})
-        rows = [[categories.get(at, str(at + 1)), *(values.get(at, "") for _, values in columns)] for at in places]
+        rows = [
+            [categories.get(at, str(at + 1)), *(values.get(at, "") for _, values in columns)] for at in places
+        ]
         yield Table.of_rows([["Category", *(name for name, _ in columns)], *rows], caption)
     if not tables:
         yield Paragraph(f"[{caption}, saved without its values]")

@@ -15,16 +15,22 @@ from rlm_store.sources.readers.inline import Run, Script, checkbox, joined
 from rlm_store.sources.readers.limits import MAX_COLUMNS, MAX_NESTING, OverLimit
 from rlm_store.sources.readers.writing import document_of
 
-_BLOCKS = frozenset(
-    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption "
-    "figure footer form header hgroup hr legend main nav p section summary td text th tr".split()
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|footer|"
+    "form|header|hgroup|hr|legend|main|nav|p|section|summary|text"
 )
-_NOT_SHOWN = frozenset("head script style template title desc datalist rp rt iframe noembed noframes".split())
+_NOT_SHOWN = re.compile("head|script|style|template|title|desc|datalist|rp|rt|iframe|noembed|noframes")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _SCRIPTS: dict[str | None, Script] = {"sup": "^", "super": "^", "sub": "_"}
 _NUMERALS = {
-    **{"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"},
-    **{"lower-roman": "i", "upper-roman": "I", "decimal-leading-zero": "01", "decimal": "1"},
+    "lower-alpha": "a",
+    "lower-latin": "a",
+    "upper-alpha": "A",
+    "upper-latin": "A",
+    "lower-roman": "i",
+    "upper-roman": "I",
+    "decimal-leading-zero": "01",
+    "decimal": "1",
 }
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 _SELF_CLOSED = re.compile(r"<(?!(?:br|hr|img|input|meta|link|col)\b)([\w:-]++)((?:\s[^<>]*+)?)(?<=/)>")
@@ -100,7 +106,7 @@ class _Flow:
 
     def _setting(self, node: LexborNode, outer: _Setting) -> _Setting | None:
         """None for what is not shown."""
-        if not node.is_element_node or (tag := node.tag) in _NOT_SHOWN:
+        if not node.is_element_node or _NOT_SHOWN.fullmatch(tag := node.tag or ""):
             return None
         if outer.depth > MAX_NESTING:
             raise OverLimit(f"is nested over {MAX_NESTING} deep")
@@ -116,17 +122,21 @@ class _Flow:
             outer.depth + 1,
             outer.is_struck or tag in ("s", "del", "strike") or "line-through" in lines,
             _SCRIPTS.get(tag) or _SCRIPTS.get(style.get("vertical-align"), outer.script),
-            outer.keeps_spaces or tag in ("pre", "textarea") or style.get("white-space", "").startswith("pre"),
+            outer.keeps_spaces
+            or tag in ("pre", "textarea")
+            or style.get("white-space", "").startswith("pre"),
         )
 
     def _element(self, node: LexborNode, setting: _Setting) -> None:
-        match tag := node.tag:
+        match tag := node.tag or "":
             case "br":
                 self._runs.append(Run("\n"))
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
                 self._add(Paragraph(flattened(self._inside(node, setting)), _HEADINGS[tag]))
             case "pre":
-                code = "\n".join(each.text for each in self._inside(node, setting) if isinstance(each, Paragraph))
+                code = "\n".join(
+                    each.text for each in self._inside(node, setting) if isinstance(each, Paragraph)
+                )
                 self._add(Paragraph(code and "```\n" + code.strip("\n") + "\n```"))
             case "ol" | "ul" | "menu":
                 self._add(*self._list(node, setting))
@@ -145,14 +155,16 @@ class _Flow:
             case "input" | "select":
                 self._text(_entry(node), setting)
             case _:
-                shown = self._sheet.style_of(node).get("display", "block" if tag in _BLOCKS else "inline")
+                shown = self._sheet.style_of(node).get(
+                    "display", "block" if _BLOCK.fullmatch(tag) else "inline"
+                )
                 is_block = not shown.startswith(("inline", "contents"))
                 if is_block:
                     self._add()
                 self._children(node, setting)
                 if is_block:
                     self._add()
-                elif tag in ("button", "label", "textarea") or tag in _BLOCKS:
+                elif tag in ("button", "label", "textarea") or _BLOCK.fullmatch(tag):
                     self._text(" ", setting)
 
     def _list(self, node: LexborNode, setting: _Setting) -> Iterator[Block]:
@@ -227,7 +239,9 @@ def _entry(field: LexborNode) -> str:
     """What a form's field holds."""
     attributes = field.attributes
     if field.tag == "select":
-        options = field.css("option[selected]") or ([] if "multiple" in attributes else field.css("option")[:1])
+        options = field.css("option[selected]") or (
+            [] if "multiple" in attributes else field.css("option")[:1]
+        )
         return f" [{', '.join(option.text().strip() for option in options)}] "
     kind = (attributes.get("type") or "").lower()
     if kind in ("checkbox", "radio"):

@@ -34,7 +34,8 @@ def checkbox(is_ticked: bool) -> str:
 
 def _with_scripts(runs: Iterable[Run]) -> str:
     groups = [
-        (script, "".join(run.text for run in group)) for script, group in groupby(runs, lambda run: run.script)
+        (script, "".join(run.text for run in group))
+        for script, group in groupby(runs, lambda run: run.script)
     ]
     parts = [text for _, text in groups]
     for at, (script, text) in enumerate(groups):

@@ -63,13 +63,17 @@ class Package:
         return {
             link.get("Id"): Link(
                 link.get("Type", "").rpartition("/")[2],
-                link.get("Target") if link.get("TargetMode") == "External" else beside(path, link.get("Target")),
+                link.get("Target")
+                if link.get("TargetMode") == "External"
+                else beside(path, link.get("Target")),
             )
             for link in self.xml(listing)
         }
 
     def linked(self, path: str, kind: str) -> list[str]:
-        return [link.target for link in self.links(path).values() if link.kind == kind and link.target in self]
+        return [
+            link.target for link in self.links(path).values() if link.kind == kind and link.target in self
+        ]
 
     def main_part(self) -> str:
         if not (parts := self.linked("", "officeDocument")):

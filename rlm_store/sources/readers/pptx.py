@@ -33,7 +33,8 @@ class _Reader:
 
     def deck(self) -> Iterator[Block]:
         main = self._path
-        for self._number, slide in enumerate(self._xml(main).iterfind("{*}sldIdLst/{*}sldId"), 1):
+        for slide in self._xml(main).iterfind("{*}sldIdLst/{*}sldId"):
+            self._number += 1
             self._path = self._links(main)[link_id(slide)].target
             yield PageStart(self._number)
             yield from self._slide(self._package.xml(self._path))
@@ -64,7 +65,9 @@ class _Reader:
                 yield Table(list(_cells(content)))
             elif tag_of(content) == "oleObj":
                 yield Paragraph(f"[Embedded object, not read: {content.get('progId', '')}]")
-                self.unread.append(f"an object on slide {self._number} was not read; save it as a file of its own")
+                self.unread.append(
+                    f"an object on slide {self._number} was not read; save it as a file of its own"
+                )
                 break
             else:
                 yield from graphic(content, self._package, self._links(self._path))
@@ -129,13 +132,17 @@ def _paragraphs(body: Element | None, list_styles: list[Element] | None = None) 
             kind, start = scheme = bullet.get("type", ""), int(bullet.get("startAt", 1))
             counts[depth] = scheme, before[1] + 1 if before and before[0] == scheme else start
             pattern = next((form for end, form in _PUNCTUATION.items() if kind.endswith(end)), "{}.")
-            marker = pattern.format(numeral(counts[depth][1], _NUMERALS.get(kind[:7], "1"), repeats_letters=True))
+            marker = pattern.format(
+                numeral(counts[depth][1], _NUMERALS.get(kind[:7], "1"), repeats_letters=True)
+            )
         yield Paragraph(f"{'  ' * depth}{marker} {text}", is_item=True)
 
 
 def _bullet(settings: list[Element | None]) -> Element | None:
     kinds = ("{*}buNone", "{*}buChar", "{*}buAutoNum", "{*}buBlip")
-    return next((bullet for each in settings if each is not None for bullet in each.iterchildren(*kinds)), None)
+    return next(
+        (bullet for each in settings if each is not None for bullet in each.iterchildren(*kinds)), None
+    )
 
 
 def _run(run: Element) -> Run:

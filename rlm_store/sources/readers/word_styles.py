@@ -6,7 +6,13 @@ from functools import cache
 from rlm_store.sources.readers.counting import numeral
 from rlm_store.sources.readers.package import Element, attribute, find, tag_of
 
-_NUMERALS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
+_NUMERALS = {
+    "lowerLetter": "a",
+    "upperLetter": "A",
+    "lowerRoman": "i",
+    "upperRoman": "I",
+    "decimalZero": "01",
+}
 _MAX_LEVEL = 8
 
 Properties = dict[str, Element]
@@ -126,7 +132,9 @@ class Numbering:
         own = self._lists[list_id]
         key = attribute(find(own, "abstractNumId"))
         if linked := attribute(find(self._definitions.get(key), "numStyleLink")):
-            sharing = (k for k, each in self._definitions.items() if attribute(find(each, "styleLink")) == linked)
+            sharing = (
+                k for k, each in self._definitions.items() if attribute(find(each, "styleLink")) == linked
+            )
             key = next(sharing, key)
         listed = [*self._definitions.get(key, own).iter("{*}lvl"), *own.iter("{*}lvl")]
         levels = {int(attribute(level, "ilvl", "0")): properties_of(level) for level in listed}

@@ -25,7 +25,9 @@ def document_of(blocks: Iterable[Block], name: str, unread: Iterable[str] = (), 
     for block in blocks:
         writer.add(block)
     if not writer.text:
-        raise Unreadable(f"{name} has no text; if it holds pictures of text, save it as a PDF", "with no text")
+        raise Unreadable(
+            f"{name} has no text; if it holds pictures of text, save it as a PDF", "with no text"
+        )
     headings = tuple(writer.headings)
     title = title_of(headings, " ".join(_clean(title).split()) or name.rpartition("/")[2])
     text = writer.text.decode() + "\n"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from statistics import median
 
 from rlm_store.sources.readers.blocks import Table, is_figure
@@ -31,7 +32,9 @@ def _with_signs_attached(line: Line) -> Line:
     """A bullet or a currency sign is no column."""
     spans: Line = []
     for span in line:
-        if spans and (spans[-1].text in tuple("$€£¥") or (spans == line[:1] and len(line) == 2 and is_marker(line[0]))):
+        if spans and (
+            spans[-1].text in tuple("$€£¥") or (spans == line[:1] and len(line) == 2 and is_marker(line[0]))
+        ):
             spans[-1] = Span(spans[-1].words + span.words)
         else:
             spans.append(span)
@@ -79,7 +82,10 @@ def _place(span: Span, columns: Columns) -> int:
 def _grid(lines: list[Line], columns: Columns) -> Grid:
     # A title that is set to the left over figures that are set to the right is still their title.
     for at in reversed(range(1, len(columns))):
-        filled = [{y for y, line in enumerate(lines) for span in line if _place(span, columns) == x} for x in (at - 1, at)]
+        filled = [
+            {y for y, line in enumerate(lines) for span in line if _place(span, columns) == x}
+            for x in (at - 1, at)
+        ]
         if filled[0] == {0} and 0 not in filled[1]:
             columns[at - 1 : at + 1] = [(columns[at - 1][0], columns[at][1])]
     rows: list[list[str]] = []
@@ -108,8 +114,10 @@ def _is_wrapped(row: list[str], above: list[str]) -> bool:
 
 
 def _passages(lines: list[Line]) -> Iterator[Passage]:
-    spans = [line[0] if len(line) == 1 else Span([word for span in line for word in span.words]) for line in lines]
-    drops = [below.baseline - above.baseline for above, below in zip(spans, spans[1:], strict=False)]
+    spans = [
+        line[0] if len(line) == 1 else Span([word for span in line for word in span.words]) for line in lines
+    ]
+    drops = [below.baseline - above.baseline for above, below in pairwise(spans)]
     usual = median(drops) if len(drops) > 2 else 0
     passage = None
     for span in spans:

@@ -60,7 +60,9 @@ def is_marker(span: Span) -> bool:
 def _widest_split(lines: list[Line], grids: list[Grid]) -> tuple[float, list[Line]] | None:
     starts = [span for line in lines for span in line]
     margin = min((span.left for span in starts), default=0)
-    edges = Counter(round(span.left - 0.4 * span.size) for span in starts if span.left > margin + 6 * span.size)
+    edges = Counter(
+        round(span.left - 0.4 * span.size) for span in starts if span.left > margin + 6 * span.size
+    )
     splits = [
         (gutter, run)
         for gutter, count in edges.most_common(_MOST_GUTTERS)
@@ -97,7 +99,9 @@ def _are_columns(run: list[Line], gutter: float) -> bool:
     if not (left and right) or right[0][0].baseline > left[-1][0].baseline + left[-1][0].size:
         return False
     prose = [sum(map(_is_prose, side)) for side in (left, right)]
-    are_prose = [count >= 2 and count * 2 >= len(side) for count, side in zip(prose, (left, right), strict=True)]
+    are_prose = [
+        count >= 2 and count * 2 >= len(side) for count, side in zip(prose, (left, right), strict=True)
+    ]
     # A table is drawn row by row, and columns one after the other.
     drawn = sorted((span.words[0].order, span.left < gutter) for line in run for span in line)
     switches = sum(one[1] != other[1] for one, other in pairwise(drawn))

@@ -89,7 +89,9 @@ class _Lattice:
         owners = self._owners(ys)
         contents: dict[tuple[int, int], list[Word]] = defaultdict(list)
         for word in words:
-            contents[owners[bisect_left(ys, word.middle) - 1, bisect_left(xs, _anchor(word)) - 1]].append(word)
+            contents[owners[bisect_left(ys, word.middle) - 1, bisect_left(xs, _anchor(word)) - 1]].append(
+                word
+            )
         ends = {owner: place for place, owner in owners.items()}
         rows, columns = (sorted(set(places)) for places in zip(*contents, strict=True))
         if len(columns) < 2 or len(contents) * 5 < len(rows) * len(columns):
@@ -133,10 +135,15 @@ class _Lattice:
                 continue
             filled = [{bisect_left(self._xs, _anchor(word)) for word in line} for line in lines]
             figures = [
-                {bisect_left(self._xs, _anchor(word)) for word in line if not is_figure(word.text)} for line in lines
+                {bisect_left(self._xs, _anchor(word)) for word in line if not is_figure(word.text)}
+                for line in lines
             ]
             numeric = set.union(*filled) - set.union(*figures)
-            starts = [line for line, columns in zip(lines, filled, strict=True) if columns & numeric and columns - numeric]
+            starts = [
+                line
+                for line, columns in zip(lines, filled, strict=True)
+                if columns & numeric and columns - numeric
+            ]
             if len(starts) > 1 and any(min(columns) == 1 for columns in filled[1:]):
                 yield from (min(word.baseline - 0.8 * word.size for word in line) for line in starts[1:])
 

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable
 _BROKEN = re.compile(r"(?<![\w-])([\w-]*[^\W_])([-\u2010\xad])$")
 _REST = re.compile(r"(\w+)\S*")
 # In "pre- and post-war" the hyphen joins nothing.
-_CONJUNCTIONS = frozenset("and or to und oder et ou".split())
-_COMPOUND_STARTS = frozenset("self well non third long short full half high low cross one two three".split())
+_CONJUNCTIONS = frozenset(["and", "or", "to", "und", "oder", "et", "ou"])
+_COMPOUND_START = re.compile(r"self|well|non|third|long|short|full|half|high|low|cross|one|two|three")
 
 
 def vocabulary_of(lines: Iterable[str]) -> set[str]:
@@ -42,4 +42,4 @@ def _is_compound(start: str, rest: str, vocabulary: Container[str]) -> bool:
         return True
     start, rest = start.lower(), rest.lower()
     are_words = min(len(start), len(rest)) > 3 and start in vocabulary and rest in vocabulary
-    return are_words or f"{start}-{rest}" in vocabulary or (start in _COMPOUND_STARTS and len(rest) > 3)
+    return are_words or f"{start}-{rest}" in vocabulary or bool(_COMPOUND_START.fullmatch(start) and rest[3:])

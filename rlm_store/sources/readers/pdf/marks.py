@@ -133,7 +133,9 @@ def _add_annotation(marks: Marks, annotation: Any, form: Any, frame: Frame) -> N
             xs, ys = (corners.x1, corners.x2, corners.x3), (corners.y1, corners.y2, corners.y3)
             left, top, right, bottom = frame.box(min(xs), min(ys), max(xs), max(ys))
             marks.rules.append(Box(left, (top + bottom) / 2, right, (top + bottom) / 2))
-    if kind not in _NOT_COMMENTS and (text := _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")):
+    if kind not in _NOT_COMMENTS and (
+        text := _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+    ):
         marks.comments.append(f"[Comment: {' '.join(text.split())}]")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rlm_store.sources.readers.pdf.geometry import Box, Word
 
-_LONGEST_SIDE = 2000
+_LONGEST_SIDE = 1600
 
 
 def recognised(page: Any) -> tuple[list[Word], Box]:

@@ -73,6 +73,7 @@ class _Reader:
                 words = self._scanned(source, page, [] if is_garbled else words)
                 marks.rules.clear()
         self.has_text |= bool(words or marks.entries)
+        page.sizes.update([round(word.size) for word in words])
         strike(words, marks.rules)
         grids, words = ruled_tables(words + marks.entries, marks.rules)
         if turned := [word.text for word in words if word.is_turned]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rlm_store.sources.readers.blocks import Block, PageStart, Paragraph, Picture, Table, is_figure
 from rlm_store.sources.readers.pdf.geometry import Box, Grid, Passage
@@ -23,6 +23,8 @@ class Page:
     asides: list[str]
     """Comments, and text that runs in another direction."""
     pictures: int = 0
+    sizes: Counter[int] = field(default_factory=Counter)
+    """How many words there are in each size of type."""
 
     def is_in_margin(self, top: float, bottom: float) -> bool:
         margin = MARGIN * (self.box.bottom - self.box.top)
@@ -34,7 +36,7 @@ def stitched(pages: list[Page]) -> Iterator[Block]:
     vocabulary = vocabulary_of(line for passage in passages for line in passage.lines)
     bodies = _bodies(pages)
     _mend([part for body in bodies for part in body], vocabulary)
-    levels = _heading_levels(passages)
+    levels = _heading_levels(pages, passages)
     blocks: list[Block] = []
     table: Table | None = None
     for at, (page, body) in enumerate(zip(pages, bodies, strict=True)):
@@ -90,7 +92,11 @@ def _bodies(pages: list[Page]) -> list[list[Part]]:
 
     counts = Counter(key for page in pages for key in set().union(*(keys(page, part) for part in page.parts)))
     return [
-        [part for part in page.parts if not any(counts[k] > 1 or _PAGE_NUMBER.fullmatch(k) for k in keys(page, part))]
+        [
+            part
+            for part in page.parts
+            if not any(counts[k] > 1 or _PAGE_NUMBER.fullmatch(k) for k in keys(page, part))
+        ]
         for page in pages
     ]
 
@@ -136,20 +142,27 @@ def _extend(table: Table, grid: Grid, page: int) -> None:
     height = table.cells[-1].row + table.cells[-1].row_span
     table.page_starts[height] = page
     table.cells += [
-        cell._replace(row=cell.row - repeated + height, header=False) for cell in grid.cells if cell.row >= repeated
+        cell._replace(row=cell.row - repeated + height, header=False)
+        for cell in grid.cells
+        if cell.row >= repeated
     ]
 
 
-def _heading_levels(passages: list[Passage]) -> dict[int, int]:
-    amounts: Counter[int] = Counter()
-    for passage in passages:
-        amounts[round(passage.size)] += sum(map(len, passage.lines))
+def _heading_levels(pages: list[Page], passages: list[Passage]) -> dict[int, int]:
+    amounts = sum((page.sizes for page in pages), Counter[int]())
     usual = amounts.most_common(1)[0][0] if amounts else 0
-    larger = sorted((size for size in amounts if size > 1.15 * usual), reverse=True)
+    larger = sorted(
+        {round(passage.size) for passage in passages if passage.size > 1.15 * usual}, reverse=True
+    )
     return {size: level for level, size in enumerate(larger, 1)}
 
 
 def _paragraph(passage: Passage, levels: dict[int, int]) -> Paragraph:
     text = "\n".join(filter(None, passage.lines))
-    is_title = len(passage.lines) <= 3 and len(text) < 200 and any(map(str.isalpha, text))
+    is_title = (
+        len(passage.lines) <= 3
+        and not text.endswith((".", ","))
+        and len(text) < 200
+        and any(map(str.isalpha, text))
+    )
     return Paragraph(text, levels.get(round(passage.size), 0) if is_title else 0)

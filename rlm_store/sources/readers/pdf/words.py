@@ -14,7 +14,13 @@ from rlm_store.sources.readers.pdf.geometry import Frame, Word
 _FRAMES = (Frame(1, 0), Frame(0, 1), Frame(-1, 0), Frame(0, -1))
 _LINE_END_HYPHEN = 2
 # TeX draws an accent and then the letter under it.
-_ACCENTS = dict(zip("´`¨ˆ˜ˇ˚˘˙˝¸¯", "\u0301\u0300\u0308\u0302\u0303\u030c\u030a\u0306\u0307\u030b\u0327\u0304", strict=True))
+_ACCENTS = dict(
+    zip(
+        "´`¨ˆ˜ˇ˚˘˙˝¸¯",
+        "\u0301\u0300\u0308\u0302\u0303\u030c\u030a\u0306\u0307\u030b\u0327\u0304",
+        strict=True,
+    )
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -47,7 +53,9 @@ def words_of(text_page: Any, frame: Frame) -> list[Word]:
         if is_upright:
             left, top, right, bottom = rectangle.left, rectangle.top, rectangle.right, rectangle.bottom
         else:
-            left, top, right, bottom = frame.box(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
+            left, top, right, bottom = frame.box(
+                rectangle.left, rectangle.bottom, rectangle.right, rectangle.top
+            )
         if top != last_top or bottom != last_bottom:
             last_top, last_bottom = top, bottom
             baseline, size, is_turned = _setting(text_page, index, frame)
@@ -63,14 +71,18 @@ def words_of(text_page: Any, frame: Frame) -> list[Word]:
             if left < word.left:
                 word.left = left
         else:
-            words.append(word := Word(char, left, right, baseline, size, len(words), follows_space, False, is_turned))
+            words.append(
+                word := Word(char, left, right, baseline, size, len(words), follows_space, False, is_turned)
+            )
             follows_space = False
         last_left = left
     for word in words:
         if not word.text.isascii() and _SURROGATE.search(word.text):
             word.text = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     # Some programs make bold type by drawing each word twice.
-    return list({(w.text, round(w.left / w.size * 4), round(w.baseline / w.size * 2)): w for w in words}.values())
+    return list(
+        {(w.text, round(w.left / w.size * 4), round(w.baseline / w.size * 2)): w for w in words}.values()
+    )
 
 
 def _differs(word: Word, baseline: float, size: float) -> bool:
