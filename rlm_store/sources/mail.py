@@ -132,6 +132,8 @@ class _Reader:
             result = self._text_of(entry) if isinstance(entry, Source) else entry
             if isinstance(result, str):
                 yield f"[Attachment: {label}]\n\n{result}" if is_attachment else result
+            elif result.reason == "with no text" and not is_attachment:
+                continue  # the body is only a picture
             elif isinstance(result, Skipped):
                 source.skipped += (result,)
                 yield f"[Attachment: {label}, left out: {result.reason}]"
