@@ -13,6 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rlm_cli.terminal import note, say
+from rlm_common.option_names import name_flags
 
 COMMANDS = (
     "query",
@@ -130,6 +131,7 @@ def main() -> NoReturn:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is signal.SIG_DFL:
             signal.signal(ending, _interrupt)
+    name_flags()
     status = _run(sys.argv[1:])
     with contextlib.suppress(OSError):
         sys.stdout.flush()

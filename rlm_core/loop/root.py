@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from rlm_common.option_names import with_option_names
 from rlm_common.wording import plural
 from rlm_core.calls.run_state import RunState
 from rlm_core.errors import ScriptError, status_of, stop_reason
@@ -59,13 +60,14 @@ async def run_root(state: RunState, workspace: Workspace, task: Task) -> tuple[R
     await state.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
 
     failure = failure or agent.coverage.shortfall()
+    caveats = [*agent.coverage.caveats(), *_masking_caveats(state), *state.caveats()]
     ended = Ended(
         answer=agent.answer.text,
         status=status_of(failure),
         stop_reason=stop_reason(failure) if failure else "final_answer",
         error=str(failure) if isinstance(failure, Exception) else None,
         citations=agent.citations,
-        caveats=[*agent.coverage.caveats(), *_masking_caveats(state), *state.caveats()],
+        caveats=[replace(caveat, message=with_option_names(caveat.message)) for caveat in caveats],
         needed_limits=state.needed_limits,
         usage=replace(state.trace.usage, seconds=state.clock()),
         bytes_read=workspace.context.bytes_read - read_before,

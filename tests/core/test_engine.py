@@ -23,7 +23,7 @@ from rlm_core import (
 )
 from rlm_core.trace import Call, Ended, Started
 from rlm_providers import Price, ScriptedProvider
-from tests.support import COUNT_ERRORS, LOG, ask, model
+from tests.support import COUNT_ERRORS, LOG, ask, model, rlm
 
 
 def test_a_mapping_names_texts_and_never_reads_the_disk(tmp_path, monkeypatch):
@@ -140,9 +140,9 @@ async def by_question(request):
 
 def test_concurrent_runs_have_their_own_budget_progress_events_and_end():
     async def serve():
-        rlm = Rlm(ScriptedProvider(by_question))
-        hung, counting = rlm.start("hang", LOG), rlm.start("count", LOG * 2)
-        poor = rlm.start("count", LOG, limits=Limits(max_tokens=100))
+        engine = Rlm(ScriptedProvider(by_question))
+        hung, counting = engine.start("hang", LOG), engine.start("count", LOG * 2)
+        poor = engine.start("count", LOG, limits=Limits(max_tokens=100))
         events = [event async for event in counting]
         assert (type(events[0]), type(events[-1])) == (Started, Ended)
         assert [event.question for event in events if isinstance(event, Call)] == ["count"]
@@ -163,11 +163,20 @@ def test_concurrent_runs_have_their_own_budget_progress_events_and_end():
 
 
 def test_a_run_can_be_followed_and_cancelled_with_no_event_loop():
-    rlm = Rlm(ScriptedProvider(by_question))
-    hung, counting = rlm.start("hang", LOG), rlm.start("count", LOG)
+    engine = Rlm(ScriptedProvider(by_question))
+    hung, counting = engine.start("hang", LOG), engine.start("count", LOG)
     assert list(counting)[-1].answer == counting.result().answer == "10"
     counting.cancel()
     hung.cancel()
     with pytest.raises(Cancelled):
         hung.result()
     assert counting.result().answer == "10"
+
+
+def test_the_library_names_arguments_and_the_command_names_flags():
+    with pytest.raises(InputError) as raised:
+        ask(model(COUNT_ERRORS), limits={"max_cost": 1})
+    assert "`max_cost` cannot be kept" in str(raised.value)
+    assert "--" not in str(raised.value)
+    done = rlm("query", "?", "--context", "x", "--llm-cmd", "true", "--max-cost", 1)
+    assert "--max-cost cannot be kept" in done.stderr
