@@ -15,7 +15,7 @@ from rlm_cli.options import EMBEDDER, INPUT, LIMITS, MODEL, STORE
 from rlm_cli.settings import Settings
 from rlm_core import InputError, Limits, NoModel, Rlm
 from rlm_core.loop.task import Export
-from rlm_core.workspace import FOR_A_STORE, FOR_FILES, ContextLike, InputOptions
+from rlm_core.workspace import ContextLike, InputOptions, applicable
 from rlm_providers import (
     ModelNotConfigured,
     Price,
@@ -101,19 +101,20 @@ def input_options(
     doc_id: str | None = None,
     filter: str | None = None,
     documents: Sequence[str] | None = None,
+    *,
+    for_many: bool = False,
 ) -> InputOptions:
+    """With `for_many`, the options serve later contexts too, and the caller picks the `applicable` ones."""
     given = settings.given(INPUT, STORE, EMBEDDER)
     # A context that meets a store is ingested, and a settings file's store should not fill up unasked.
     if context is not None and not ("store" in settings.flags or doc_id or filter or documents):
         given.pop("store", None)
+    given |= {"cache": settings.uses_cache, "doc_id": doc_id, "filter": filter, "documents": documents or ()}
     # A settings file speaks for every run, so what does not apply to this one is no mistake, as a flag is.
-    idle = [
-        *([] if "store" in given else FOR_A_STORE),
-        *(FOR_FILES if context is None or isinstance(context, str) else []),
-    ]
-    given = {name: value for name, value in given.items() if name in settings.flags or name not in idle}
-    given["cache"] = settings.uses_cache
-    return cast(InputOptions, given | {"doc_id": doc_id, "filter": filter, "documents": documents or ()})
+    kept = (
+        given.keys() if for_many else applicable(context, cast(InputOptions, given)).keys() | settings.flags
+    )
+    return cast(InputOptions, {name: value for name, value in given.items() if name in kept})
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from rlm_common.errors import InputError, RlmError
-from rlm_common.masking import Masker
 from rlm_core.calls.orders import Model
 from rlm_core.calls.run_state import RunOptions, RunState
 from rlm_core.errors import out_of_time, status_of, stop_reason
@@ -21,7 +20,7 @@ from rlm_core.loop.root import first_event, run_root
 from rlm_core.loop.schema import Schema
 from rlm_core.loop.script_run import CONSTANTS
 from rlm_core.loop.task import Export, Task
-from rlm_core.private_keys import private_keys_in
+from rlm_core.private_keys import masker_for
 from rlm_core.results import Cell, Result
 from rlm_core.running import Observer, Progress, Run
 from rlm_core.threads import in_thread, run_blocking
@@ -205,7 +204,7 @@ class Rlm:
             path = resumed.path if resumed else self._trace_path(started.run_id)
             writer = stack.enter_context(closing(TraceWriter(path, resuming=bool(resumed)))) if path else None
             listeners = [*observer.listeners, *([self.on_event] if self.on_event else [])]
-            masker = Masker(started.run_id, lambda: workspace.derived(private_keys_in))
+            masker = masker_for(workspace, started.run_id)
             run_options = RunOptions(
                 self.cache, self.confirm, None if workspace.reading.allow_secrets else masker
             )

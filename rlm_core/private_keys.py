@@ -2,11 +2,13 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from itertools import chain
 
-from rlm_common.masking import PRIVATE_KEY_HEADER
+from rlm_common.masking import PRIVATE_KEY_HEADER, Masker
 from rlm_core.context import Room
 from rlm_core.workspace import Workspace
+from rlm_store.sources import Document
 
 _MOST_SECONDS = 3600
 _MOST_KEYS = 10_000
@@ -15,7 +17,15 @@ _LONGEST_KEY_BYTES = 16_000
 _BODY = re.compile(rf"{PRIVATE_KEY_HEADER}(.*?)(?=-----(?:END|BEGIN)|\Z)", re.DOTALL)
 
 
-def private_keys_in(workspace: Workspace) -> str:
+def masker_for(workspace: Workspace, salt: str) -> Masker:
+    return Masker(salt, lambda: workspace.derived(_private_keys_in))
+
+
+def private_keys_of(documents: Iterable[tuple[str, Document]]) -> str:
+    return "\n".join(body for _, document in documents for body in _BODY.findall(document.text))
+
+
+def _private_keys_in(workspace: Workspace) -> str:
     """The text of each key, between its header and its footer."""
     context, keys = workspace.context, []
     headers = context.search(PRIVATE_KEY_HEADER, seconds=_MOST_SECONDS).find(_MOST_KEYS, Room(sys.maxsize))

@@ -24,10 +24,11 @@ _Inputs = str | list[str | Path] | dict[str, str] | None
 
 # A longer text is not copied into a trace.
 _SMALL_TEXT = 256 * 1024
-FOR_FILES = ("encoding", "include", "exclude")
-FOR_A_STORE = ("doc_id", "filter", "documents", "embed_model", "embed_base_url")
+_FOR_FILES = ("encoding", "include", "exclude")
+_FOR_AN_EMBEDDER = ("embed_model", "embed_base_url")
+_FOR_A_STORE = ("doc_id", "filter", "documents", *_FOR_AN_EMBEDDER)
 # What a trace keeps of the inputs. A store remembers its embedder, so a trace never names a server.
-RECIPE = ("context", *FOR_FILES, "allow_secrets", "store", "doc_id", "filter", "documents", "embed")
+RECIPE = ("context", *_FOR_FILES, "allow_secrets", "store", "doc_id", "filter", "documents", "embed")
 
 
 class InputOptions(TypedDict, total=False):
@@ -45,6 +46,19 @@ class InputOptions(TypedDict, total=False):
     embed: bool
     embed_model: str | None
     embed_base_url: str | None
+
+
+def applicable(context: ContextLike, options: InputOptions) -> InputOptions:
+    """Of options that serve many contexts, those that have an effect on this one."""
+    has_files = not (context is None or isinstance(context, str | Mapping))
+    idle = [*([] if has_files else _FOR_FILES), *([] if options.get("store") else _FOR_AN_EMBEDDER)]
+    return cast(InputOptions, {name: value for name, value in options.items() if name not in idle})
+
+
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(
+        **{each.name: options[each.name] for each in fields(ReadOptions) if each.name in options}
+    )
 
 
 def check_option_names(options: Mapping[str, object]) -> None:
@@ -82,10 +96,7 @@ class Workspace:
         """With `as_of`, a past run's fingerprints, a file that has since grown is cut to its length then."""
         inputs = _as_inputs(context)
         _check_options(inputs, options)
-        given: Mapping[str, Any] = options
-        reading = ReadOptions(
-            **{each.name: given[each.name] for each in fields(ReadOptions) if each.name in given}
-        )
+        reading = read_options(options)
         with ExitStack() as owned:
             store = options.get("store")
             if store is None:
@@ -213,9 +224,9 @@ def _check_options(inputs: _Inputs, options: Mapping[str, Any]) -> None:
     check_option_names(options)
     for name in filter(options.get, options):
         flag = "--document" if name == "documents" else f"--{name.replace('_', '-')}"
-        if name in FOR_A_STORE and options.get("store") is None:
+        if name in _FOR_A_STORE and options.get("store") is None:
             raise InputError(f"{flag} needs a store: add --store")
-        if name in FOR_FILES and not isinstance(inputs, list):
+        if name in _FOR_FILES and not isinstance(inputs, list):
             raise InputError(f"{flag} applies to files and folders, and this context has none")
     if isinstance(inputs, dict) and options.get("doc_id"):
         raise InputError("the names of a mapping are its documents' ids; leave out --doc-id")

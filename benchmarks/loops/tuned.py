@@ -212,7 +212,7 @@ def vowels(words):
     n = 0
     for w in words:
         for c in w:
-            if c == "a" or c == "e" or c == "o":  # noqa: PLR1714, SIM109
+            if c == "a" or c == "e" or c == "o":
                 n += 1
     return n
 

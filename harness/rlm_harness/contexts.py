@@ -7,7 +7,7 @@ from typing import Any
 from rlm_core import InputError, Workspace
 from rlm_core.digest import digest
 from rlm_core.threads import in_thread
-from rlm_core.workspace import ContextLike, InputOptions
+from rlm_core.workspace import ContextLike, InputOptions, applicable
 from rlm_harness.cases import Case, CaseContext
 
 # An open context holds file descriptors, so any further one is opened again for each attempt.
@@ -58,9 +58,9 @@ class Contexts:
         if case.context is None:
             if self._shared is None and not self._options.get("store"):
                 raise InputError(f"case {case.id!r} has no context; give --context-file PATH")
-            return Workspace.open(self._shared, **self._options)
+            return Workspace.open(self._shared, **applicable(self._shared, self._options))
         reading: Any = {name: value for name, value in self._options.items() if name in _READING}
         try:
-            return Workspace.open(case.context, **reading)
+            return Workspace.open(case.context, **applicable(case.context, reading))
         except InputError as error:
             raise InputError(f"case {case.id!r}: `context_file`: {error}") from error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rlm_common.wording import clip
 from rlm_store import InputError
-from rlm_store.sources.databases import is_database
+from rlm_store.sources.databases import is_store
 from rlm_store.sources.secrets import is_secret
 
 _LONGEST_PATH = 4096
@@ -29,14 +29,19 @@ class Confinement:
         self.folders = list(dict.fromkeys(folder.resolve() for folder in given))
         self._spellings = {*given, *self.folders}
 
-    def text(self, name: str) -> Path:
+    def text(self, name: str, allow_secrets: bool) -> Path:
         """The real path of a file or folder that may be read as text."""
         path = self._find(name)
-        if any(map(_belongs_to_database, (path, *path.parents))):
-            raise InputError(f"{name} is a database or part of one; name an rlm store's file as `store`")
-        if path.is_file() and is_secret(path):
+        if any(map(_belongs_to_store, (path, *path.parents))):
+            raise InputError(f"{name} is a store or part of one; name a store's file as `store`")
+        if not allow_secrets and path.is_file() and is_secret(path):
             raise InputError(f"{name} looks like a file of credentials, and those are never served")
         return path
+
+    def has(self, name: str) -> bool:
+        return any(
+            (base / name).exists() and self._inside(base / name) for base in (self._cwd, *self.folders)
+        )
 
     def store(self, name: str) -> Path:
         """The real path of a store that may be searched."""
@@ -107,6 +112,6 @@ def _steps(folder: Path, path: Path) -> Iterator[Path]:
         yield folder
 
 
-def _belongs_to_database(path: Path) -> bool:
+def _belongs_to_store(path: Path) -> bool:
     """Read as text, a store's files would show the documents that its filter hides."""
-    return any(map(is_database, {str(path).removesuffix(ending) for ending in ("", *_BESIDE_A_DATABASE)}))
+    return any(map(is_store, {str(path).removesuffix(ending) for ending in ("", *_BESIDE_A_DATABASE)}))

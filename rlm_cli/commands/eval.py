@@ -93,7 +93,7 @@ def evaluate(
             cases,
             replace(rlm, on_event=watcher.on_event),
             context=context,
-            inputs={} if is_bundled else input_options(settings, context, doc_id, filter),
+            inputs={} if is_bundled else input_options(settings, context, doc_id, filter, for_many=True),
             scripted=scripted,
             arms=ARMS if arms == "all" else arms.lower().replace(",", " ").split(),
             repeat=repeat,

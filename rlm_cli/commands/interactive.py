@@ -27,7 +27,7 @@ def interactive(
 ) -> None:
     """Ask question after question; follow-ups know the earlier answers. It also reads them from a pipe."""
     given = named_context(context_files, context_text)
-    inputs = Inputs(given, input_options(settings, given, doc_id, filter, documents))
+    inputs = Inputs(given, input_options(settings, given, doc_id, filter, documents, for_many=True))
     conversation = Conversation(settings, inputs, on_terminal=sys.stdin.isatty())
     try:
         if sys.stdin.isatty():

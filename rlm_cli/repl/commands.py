@@ -3,6 +3,7 @@
 import glob
 import os
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,20 +11,24 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+from rlm_cli.commands.sql import run_query
+from rlm_cli.main import PARTIAL
 from rlm_cli.repl.conversation import Conversation
 from rlm_cli.repl.entries import split_command
 from rlm_cli.repl.inputs import Given, Inputs
-from rlm_cli.terminal import note
+from rlm_cli.terminal import note, say
+from rlm_cli.views.rows import as_table, say_csv
 from rlm_cli.views.stats import totals_lines
 from rlm_cli.wiring import read_text
 from rlm_common.wording import clip
-from rlm_core import InputError
+from rlm_core import InputError, Limits
 from rlm_core.trace.summary import Totals
+from rlm_providers import SERVICES
 
 # Gives an exit status, or None for success.
 Action = Callable[[Conversation, str], int | None]
 
-PROVIDERS = ("openai", "anthropic", "ollama")
+PROVIDERS = tuple(SERVICES)
 MODEL_FLAGS = (
     "--provider",
     "--model",
@@ -33,6 +38,8 @@ MODEL_FLAGS = (
     "--replay",
     "--price",
     "--sub-price",
+    "--effort",
+    "--sub-effort",
 )
 _ALIASES = {"exit": "quit", "q": "quit", "?": "help", "": "help", "clear": "new"}
 _KEYS = """
@@ -167,6 +174,23 @@ def _run(conversation: Conversation, argument: str) -> int:
     path = _path(_required("run", argument))
     names_file = os.path.isfile(path) or (path.endswith(".rhai") and len(argument.split()) == 1)
     return conversation.run_script(read_text(path) if names_file else argument)
+
+
+@_command("/sql QUERY", "Query the tables and logs. It needs no model.")
+def _sql(conversation: Conversation, argument: str) -> int:
+    query, seconds = (
+        _required("sql", argument),
+        Limits(**conversation.settings.given("code_timeout")).code_timeout,
+    )
+    workspace = conversation.current_workspace()
+    rows = run_query(workspace, query, seconds)
+    for remark in rows.notes:
+        note(f"rlm: {remark.message}")
+    if sys.stdout.isatty():
+        say(as_table(rows))
+    else:
+        say_csv(rows)
+    return PARTIAL if workspace.found.unread or any(remark.loses_rows for remark in rows.notes) else 0
 
 
 @_command("/model [PROVIDER] [NAME]", "Show or change the model. It takes options too, such as --base-url.")

@@ -11,7 +11,7 @@ from rlm_cli.repl.inputs import Inputs
 from rlm_cli.settings import Settings
 from rlm_cli.terminal import note
 from rlm_cli.wiring import build_rlm
-from rlm_core import InputError, NoModel, Result, RlmError, Usage
+from rlm_core import InputError, NoModel, Result, RlmError, Usage, Workspace
 from rlm_core.trace import CellRan, Event, Started
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.summary import State
@@ -74,9 +74,13 @@ class Conversation:
         below = f", with {rlm.sub_provider.model} below the root" if rlm.sub_provider else ""
         return rlm.provider.model + server + below
 
-    def _run(self, run: Callable[..., Result], text: str, *, verbose: bool) -> tuple[Result, RlmError | None]:
+    def current_workspace(self) -> Workspace:
         if self.inputs.refresh():
             note(f"The context has changed, and was read again: {self.inputs.describe()}")
+        return self.inputs.workspace
+
+    def _run(self, run: Callable[..., Result], text: str, *, verbose: bool) -> tuple[Result, RlmError | None]:
+        workspace = self.current_workspace()
         events: list[Event] = []
 
         def keep(event: Event) -> Event:
@@ -84,7 +88,7 @@ class Conversation:
             return _without_repeats(event)
 
         try:
-            work = partial(run, text, self.inputs.workspace, after=self._previous)
+            work = partial(run, text, workspace, after=self._previous)
             return watch(self._rlm, work, verbose=verbose, through=keep)
         finally:
             # From the events, so that a cancelled run counts too, with or without a history.
@@ -100,9 +104,7 @@ class Conversation:
 
 
 def _without_repeats(event: Event) -> Event:
-    """The notice was shown when the inputs were loaded, and the root's answer is about to be."""
-    if isinstance(event, Started):
-        return replace(event, notice="")
+    """The root's answer is about to be shown."""
     if isinstance(event, CellRan) and not event.depth and not event.refusal:
         return replace(event, cell=replace(event.cell, answer=None))
     return event

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from rlm_common.wording import byte_size, plural
 from rlm_core import InputError, Workspace
-from rlm_core.workspace import InputOptions
-from rlm_store import ReadOptions
+from rlm_core.workspace import InputOptions, applicable, read_options
 from rlm_store.sources.stamps import Stamp, stamps_of
 
 # A text, or paths and URLs.
@@ -55,7 +54,7 @@ class Inputs:
     def _open(self) -> None:
         # Files are stamped first, so that an edit during the reading is noticed next time.
         files = self._file_stamps()
-        self.workspace = Workspace.open(self.given, **self.options)
+        self.workspace = Workspace.open(self.given, **applicable(self.given, self.options))
         self._stamps = files, self._store_stamp()
 
     def _check_can_be_read_again(self) -> None:
@@ -64,8 +63,7 @@ class Inputs:
                 raise InputError(f"the context must be read again, and {path} is a pipe; /load it afresh")
 
     def _file_stamps(self) -> list[Stamp]:
-        reading = ReadOptions(include=self.options.get("include"), exclude=self.options.get("exclude"))
-        return list(stamps_of(self._paths, reading))
+        return list(stamps_of(self._paths, read_options(self.options)))
 
     def _store_stamp(self) -> object:
         return self.workspace.store and self.workspace.store.documents()

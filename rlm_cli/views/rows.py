@@ -7,8 +7,7 @@ import shutil
 from itertools import chain, islice
 from typing import Any
 
-from rlm_cli.table_files import csv_cell
-from rlm_cli.table_files import as_json
+from rlm_cli.table_files import as_json, csv_cell
 from rlm_cli.terminal import printable, say
 from rlm_common.wording import plural
 from rlm_core.tables.results import Rows

@@ -241,3 +241,12 @@ def test_no_history_keeps_nothing_and_only_termination_ends_it(log):
         terminal.process.terminate()
         assert terminal.process.wait(30) == 130
     assert list(History().home.iterdir()) == []
+
+
+def test_sql_needs_no_model_and_file_options_wait_for_a_file(tmp_path):
+    (tmp_path / "sales.csv").write_text("city,n\nOslo,2\nLima,3\n", encoding="utf-8")
+    (tmp_path / "old.csv").write_text("a,b\n1,2\n", encoding="utf-8")
+    entries = f"/load {tmp_path}\n/sql SELECT sum(n) AS total FROM sales\n/sql FROM old\n"
+    done = rlm("interactive", "--context", "x", "--exclude", "old.csv", stdin=entries)
+    assert done.stdout == "total\n5\n"
+    assert "old" in done.stderr.partition("rlm: ")[2]

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -20,7 +21,8 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from rlm_cli.agents import open_files
 from rlm_core import run_script
-from rlm_core.host import CONTEXT, SEARCH, STORE
+from rlm_core.host import CONTEXT, JUDGE, SEARCH, STORE, TABLES
+from rlm_core.lang import Shown
 from rlm_store import ReadOptions, Store
 from tests.model_server import ModelServer
 from tests.support import COUNT_ERRORS, LOG, RLM, ROOT, model, rlm, served
@@ -116,17 +118,58 @@ def test_the_tools_teach_the_built_ins_within_what_clients_show(agent):
     assert list(tools) == ["size_up", "run_script", "search", "query"]
     assert all(len(tool.description) < 2000 for tool in tools.values())
     taught = tools["run_script"].model_dump_json()
-    assert all(f"{builtin.name}(" in taught for builtin in (*CONTEXT, *SEARCH, *STORE))
+    assert all(
+        f"{builtin.name}(" in taught
+        for builtin in (*CONTEXT, *SEARCH, *STORE, *TABLES, *JUDGE)
+        if builtin.shown is not Shown.HIDDEN
+    )
     examples = tools["run_script"].description.partition("Examples:")[2].partition("\n\n")[0]
     assert agent.run(examples, "app.log").startswith("10\n")
 
 
 def test_size_up(agent):
     sized = agent.ok("size_up", paths="app.log")
-    assert sized.startswith(f"app.log: {len(LOG)} bytes, 1000 lines")
+    assert sized.startswith(f"app.log: {len(LOG)} bytes, 1,000 lines")
     assert len(sized) < 2500
     assert "import os" in agent.ok("size_up", paths=["src"], include=["*.py"])
     assert "left out" in agent.ok("size_up")
+
+
+def test_remembered_values_last_between_calls_up_to_a_limit(agent):
+    agent.run('remember("n", ctx_count("ERROR"));', "app.log")
+    assert agent.run('recall("n") + 1', "src/a.py") == "11"
+    assert "['n', 'big'] had to go" in agent.run(
+        'let s = ""; s.pad(21_000_000, "x"); remember("big", s);', "app.log"
+    )
+
+
+def test_a_folder_with_no_store_is_searched_queried_masked_and_accounted_for(tmp_path):
+    token = "ghp_" + "a1B2" * 9
+    write(
+        tmp_path,
+        {
+            "notes.md": f"Green tea is steeped briefly.\nIts token is {token} today.\n",
+            "t.csv": "a,n\nx,2\ny,3",
+        },
+    )
+    write(tmp_path, {"credentials.json": SECRET, "broken/scan.pdf": "%PDF-1.4 broken", "broken/a.txt": "a"})
+    with sqlite3.connect(tmp_path / "app.db") as database:
+        database.executescript("CREATE TABLE users (id); INSERT INTO users VALUES (7)")
+    with connect(tmp_path) as agent:
+        found = json.loads(agent.ok("search", query="tea"))
+        assert (found["hits"][0]["doc_id"], found["caveats"][0]["kind"]) == ("notes.md", "masked_secrets")
+        assert agent.run('sql("SELECT sum(n) + min(id) x FROM t, app_users")[0].x', "t.csv", "app.db") == "12"
+        line, caveat = agent.run('ctx_grep("token")', "notes.md").split("\n")
+        assert agent.run(f'cite("{line}").line', "notes.md").startswith("2\n[1] notes.md:2")
+        everything = [agent.ok("size_up"), agent.run(READ_ALL), line, str(found)]
+        assert [reply for reply in everything if token in reply or SECRET in reply] == []
+        assert "masked_secrets" in caveat
+        assert re.fullmatch(
+            r"1\n.*scan.pdf.*\n.*partial \(unread_input\).", agent.run("ctx_files().len()", "broken")
+        )
+    with connect(tmp_path, "--allow-secrets") as agent:
+        assert token in agent.run(READ_ALL, "notes.md")
+        assert agent.run(READ_ALL, "credentials.json") == SECRET
 
 
 def test_a_path_may_be_spelled_any_way_that_stays_inside(agent, root):

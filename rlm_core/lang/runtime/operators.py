@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import islice
 
 from rlm_common.wording import plural
@@ -12,7 +12,25 @@ from rlm_core.lang.runtime import comparing
 from rlm_core.lang.runtime.comparing import CONVERT, contains, equal, mismatch, ordering, spells_number
 from rlm_core.lang.runtime.display import display, join_text, preview
 from rlm_core.lang.runtime.meter import reserve
-from rlm_core.lang.runtime.values import ARRAYS, CHARS, ENTRY_BYTES, MAX_INT, MIN_INT, NUMBERS, SLOT_BYTES, TEXTS, Closure, Stream, Value, as_key, as_list, checked, sorted_keys, text_bytes, truth, type_name
+from rlm_core.lang.runtime.values import (
+    ARRAYS,
+    CHARS,
+    ENTRY_BYTES,
+    MAX_INT,
+    MIN_INT,
+    NUMBERS,
+    SLOT_BYTES,
+    TEXTS,
+    Closure,
+    Stream,
+    Value,
+    as_key,
+    as_list,
+    checked,
+    text_bytes,
+    truth,
+    type_name,
+)
 
 _KEYS_SAMPLED = 100
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")

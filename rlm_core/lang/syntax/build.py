@@ -61,7 +61,9 @@ def _check_order(cases: list[s.Node]) -> None:
     ranges = []
     for case in cases:
         match case:
-            case s.Operation(operator=".." | "..=", operands=[s.Literal(_, int(low)), s.Literal(_, int(high))]):
+            case s.Operation(
+                operator=".." | "..=", operands=[s.Literal(_, int(low)), s.Literal(_, int(high))]
+            ):
                 ranges.append(range(low, high + (case.operator == "..=")))
             case s.Literal(value=int(value)) if any(value in each for each in ranges):
                 raise Fault("a range above also holds this case; put the case before it", case.at)
@@ -143,10 +145,14 @@ class TreeBuilder(Transformer[Any, s.Node]):
     def choice(self, condition: s.Node, mark: Token, then: s.Node, otherwise: s.Node) -> s.Node:
         return s.If(mark.at, [(condition, then)], otherwise)
 
-    def switch(self, word: Token, subject: s.Node, *arms: tuple[list[s.Node], s.Node | None, s.Node]) -> s.Node:
+    def switch(
+        self, word: Token, subject: s.Node, *arms: tuple[list[s.Node], s.Node | None, s.Node]
+    ) -> s.Node:
         at, tested, otherwise = word.at, list[tuple[s.Node, s.Node]](), None
         for cases, guard, result in arms:
-            test = reduce(lambda left, right: s.ShortCircuit(left.at, "||", left, right), map(_matches, cases))
+            test = reduce(
+                lambda left, right: s.ShortCircuit(left.at, "||", left, right), map(_matches, cases)
+            )
             if otherwise:
                 raise Fault("this case comes after `_`, which matches everything; put `_` last", test.at)
             if not guard and any(map(_is_default, cases)):
