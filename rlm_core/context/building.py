@@ -96,16 +96,20 @@ class Builder:
         self, source: Source, pieces: Iterable[Piece], hold: Callable[[], UserFile | None]
     ) -> None:
         parts: list[bytes | _Stored] = []
-        crc = 0
+        crc, short = 0, b""
         for text, newlines, raw, position in pieces:
             crc = crc32(text, crc)
             worth_a_descriptor = source.named or len(text) * 2 > BLOCK_BYTES
             if worth_a_descriptor and raw and text.endswith(b"\n") and (file := hold()):
                 load = file.refer_to(position, len(raw), crc32(raw))
-                parts.append(_Stored(load, len(text), newlines, content_of(text), len(raw) > len(text)))
+                parts += [short, _Stored(load, len(text), newlines, content_of(text), len(raw) > len(text))]
+                short = b""
             else:
-                parts += self._spooled(text)
-        self._add(source.name, parts, crc)
+                # A short part joins the next piece, or all such parts of a large file would stay in memory.
+                cut = list(self._spooled(short + text))
+                parts += [part for part in cut if isinstance(part, _Stored)]
+                short = b"".join(part for part in cut if isinstance(part, bytes))
+        self._add(source.name, [*parts, short], crc)
 
     def _hold(self, descriptor: int, name: str) -> UserFile | None:
         if len(self._open_files) >= MAX_OPEN_FILES:
