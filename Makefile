@@ -31,7 +31,7 @@ pins: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,documents]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,ocr]"
 	touch $@ .venv/installed
 
 $(BIN)/pip:

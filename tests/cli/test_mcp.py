@@ -63,6 +63,7 @@ def text_of(result, is_error=False):
 @contextmanager
 def connect(cwd, *arguments):
     env = {"RLM_HOME": str(cwd / ".home"), "XDG_CONFIG_HOME": str(cwd / ".home")}
+    env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     server = StdioServerParameters(command=RLM, args=["mcp", *map(str, arguments)], cwd=cwd, env=env)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield Agent(portal, client)
