@@ -6,7 +6,7 @@ out. Drain3 has its default settings and is given whole lines.
 
 For speed, the six samples are repeated, with new minutes, seconds, numbers, addresses and ids in every line,
 and users' names drawn from 5,000. Each figure is a whole process. Drain3 and lnav are timed on a tenth of the
-input and compared by rate; lnav is asked for its own message formats. Start-up is the best of seven runs,
+input and compared by rate; lnav is asked for its own message formats. Start-up is the best of five runs,
 beside the earlier checkout that `RLM_BASELINE` names, if it is set.
 """
 
@@ -148,7 +148,7 @@ def first_message_rows() -> Iterator[Row]:
     for name, path in contexts.items():
         times: dict[str, list[float]] = {str(ROOT): []} | ({baseline: []} if baseline else {})
         with ModelServer(served('final_answer(ctx_count("the"));')) as server:
-            for root in [*times] * 7:
+            for root in [*times] * 5:
                 command = [RLM, "query", "?", "--context-file", path, "--base-url", server.url]
                 times[root].append(
                     run_process(command, 1, {"PYTHONPATH": f"{root}:{root}/harness"} | COMPILED).seconds

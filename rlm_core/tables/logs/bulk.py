@@ -82,17 +82,19 @@ class Bulk:
         codes = np.array(list(map(known.get, shapes, [-1] * len(lines))))
         for index in np.flatnonzero(codes < 0).tolist():
             shape = shapes[index]
-            code = known.get(shape) or families.code_of(shape)
-            if not code and shape not in known and len(shape) <= _LONGEST_SHAPE:
+            code = known[shape] if shape in known else families.code_of(shape)
+            if code is None and len(shape) <= _LONGEST_SHAPE:
+                # A line with no stamp may share its shape with one that has, unless it is indented.
                 head = layouts.head(lines[index])
-                if shape.startswith(INDENTS):
-                    known[shape] = 0
-                if head and (code := known.setdefault(shape, self._code_of(head))):
+                if head or shape.startswith(INDENTS):
+                    code = known[shape] = self._code_of(head) if head else 0
+                if code:
                     families.add(shape, code)
             codes[index] = code or 0
         return codes
 
     def _code_of(self, head: Head) -> int:
+        """Words are counted as `_variable_bytes` finds them, so an opening capital is skipped."""
         start, end = head.span("stamp")
         line, skipped = head.string, head.string[:1].isupper()
         words = [word.span() for word in VARIABLE_WORD.finditer(line[skipped : end + 1])]

@@ -1,7 +1,7 @@
 """The ways of writing a time stamp, and what the parts of one mean.
 
 Every expression here has the same four groups: day, clock, fraction and suffix (AM or PM, zone, and the year
-where it comes last). A log has few distinct values of each, so each value is interpreted once.
+where it comes last). The day is settled later, with the whole file in view.
 """
 
 import re

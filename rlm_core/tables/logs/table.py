@@ -1,14 +1,18 @@
-"""The `log` table, made in one pass as three pieces of CSV that a view joins."""
+"""The `log` table, made in one pass as three pieces of CSV that a view joins.
+
+The readers compile many expressions, so they are imported only when a table is made.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from rlm_common.wording import byte_size
 from rlm_core.context import Context
-from rlm_core.tables.logs.kinds import Kinds
-from rlm_core.tables.logs.records import RecordReader, Records
-from rlm_core.tables.logs.settling import settle
+
+if TYPE_CHECKING:
+    from rlm_core.tables.logs.kinds import Kinds
+    from rlm_core.tables.logs.records import RecordReader, Records
 
 LOG_COLUMNS = {
     "file": "VARCHAR",
@@ -51,6 +55,8 @@ class LogTable:
     def parts(self) -> Iterator[Part]:
         from tempfile import SpooledTemporaryFile
 
+        from rlm_core.tables.logs.records import RecordReader
+
         reader = RecordReader()
         if sum(self._context.file(path).bytes for path in self._paths) > BULK_BYTES:
             from rlm_core.tables.logs.bulk import Bulk
@@ -64,7 +70,7 @@ class LogTable:
             kinds.seek(0)
             yield Part("log_kinds", _KIND, iter(partial(kinds.read, _SPOOL_BYTES), b""))
 
-    def _records(self, reader: RecordReader, kinds: IO[bytes]) -> Iterator[bytes]:
+    def _records(self, reader: "RecordReader", kinds: IO[bytes]) -> Iterator[bytes]:
         for path in self._paths:
             for records in reader.read(path, self._context.text_blocks(path)):
                 self.rows += len(records.lines)
@@ -75,7 +81,7 @@ class LogTable:
                     if reader.bulk:
                         reader.bulk.forget_kinds()
 
-    def _shorten(self, path: str, records: Records) -> None:
+    def _shorten(self, path: str, records: "Records") -> None:
         if max(map(len, records.texts), default=0) > LONGEST_TEXT:
             records.texts[:] = (
                 text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in records.texts
@@ -83,7 +89,9 @@ class LogTable:
             note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
             self.notes += [note] * (note not in self.notes)
 
-    def _days(self, reader: RecordReader) -> Iterator[bytes]:
+    def _days(self, reader: "RecordReader") -> Iterator[bytes]:
+        from rlm_core.tables.logs.settling import settle
+
         self.notes += settle(reader.files)
         for file in reader.files:
             name = _quoted(file.path)
@@ -94,7 +102,7 @@ class LogTable:
             yield "".join(rows).encode(errors="replace")
 
 
-def _as_csv(records: Records) -> bytes:
+def _as_csv(records: "Records") -> bytes:
     fields: list[object] = [None] * (len(records) * len(records.lines))
     for place, column in enumerate(records.columns):
         fields[place :: len(records)] = column
@@ -103,7 +111,7 @@ def _as_csv(records: Records) -> bytes:
     return rows.replace(b'"', b'""').replace(b"\xff", b'"')
 
 
-def _write_kinds(kinds: Kinds, file: IO[bytes]) -> None:
+def _write_kinds(kinds: "Kinds", file: IO[bytes]) -> None:
     file.writelines(f"{id},{level},{_quoted(pattern)}\n".encode() for id, level, pattern in kinds.settle())
 
 
