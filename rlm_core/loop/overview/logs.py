@@ -24,8 +24,9 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
     yield iter(["Table log (file, line, time, level, pattern, text) has a row for each record of a log."])
     for group, sample in zip(groups, samples, strict=True):
         yield _describe(context, group, sample)
+    label = "Note" if all(sample.is_whole for sample in samples) else "Note on the sample"
     for note in notes[:3]:
-        yield iter([f"Note: {cut(note, 300)}"])
+        yield iter([f"{label}: {cut(note, 300)}"])
 
 
 def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[str]:
