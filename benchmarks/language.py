@@ -2,14 +2,19 @@
 
 Loops are timed by the thread's CPU clock, as the best of five runs, each script beside the same loop in a
 Python function. Growth is the time for ten times the items, over the time for the items.
+The forty loops of benchmarks/loops run over 100,000 made-up log lines, CSV lines, rows or words, compiling
+included. The fast paths were tuned on the first twenty. The others were written afterwards, and not tuned on.
 The regex loop is set against `re`, which has no timeout; `ctx_count` is the fast way to do that job.
 """
 
+import inspect
 import re
+import statistics
 import time
 from collections.abc import Callable, Iterator
 
 from benchmarks.common import Row, show
+from benchmarks.loops import inputs, tuned, unseen
 from rlm_core.lang import Library, Sandbox, Stream
 
 LINES = [
@@ -167,6 +172,34 @@ def loops() -> Iterator[Row]:
         )
 
 
+def ratio_of(loop: Callable[..., object]) -> float:
+    given = {name: inputs(100_000)[name] for name in inspect.signature(loop).parameters}
+    outcomes = [
+        (Sandbox().run(loop.__doc__, constants=given), cpu_seconds(lambda: loop(**given))) for _ in range(5)
+    ]
+    if outcomes[0][0].value != str(loop(**given)):
+        raise RuntimeError(f"{loop.__name__}: the script and Python disagree: {outcomes[0][0]}")
+    return min(outcome.seconds for outcome, _ in outcomes) / min(seconds for _, seconds in outcomes)
+
+
+def sets_of_loops() -> Iterator[Row]:
+    for title, module in (("tuned", tuned), ("unseen", unseen)):
+        functions = [
+            each for each in vars(module).values() if getattr(each, "__module__", "") == module.__name__
+        ]
+        ratios = {each.__name__.replace("_", " "): ratio_of(each) for each in functions}
+        middle, worst = statistics.median(ratios.values()), max(ratios, key=ratios.get)
+        work = f"{len(ratios)} {title} loops"
+        yield Row(f"{work}, the median", f"{middle:.1f}×", "Python", "at most 2×", middle <= 2)
+        yield Row(
+            f"{work}, the worst ({worst})",
+            f"{ratios[worst]:.1f}×",
+            "Python",
+            "at most 4×",
+            ratios[worst] <= 4,
+        )
+
+
 def growth() -> Iterator[Row]:
     for work, script in GROWING.items():
         small, large = (min(run(script.replace("N", n))[1] for _ in range(3)) for n in ("30_000", "300_000"))
@@ -181,6 +214,7 @@ def growth() -> Iterator[Row]:
 
 def measure() -> Iterator[Row]:
     yield from loops()
+    yield from sets_of_loops()
     yield from growth()
 
 

@@ -56,7 +56,11 @@ _ONLY_IF_APART, _ALSO_IF_NEAR = "and (APART or {call})", "or not APART and {call
 _GET = FastPath((dict, str), "{0}.get({1})", tries=True, untested=True)
 
 OPERATORS: dict[str, list[FastPath]] = {
-    "+": [*_arithmetic("+", "{0} < 1000000000"), FastPath((str, str), "{0} + {1}", _BOTH_SHORT)],
+    "+": [
+        *_arithmetic("+", "{0} < 1000000000"),
+        FastPath((str, str), "{0} + {1}", _BOTH_SHORT),
+        FastPath((str, int), "{0} + str({1})", f"{SHORT} and {_NO_NUMBER}"),
+    ],
     "-": _arithmetic("-", "{0} > -1000000000"),
     "*": _arithmetic("*", "-1000000000 < {0} < 1000000000"),
     "/": [
@@ -64,7 +68,10 @@ OPERATORS: dict[str, list[FastPath]] = {
         *(FastPath(pair, "{0} / {1}", "{1}") for pair in _FLOAT_PAIRS),
     ],
     "%": [FastPath((int, int), "{0} % {1}", "{0} >= 0 and {1} > 0")],
-    "**": [FastPath((float, int), "{0} ** {1}", tries=True)],
+    "**": [
+        FastPath((float, int), "{0} ** {1}", tries=True),
+        FastPath((int, int), "{0} * {0}", "{1} == 2 and -1000000000 < {0} < 1000000000"),
+    ],
     **{symbol: [FastPath((int, int), f"{{0}} {symbol} {{1}}")] for symbol in "&|^"},
     "==": [FastPath((object, type(None)), "{0} is None"), *_comparison("==", _ALSO_IF_NEAR)],
     "!=": [FastPath((object, type(None)), "{0} is not None"), *_comparison("!=", _ONLY_IF_APART)],

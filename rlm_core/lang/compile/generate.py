@@ -158,7 +158,10 @@ class Writer(Source):
                 with self.under("try:"):
                     self.block(body)
                 with self.under("except Fault as fault:"):
-                    self.declare(step.target, "caught(fault)")
+                    self.declare(
+                        step.target,
+                        "caught(fault)" if step.target and self.is_needed(step.target) else "pass",
+                    )
                     self.block(handler)
             case steps.Return():
                 self.write(f"return {operands[0]}")

@@ -28,7 +28,9 @@ _TYPES = (bool, int, float, str, Char, range, list, dict, Closure)
 # All that generated code can name, besides its constants and what each run adds.
 _RUNTIME: dict[str, Any] = {
     "__builtins__": {},
-    **{each.__name__: each for each in (*_TYPES, Fault, Thrown, len, callable_value, update, too_deep)},
+    **{
+        each.__name__: each for each in (*_TYPES, Fault, Thrown, len, round, callable_value, update, too_deep)
+    },
     "references": getrefcount,
     "spells_number": spells_number,
     "CHARS": CHARS,

@@ -8,6 +8,7 @@ from rlm_core.lang.library.spans import start_of
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import equal
 from rlm_core.lang.runtime.declare import Trait
+from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.values import Callback, Value, as_list, truth
 
@@ -21,8 +22,9 @@ def _lazily(items: Items, function: Callback, start: int = 0) -> Iterator[tuple[
     if start:
         items = as_list(items)
         start = start_of(len(items), start)
-    for row in islice(zip(*function.numbered((items,)), strict=False), start, None):
-        yield row[0], function.run(*row)
+    given, passed = (items, items) if type(items) is list else tee(items)
+    columns = [islice(column, start, None) for column in function.numbered((passed,))]
+    return zip(islice(given, start, None), map(function.run, *columns), strict=False)
 
 
 @builtin("map(items: array, change: fn) -> array", "The closure's result for each item.", streams=True)
@@ -153,6 +155,7 @@ def position(items: Items, test: Callback) -> int | None:
     "index_of(items: array, wanted: fn|any, start?: int) -> int",
     "Where the first item that passes, or is equal, is; or -1.",
 )
+@inline((list, str), "{0}.index({1})", "len({0}) * len({1}) < 100000 and '@' < {1} < '~'", tries=True)
 def index_of(items: Array, wanted: Value, start: int = 0) -> int:
     for index in range(start_of(len(items), start), len(items)):
         tick()

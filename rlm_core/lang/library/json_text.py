@@ -121,9 +121,15 @@ def to_json(value: Value, indent: int | None = None) -> str:
     )
     pieces = []
     try:
+        if type(value) is dict and len(value) < 100 and all(map(_is_small, [*value, *value.values()])):
+            return encoder.encode(value)  # in one step, and several times faster
         for piece in encoder.iterencode(plain(value)):
             reserve(8 * len(piece))
             pieces.append(piece)
     except ValueError:
         raise Fault("JSON cannot hold NaN or infinity; look for a division by 0.0") from None
     return join_text(pieces)
+
+
+def _is_small(value: Value) -> bool:
+    return len(value) < _SHORT if type(value) is str else value is None or type(value) in (bool, int, float)

@@ -31,7 +31,7 @@ def get(map: Map, key: Value, default: Value = None) -> Value:
 
 @builtin("values(map: map) -> array", "The values, in the order of their keys.")
 def values(map: Map) -> list[Value]:
-    return [map[key] for key in paced(sorted_keys(map))]
+    return [map[key] for key in sorted_keys(map)]
 
 
 @builtin("entries(map: map) -> array", "A [key, value] pair for each key.", Trait.PAIRS)
@@ -82,6 +82,7 @@ def drain(map: Map, test: Callback) -> tuple[Map, Map]:
     "Add to a set; whether it was new.",
     Trait.CHANGES | Trait.ADDS,
 )
+@inline((dict, str), "{1} not in {0} and {0}.setdefault({1}, True)", UNSHARED)
 def insert_key(map: Map, key: Value) -> tuple[Map, bool]:
     is_new = as_key(key) not in map
     map.setdefault(as_key(key), True)

@@ -5,6 +5,7 @@ import re
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.declare import Shown, Trait
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
@@ -13,6 +14,8 @@ from rlm_core.lang.runtime.values import Char, checked
 builtin = Section("Numbers and text")
 
 _INTEGER = re.compile(r"\s*+([-+]?[0-9a-zA-Z]{1,200})\s*")
+# A fast path's guard: {0} is far from a half at {1} decimals, so Python's rule of rounding gives the same.
+NO_HALF = "0 <= {1} < 9 and -1e9 < (r := {0} * 10 ** {1}) < 1e9 and not 0.499 < r % 1.0 < 0.501"
 _MAX_WRITTEN = 100
 _AROUND_DIGITS = " \t\u00a0\u202f$€£¥₹%"
 _PLAIN_MARKS = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " ", "_": " "})
@@ -73,7 +76,7 @@ def _not_a(wanted: str, text: str) -> Fault:
         remedy = 'skip empty cells with `!= ""`'
     elif _float(text) is not None:
         remedy = "use `parse_float`"
-    elif _readings(text, ".,"):
+    elif spells_number(text.strip("()")):
         remedy = "use `parse_number`, which reads separators and currency signs"
     else:
         remedy = "cut the number out first, or use `try`"
@@ -154,7 +157,7 @@ def rounded(x: float, digits: int) -> float:
 @inline(
     (float, int),
     'f"{{{0}:.{{{1}}}f}}"',
-    "0 <= {1} < 9 and -1e9 < (r := {0} * 10 ** {1}) < 1e9 and not 0.499 < r % 1.0 < 0.501",
+    NO_HALF,
 )
 def to_fixed(x: float, digits: int = 0) -> str:
     if not 0 <= digits <= 100:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.library.number_text import parse_int, rounded, to_int
+from rlm_core.lang.library.number_text import NO_HALF, parse_int, rounded, to_int
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import without_nan
 from rlm_core.lang.runtime.declare import Trait
@@ -66,6 +66,7 @@ builtin("saturating_sub(a: int, b: int) -> int", "`a - b`, but not below 0, as f
 
 @builtin("round_to(x: number, digits: int) -> number", "The same as `round`.")
 @builtin("round(x: number, digits: int) -> number", "The nearest number with this many decimals.")
+@inline((float, int), "round({0}, {1})", NO_HALF)
 def round_to(x: float, digits: int) -> float:
     if abs(digits) > 18:
         raise Fault("the number of decimals must be from -18 to 18")

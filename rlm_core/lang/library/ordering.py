@@ -30,8 +30,13 @@ def _comparable(items: Array, by: Key) -> list[Any]:
     """For each item, a stand-in that Python's `<` orders as the script asks."""
     if isinstance(by, Callback) and by.arity == 2:
         return _ordered_by(by.run, items)
-    keys = as_list(keys_of(items, by))
-    if set(map(type, keys)) != {list} or set(map(len, keys)) not in ({1}, {2}, {3}, {4}):
+    keys = items if by is None else as_list(keys_of(items, by))
+    if (
+        not keys
+        or type(keys[0]) is not list
+        or set(map(type, keys)) != {list}
+        or set(map(len, keys)) not in ({1}, {2}, {3}, {4})
+    ):
         return _native(keys) or _ordered_by(compare, keys)
     # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
     columns = [[key[index] for key in keys] for index in range(len(keys[0]))]
@@ -41,12 +46,14 @@ def _comparable(items: Array, by: Key) -> list[Any]:
 def _native(keys: Array) -> Array | None:
     """The keys as values that Python orders rightly by itself, if they are."""
     kinds = set(map(type, keys))
+    if kinds <= {int, float}:
+        return without_nan(keys) if float in kinds else keys
     if kinds == {str} and all(map(_NUMBER_OR_BLANK.fullmatch, paced(keys))) and any(keys):
         return without_nan(list(map(number_in, paced(keys))))
     if kinds == {str}:
         is_written_number = all(map(spells_number, filter(None, paced(keys))))  # for `compare` to refuse
         return keys if sum(map(len, keys)) < _QUICK_CHARS and not is_written_number else None
-    return without_nan(keys) if kinds <= {int, float} else None
+    return None
 
 
 def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> list[Any]:
@@ -95,11 +102,15 @@ def _declare_extreme(
     def of_items(items: Array | dict[str, Value], by: Key = None) -> Value:
         items = collect(items)
         keys = _comparable(items, by)
+        if keys is items:
+            return choose(items, default=None)
         return items[choose(range(len(items)), key=keys.__getitem__)] if items else None
 
     @builtin(f"{name}(a: number, b: number, more...: number) -> number", f"The {comparative}.")
     @inline((int, int), f"{{1}} if {{1}} {wins} {{0}} else {{0}}")
     @inline((float, float), f"{{1}} if {{1}} {wins} {{0}} else {{0}}", "{0} == {0} and {1} == {1}")
+    @inline((float, int), f"float({{1}}) if {{1}} {wins} {{0}} else {{0}}", "{0} == {0}")
+    @inline((int, float), f"{{1}} if {{1}} {wins} {{0}} else float({{0}})", "{1} == {1}")
     def of_numbers(*numbers: float) -> Value:
         best = choose(without_nan(list(numbers)))
         return float(best) if float in map(type, numbers) else best

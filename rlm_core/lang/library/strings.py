@@ -155,6 +155,7 @@ def trim_end_matches(text: str, part: str) -> str:
 
 
 @builtin("trim_matches(text: string, part: string) -> string", "Without every `part` at either end.")
+@inline((str, str), "{0}.strip({1})", "len({1}) == 1 and " + SHORT)
 def trim_matches(text: str, part: str) -> str:
     return trim_end_matches(trim_start_matches(text, part), part)
 
@@ -238,6 +239,12 @@ def reverse(text: str) -> str:
     return copied(text)[::-1]
 
 
+def _recased(text: str) -> str:
+    """`text`, once there is room for it in another case, in which a letter may become several."""
+    reserve(len(text) if text.isascii() else 16 * len(text))
+    return text
+
+
 def _same_kind(text: str, changed: str) -> str:
     if type(text) is Char:
         return Char(changed) if len(changed) == 1 else text
@@ -247,26 +254,20 @@ def _same_kind(text: str, changed: str) -> str:
 @builtin("to_upper(text: string|char) -> string|char", "In upper case.")
 @inline((str,), "{0}.upper()", SHORT)
 def to_upper(text: str) -> str:
-    reserve(len(text) if text.isascii() else 16 * len(text))
-    return _same_kind(text, text.upper())
+    return _same_kind(text, _recased(text).upper())
 
 
 @builtin("to_lower(text: string|char) -> string|char", "In lower case.")
 @inline((str,), "{0}.lower()", SHORT)
+@inline((Char,), "CHARS[{0}.lower()]", "{0}.isascii()")
 def to_lower(text: str) -> str:
-    reserve(len(text) if text.isascii() else 16 * len(text))
-    return _same_kind(text, text.lower())
+    return _same_kind(text, _recased(text).lower())
 
 
-@builtin("capitalize(text: string) -> string", "In lower case but for the first letter.")
-def capitalize(text: str) -> str:
-    return join_text([to_upper(text[:1]), to_lower(skip(text, 1))])
-
-
-@builtin("title(text: string) -> string", "With each word capitalized.")
-def title(text: str) -> str:
-    reserve(len(text) if text.isascii() else 16 * len(text))
-    return text.title()
+builtin("capitalize(text: string) -> string", "In lower case but for the first letter.")(
+    lambda text: _recased(text).capitalize()
+)
+builtin("title(text: string) -> string", "With each word capitalized.")(lambda text: _recased(text).title())
 
 
 @builtin("eq_ignore_case(text: string, other: string) -> bool", "Whether they differ in case at most.")

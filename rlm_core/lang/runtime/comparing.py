@@ -46,12 +46,16 @@ def equal(left: Value, right: Value, *, strict: bool = True) -> bool:
         margin = sys.float_info.epsilon
         return math.isclose(left, right, rel_tol=margin, abs_tol=0 if left and right else margin)
     tick()
+    if kind is other is str:
+        return bool(left == right)
     if kind in NUMBERS or other in NUMBERS:
         number, text = (left, right) if kind in NUMBERS else (right, left)
         if strict and as_number(text) == number:
             raise unconverted(text, number)
     elif kind in ARRAYS and other in ARRAYS:
         left, right = as_list(left), as_list(right)
+        if len(left) < 100 and {*map(type, left), *map(type, right)} in ({str}, {int}):
+            return bool(left == right)
         pairs = zip(paced(left), right, strict=False)
         return len(left) == len(right) and all(equal(a, b, strict=strict) for a, b in pairs)
     elif kind is other is dict:

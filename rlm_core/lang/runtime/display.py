@@ -32,6 +32,8 @@ def debug(value: Value) -> str:
 def preview(value: Value, limit: int = 60) -> str:
     """The start of `debug(value)`, at a cost that does not depend on the value's size."""
     text = ""
+    if type(value) is str:
+        return shorten(f'"{value[:limit].translate(_ESCAPES)}"', limit)
     for piece in pieces(value):
         text += piece
         if len(text) > limit:

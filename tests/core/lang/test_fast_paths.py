@@ -118,7 +118,7 @@ class Writer:
     def text(self):
         return self.pick(
             *"sss", *self.random.sample(TEXTS, 2), "`${‹anything›}`", '("k" + ‹number›)', "(s + ‹text›)", "s[0]",
-            "‹text›.to_upper()", "‹text›.trim()", "s[1..]", "‹text›.sub_string(1, 2)", "x.to_fixed(1)",
+            "‹text›.to_upper()", "‹text›.trim()", "s[1..]", "‹text›.sub_string(1, 2)", "x.to_fixed(1)", "`${x.round(1)}`",
         )  # fmt: skip
 
     def test(self):

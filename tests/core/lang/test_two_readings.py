@@ -142,6 +142,7 @@ def test_an_error_that_names_the_fix(script, fix, repeated):
         ('let hits = ctx_grep("a"); hits = [1]; for X in hits { seen.push(X); }', "[1]"),
         ('for l in ctx_grep("b") { for X in l { seen.push(X); } }', "['a', 'b']"),
         ('for l in ctx_grep("b").trim().split("\\n") { for X in l { seen.push(X); } }', "['a', 'b']"),
+        ('for X in ["b"] { seen.push(ctx_grep(X)); }', '["ab"]'),
         ('for X in ctx_grep("b").chars() { seen.push(X); }', "['a', 'b']"),
     ],
 )

@@ -137,7 +137,7 @@ def _for(node: s.For, out: Emitter, used: bool) -> Atom:
 def _try(node: s.Try, out: Emitter, used: bool) -> Atom:
     result = _result(node, out, used)
     body = _branch(node.body, result, out)
-    out.caught.append(out.names.new_variable())
+    out.caught.append(out.names.new_variable(temporary=True))
     with out.names.scope(), out.nested() as handler:
         if node.error:
             out.bind(node.error, out.caught[-1])

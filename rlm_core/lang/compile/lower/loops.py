@@ -29,7 +29,11 @@ def settle_loops(functions: Sequence[Function]) -> None:
     exact = {variable for variable in texts | pairs if not variable.writes}
     flows: defaultdict[Holder, list[Holder]] = defaultdict(list)
     for function, step in everything:
-        if not (isinstance(step, steps.For) and step.operands[0] in exact):
+        if not (
+            isinstance(step, steps.For)
+            and isinstance(step.operands[0], Variable)
+            and step.operands[0] in exact
+        ):
             for source, sinks in _flows(function, step):
                 flows[source] += sinks
     from_texts, from_pairs = reachable(texts, flows), reachable(pairs, flows)
