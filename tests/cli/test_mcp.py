@@ -364,7 +364,7 @@ def test_the_filter_holds_for_every_tool_and_for_the_stores_own_files(tmp_path):
             assert SECRET not in reply
         assert "no document" in agent.error("size_up", store="kb.sqlite", doc_id="closed")
         for ending in ("", "-wal", "-shm", "-index", "-index/keywords/terms"):
-            assert "database" in agent.error("size_up", paths=[f"kb.sqlite{ending}"], encoding="latin-1")
+            assert "is a store" in agent.error("size_up", paths=[f"kb.sqlite{ending}"], encoding="latin-1")
         assert agent.run("print(ctx_files().map(|f| f.path));", ".").startswith('["a.txt"]')
 
 
