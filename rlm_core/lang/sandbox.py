@@ -12,14 +12,8 @@ from rlm_core.lang.library import STANDARD
 from rlm_core.lang.library.notebook import Answered, Export, Notebook
 from rlm_core.lang.run import Run
 from rlm_core.lang.runtime.declare import Library
-from rlm_core.lang.runtime.meter import (
-    MEMORY_LIMIT,
-    Cancellation,
-    Meter,
-    Scheduler,
-    out_of_memory,
-    stopped_clock,
-)
+from rlm_core.lang.runtime.meter import Cancellation, Meter, out_of_memory, stopped_clock
+from rlm_core.lang.runtime.scheduler import Account
 from rlm_core.lang.runtime.values import Value
 from rlm_core.lang.syntax.parse import TOO_DEEP, grammar, parse
 
@@ -55,7 +49,7 @@ class Sandbox:
     def __init__(self, *, code_timeout: float = 60, max_output_chars: int = 15_000) -> None:
         self._code_timeout = code_timeout
         self._max_output_chars = max_output_chars
-        self._scheduler = Scheduler()
+        self._account = Account()
 
     def run(
         self,
@@ -76,7 +70,7 @@ class Sandbox:
         `final_answer`, off the clock and with an array as a Stream, and gives the text of the answer.
         """
         grammar()  # built once, and not at this script's expense
-        meter = Meter(self._scheduler, self._code_timeout, cancel or Cancellation())
+        meter = Meter(self._account, self._code_timeout, cancel or Cancellation())
         export = meter.timed_by(stopped_clock)(export) if export else None
         notebook = Notebook(self._max_output_chars, {} if memory is None else memory, export)
         value = error = note = run = None
@@ -97,11 +91,8 @@ class Sandbox:
                 error = report(notebook.fit_error(_message(failure)), source, at)
                 met_limit = not isinstance(failure, Fault)
             seconds, compiled, varies = meter.seconds, bool(run), bool(run and run.varies)
-            # Free the script's values now, so that the next script to run does not pay for them.
             run = None
-            meter.names.clear()
-            if error and meter.is_running:
-                meter.make_room(MEMORY_LIMIT // 2)
+            meter.give_back()
         output, answer = notebook.output, notebook.answer
         return Outcome(
             output,

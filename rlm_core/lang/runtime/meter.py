@@ -1,28 +1,21 @@
-"""The limits on a script's time and memory.
-
-The scripts of one sandbox compute one at a time, in time slices. Under the GIL that costs nothing, and it
-means that what the process grows by is known to be theirs, and that two cannot both be granted the last free
-bytes. A timer raises the `alarm` of the running script, which checks its limits at its next loop or call.
-"""
+"""The limits on a script's time and memory, and how built-ins keep to them."""
 
 import gc
-import os
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from rlm_core.lang.errors import LimitFault
+from rlm_core.lang.runtime.scheduler import SCHEDULER, SHARE, Account, Script, process_size
 
 MEMORY_LIMIT = 900_000_000
 MAX_CALL_DEPTH = 200
-_TICK_SECONDS = 0.01
+_PERMIT_SECONDS = 600  # a tool may start a run of its own, which would otherwise wait for its caller for ever
 _CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
 _TRIAL_SECONDS = 0.1
 _BATCH = 256
@@ -53,74 +46,17 @@ class Cancellation:
             self._wakers.discard(waker)
 
 
-class Scheduler:
-    """The queue of a sandbox's scripts that want to compute, and the memory that they hold together."""
+class Meter(Script):
+    """One script's clock, its checks of memory, and its waits."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._queue: deque[Meter] = deque()  # the first is computing
-        self._timing = False
-        self._used = 0
-        self._last_size = 0
-
-    def join(self, meter: "Meter") -> None:
-        with self._lock:
-            if not self._queue:
-                # What the process grew by while no script computed is the host's.
-                size = _process_size()
-                self._used = max(0, self._used + min(0, size - self._last_size))
-                self._last_size = size
-            self._queue.append(meter)
-            if not self._timing:
-                self._timing = True
-                threading.Thread(target=self._keep_time, name="rlm-script-timer", daemon=True).start()
-
-    def leave(self, meter: "Meter") -> None:
-        with self._lock:
-            if self.is_first(meter):
-                self.free_bytes()
-            if meter in self._queue:
-                self._queue.remove(meter)
-            if self._queue:
-                self._queue[0].waker.set()
-
-    def is_first(self, meter: "Meter") -> bool:
-        return bool(self._queue) and self._queue[0] is meter
-
-    def is_contended(self) -> bool:
-        return len(self._queue) > 1
-
-    def free_bytes(self) -> int:
-        size = _process_size()
-        self._used = max(0, self._used + size - self._last_size)
-        self._last_size = size
-        return MEMORY_LIMIT - self._used
-
-    def _keep_time(self) -> None:
-        while True:
-            time.sleep(_TICK_SECONDS)
-            with self._lock:
-                if not self._queue:
-                    self._timing = False
-                    return
-                meter = self._queue[0]
-                meter.names["alarm"] = True
-                meter.peak_size = max(meter.peak_size, _process_size())
-
-
-class Meter:
-    """One script's clock and its place in the queue. `names` are the globals of its generated code."""
-
-    def __init__(self, scheduler: Scheduler, timeout: float, cancel: Cancellation) -> None:
-        self.names: dict[str, Any] = {"alarm": False}
-        self.waker = threading.Event()
+    def __init__(self, account: Account, timeout: float, cancel: Cancellation) -> None:
+        super().__init__(account)
         self.credit = _CREDIT
         self.depth = 0  # of the calls in progress
-        self.peak_size = 0  # of the process, as the timer has seen it while this script ran
         self.on_poll: Callable[[], None] | None = None  # set while the scout computes for itself
         self.state: dict[str, Any] = {}
         self.deferred: list[Callable[[], None]] | None = None  # set while the scout reads for the real run
-        self._scheduler = scheduler
+        self._is_aside = True
         self.timeout = timeout
         self._cancel = cancel
         self._clock: Callable[[], float] = time.thread_time
@@ -138,16 +74,13 @@ class Meter:
     def present(self) -> Iterator[None]:
         """Be this thread's meter, and leave the queue at the end."""
         token = _current.set(self)
+        SCHEDULER.begin(self)
         try:
             with self._cancel.waking(self.waker):
                 yield
         finally:
-            self._scheduler.leave(self)
+            SCHEDULER.end(self)
             _current.reset(token)
-
-    @property
-    def is_running(self) -> bool:
-        return self._scheduler.is_first(self)
 
     @contextmanager
     def timed_by(self, clock: Callable[[], float]) -> Iterator[None]:
@@ -166,13 +99,13 @@ class Meter:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Stop the clock, and let others compute."""
-        was_running = self.is_running
+        was_aside, self._is_aside = self._is_aside, True
         with self.timed_by(stopped_clock):
-            self._scheduler.leave(self)
+            SCHEDULER.leave(self)
             try:
                 yield
             finally:
-                if was_running:
+                if not was_aside:
                     self.schedule()
 
     def answer_alarm(self) -> None:
@@ -182,7 +115,7 @@ class Meter:
     def poll(self) -> None:
         self.names["alarm"] = False
         self.check()
-        if self._scheduler.is_contended():
+        if SCHEDULER.is_contended():
             self.wait_until(lambda: True)
         if self.on_poll:
             self.on_poll()
@@ -194,18 +127,36 @@ class Meter:
                 f"the script computed for over {self.timeout:g} s; look for an endless loop, "
                 "or let `ctx_count`, `ctx_grep` or `ctx_extract` do the scanning"
             )
-        if wanted_bytes > MEMORY_LIMIT or not self.make_room(wanted_bytes):
+        if not self._is_aside and not SCHEDULER.is_first(self):  # it was overtaken during a long step
+            self.wait_until(lambda: True)
+        if wanted_bytes > MEMORY_LIMIT or not self._make_room(wanted_bytes):
             raise out_of_memory()
+        while self.account.used + wanted_bytes > SHARE and not SCHEDULER.take_permit(self.account):
+            self._await_permit()
         self.credit = _CREDIT
 
-    def free_bytes(self) -> int:
-        return self._scheduler.free_bytes()
+    def _await_permit(self) -> None:
+        with self.aside():
+            if not self._sleep(lambda: SCHEDULER.take_permit(self.account), _PERMIT_SECONDS):
+                raise LimitFault("another run has long held the memory that this script needs; try again")
 
-    def make_room(self, size: int) -> bool:
+    def give_back(self) -> None:
+        """Once the script's values are freed, return their pages, so that no other script pays for them."""
+        self.names.clear()
+        if (
+            MEMORY_LIMIT - self.free_bytes() > min(SHARE, MEMORY_LIMIT // 2)
+            or SCHEDULER.permit is self.account
+        ):
+            _collect()
+
+    def free_bytes(self) -> int:
+        SCHEDULER.measure()
+        return MEMORY_LIMIT - self.account.used
+
+    def _make_room(self, size: int) -> bool:
         """Whether `size` bytes are free, once the process has given back what it no longer uses."""
         if size > self.free_bytes():
-            gc.collect()
-            _trim_heap()
+            _collect()
             return size + _CREDIT <= self.free_bytes()
         return True
 
@@ -216,22 +167,23 @@ class Meter:
             self.peak_size = 0
             yield min(seconds, self.seconds_left)
             _trim_heap()
-            factor = self.free_bytes() / 2 / max(self.peak_size - _process_size(), _CREDIT // 100)
+            factor = self.free_bytes() / 2 / max(self.peak_size - process_size(), _CREDIT // 100)
             if factor < 1.5:
                 raise out_of_memory()
             seconds *= factor
 
     def schedule(self) -> None:
-        self._scheduler.join(self)
-        self._sleep(lambda: self.is_running)
+        self._is_aside = False
+        SCHEDULER.join(self)
+        self._sleep(lambda: SCHEDULER.is_first(self))
 
-    def _sleep(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
+    def _sleep(self, ready: Callable[[], bool], seconds: float | None = None) -> bool:
         deadline = None if seconds is None else time.monotonic() + seconds
         while True:
             self.waker.clear()
             self._check_cancelled()
-            if ready() or not self.waker.wait(deadline and deadline - time.monotonic()):
-                return
+            if (is_ready := ready()) or not self.waker.wait(deadline and deadline - time.monotonic()):
+                return is_ready
 
     def _check_cancelled(self) -> None:
         if self._cancel.cancelled:
@@ -334,20 +286,14 @@ def bytes_left() -> int:
     return max(0, meter.free_bytes() if meter else MEMORY_LIMIT) // _HOST_COPIES
 
 
+def _collect() -> None:
+    gc.collect()
+    _trim_heap()
+
+
 def _trim_heap() -> None:
     """glibc keeps freed pages, which would go on counting against the limit."""
     import ctypes
 
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
-
-
-def _process_size() -> int:
-    return int(_process(os.getpid()).memory_info().rss)
-
-
-@cache
-def _process(pid: int) -> Any:
-    import psutil
-
-    return psutil.Process(pid)

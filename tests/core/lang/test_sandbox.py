@@ -13,7 +13,7 @@ import pytest
 
 from rlm_core.lang import Cancellation, Effect, Library, Sandbox
 from rlm_core.lang.compile import source
-from rlm_core.lang.runtime import meter
+from rlm_core.lang.runtime import meter, scheduler
 
 LIBRARY = Library()
 TREE = "let a = [1]; for i in 0..80 { a = [a, a]; }"
@@ -118,18 +118,71 @@ def test_the_scripts_of_a_run_share_one_memory_limit():
     assert peak_kilobytes < 800_000
 
 
+SEPARATE_RUNS = (
+    """
+import json, re
+from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from rlm_core.lang import Sandbox
+from rlm_core.lang.runtime import meter, scheduler
+
+meter.MEMORY_LIMIT, meter.SHARE, scheduler.SHARE = 150_000_000, 10_000_000, 10_000_000
+script = """
+    + repr('let a = []; for i in 0..100 { a.push("x".repeat(1_000_000)); } for i in 0..1_000_000 { } a.len()')
+    + """
+with ThreadPoolExecutor(6) as pool:
+    values = [outcome.value for outcome in pool.map(lambda _: Sandbox().run(script), range(6))]
+peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text(encoding="utf-8"))
+print(json.dumps([values, int(peak[1])]))
+"""
+)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak size is read from /proc")
+def test_separate_runs_each_get_their_memory_and_queue_for_it():
+    values, peak_kilobytes = json.loads(subprocess.check_output([sys.executable, "-c", SEPARATE_RUNS]))
+    assert values == ["100"] * 6
+    assert peak_kilobytes < 350_000  # all at once they would take 600 MB
+
+
+def test_a_wait_for_memory_can_be_cancelled():
+    holding, reply, cancel = threading.Event(), Future(), Cancellation()
+    hungry = 'let s = "x".repeat(120_000_000); wait()'
+    with ThreadPoolExecutor(1) as pool:
+        holder = pool.submit(Sandbox().run, hungry, libraries=[LIBRARY], host=lambda: holding.set() or reply)
+        holding.wait(30)
+        assert Sandbox().run("(0..1000).sum()").value == "499500"
+        threading.Timer(0.1, cancel.cancel).start()
+        error = Sandbox().run(hungry, libraries=[LIBRARY], host=lambda: 1 / 0, cancel=cancel).error
+        reply.set_result("done")
+    assert ("cancelled" in error, holder.result().value) == (True, "done")
+
+
+def test_a_long_step_of_one_run_does_not_starve_another():
+    began, finished, library = threading.Event(), threading.Event(), Library()
+    library.function("search() -> bool", "")(lambda host: began.set() or finished.wait(30))
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(
+            Sandbox().run, "let found = search(); for i in 0..9 { } found", libraries=[library]
+        )
+        began.wait(30)
+        assert Sandbox().run("1").value == "1"
+        finished.set()
+    assert slow.result().value == "true"
+
+
 def test_the_hosts_own_memory_is_not_counted(monkeypatch):
     monkeypatch.setattr(meter, "MEMORY_LIMIT", 60_000_000)
     ballast = [b"x" * 100_000_000]
-    reply, leave = Future(), meter.Scheduler.leave
+    reply, leave = Future(), scheduler.Scheduler.leave
 
-    def grow_once_the_script_waits(scheduler, script):
-        leave(scheduler, script)
+    def grow_once_the_script_waits(queue, script):
+        leave(queue, script)
         if not reply.done():
             ballast.append(b"y" * 100_000_000)
             reply.set_result("")
 
-    monkeypatch.setattr(meter.Scheduler, "leave", grow_once_the_script_waits)
+    monkeypatch.setattr(scheduler.Scheduler, "leave", grow_once_the_script_waits)
     outcome = Sandbox().run('wait(); "x".repeat(30_000_000).len()', libraries=[LIBRARY], host=lambda: reply)
     assert (outcome.error, len(ballast)) == (None, 2)
 
