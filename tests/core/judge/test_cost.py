@@ -62,7 +62,7 @@ def test_the_model_can_fall_back_on_an_estimate():
 
 def test_a_job_that_outruns_its_estimate_stops_at_the_limit_and_resumes_item_by_item():
     wordy = ScriptedProvider(lambda request: reply_to(request.messages[-1].content) + "\n" * 10_000)
-    with pytest.raises(RlmError, match="--max-tokens") as stopped:
+    with pytest.raises(RlmError, match="max_tokens") as stopped:
         run(wordy, trace=True, max_tokens=300_000, max_cost=100)
     limits = Limits(**limits_in(stopped.value.partial.resume_command), max_cost=100, batch_size=33)
     provider = labeller()
