@@ -4,8 +4,13 @@ BIN := .venv/bin
 .PHONY: demo test lint bench docs pins
 
 demo: .venv/installed
-	$(BIN)/rlm query "Which service failed most, and why?" --context-file examples/shop.log \
-		--replay examples/demo.jsonl --verbose
+	$(BIN)/rlm query "What broke first, and what followed?" -f examples/incident \
+		--replay examples/replays/incident.jsonl --verbose
+	$(BIN)/rlm query "Which plan got the most in refunds?" -f examples/tickets.csv \
+		--replay examples/replays/refunds.jsonl --verbose
+	$(BIN)/rlm query "Give each ticket's id and topic." -f examples/tickets.csv --output topics.csv \
+		--replay examples/replays/topics.jsonl --verbose
+	head -n 4 topics.csv
 
 test: lint
 	$(BIN)/pytest -q -n auto

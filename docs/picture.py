@@ -16,9 +16,10 @@ from rich.text import Text
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = (
-    'rlm query "Which service failed most, and why?" -f examples/shop.log --replay examples/demo.jsonl -v'
+    'rlm query "What broke first, and what followed?" -f examples/incident'
+    " --replay examples/replays/incident.jsonl -v"
 )
-WIDTH = 106
+WIDTH = 116
 
 
 def shown_by(command: str) -> str:

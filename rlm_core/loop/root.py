@@ -52,6 +52,7 @@ def first_event(
 async def run_root(state: RunState, workspace: Workspace, task: Task) -> tuple[Result, BaseException | None]:
     """Run to the end, whichever that is. Give the result, and what kept it from being a full answer."""
     agent, read_before = Agent(state, workspace, task), workspace.context.bytes_read
+    findings = agent.findings
     failure: BaseException | None = None
     try:
         await (agent.solve() if task.script is None else agent.run_by_hand(task.script))
@@ -59,27 +60,29 @@ async def run_root(state: RunState, workspace: Workspace, task: Task) -> tuple[R
         failure = error
     await state.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
 
-    failure = failure or agent.coverage.shortfall()
-    caveats = [*agent.coverage.caveats(), *_masking_caveats(state), *state.caveats()]
+    failure = failure or findings.coverage.shortfall()
+    caveats = [*findings.coverage.caveats(), *_masking_caveats(state), *state.caveats()]
     ended = Ended(
-        answer=agent.answer.text,
+        answer=findings.answer.text,
         status=status_of(failure),
         stop_reason=stop_reason(failure) if failure else "final_answer",
         error=str(failure) if isinstance(failure, Exception) else None,
-        citations=agent.citations,
+        citations=findings.citations,
         caveats=[replace(caveat, message=with_option_names(caveat.message)) for caveat in caveats],
         needed_limits=state.needed_limits,
         usage=replace(state.trace.usage, seconds=state.clock()),
         bytes_read=workspace.context.bytes_read - read_before,
     )
     state.emit(ended)
-    earlier = replace(task.earlier, memory=agent.memory)
+    earlier = replace(task.earlier, memory=findings.memory)
     # A failed run's last output is no answer for a follow-up to build on.
     if task.script is None and ended.status != "failed":
-        exchanges = (*earlier.exchanges, (task.question, agent.answer.text))
-        earlier = Earlier(exchanges, agent.memory, state.trace.started.fingerprints)
+        exchanges = (*earlier.exchanges, (task.question, findings.answer.text))
+        earlier = Earlier(exchanges, findings.memory, state.trace.started.fingerprints)
     result = result_of(state.trace, ended)
-    return replace(result, value=agent.answer.value, last_cell=agent.last_cell, earlier=earlier), failure
+    return replace(
+        result, value=findings.answer.value, last_cell=findings.last_cell, earlier=earlier
+    ), failure
 
 
 def _masking_caveats(state: RunState) -> list[Caveat]:

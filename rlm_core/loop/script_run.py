@@ -29,6 +29,10 @@ class ScriptRun:
     refusal: str | None = None  # why its answer was not accepted
     new_caveats: Sequence[Caveat] = ()
 
+    @property
+    def has_answered(self) -> bool:
+        return self.cell.answer is not None and not self.refusal
+
     async def execute(self, state: RunState, task: Task, memory: dict[str, Any]) -> None:
         cancellation = Cancellation()
         running = in_thread(
