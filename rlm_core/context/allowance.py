@@ -3,6 +3,7 @@
 import time
 
 from rlm_core.context.errors import TooMuchText
+from rlm_core.lang.runtime.meter import reserve
 
 ITEM_BYTES = 64
 """What a string or a list costs as an item of a list, apart from its content."""
@@ -37,4 +38,5 @@ class Room:
 
     def take(self, size: int, items: int = 0) -> None:
         self.check(size := size + items * ITEM_BYTES)
+        reserve(size)  # Where other runs hold much memory, this waits for it.
         self._left -= size

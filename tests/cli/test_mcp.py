@@ -280,6 +280,20 @@ def test_an_endless_script_holds_up_no_other_and_can_be_cancelled(agent):
         assert all(call.cancel() for call in endless)
 
 
+def test_hungry_scripts_queue_for_the_memory_that_each_has_alone(tmp_path):
+    write(tmp_path, {"app.log": LOG})
+    script = "let all = []; for i in 0..50 { let s = `${i}`; s.pad(10_000_000, 'x'); all.push(s); } all.len()"
+    before = set(psutil.Process().children())
+    with connect(tmp_path) as agent:
+        (server,) = set(psutil.Process().children()) - before
+        calls, peak = [agent.start("run_script", script=script) for _ in range(6)], 0
+        while not all(call.done() for call in calls):
+            peak = max(peak, server.memory_info().rss)
+            time.sleep(0.01)
+        assert [text_of(call.result()) for call in calls] == ["50"] * 6
+    assert 400e6 < peak < 1500e6
+
+
 def test_many_calls_at_once_each_get_their_own_reply(agent):
     script = 'print(ctx_lines({0}, {0})[0].split(" ")[0]);'
     calls = {n: agent.start("run_script", script=script.format(n), paths=["app.log"]) for n in range(1, 41)}
