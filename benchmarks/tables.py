@@ -34,7 +34,7 @@ OTHER_COLUMNS = (
     "SELECT month(day), avg(discount) FROM orders GROUP BY 1",
     "SELECT customer, sum(amount) AS total FROM orders GROUP BY customer ORDER BY total DESC LIMIT 3",
     "SELECT count(*) FROM orders WHERE note LIKE '%777%'",
-    "SELECT sku, max(weight) AS most FROM orders WHERE shipped >= '2023-06-01' GROUP BY sku ORDER BY most LIMIT 3",
+    "SELECT sku, max(weight) FROM orders WHERE shipped >= '2023-06-01' GROUP BY 1 ORDER BY 2 LIMIT 3",
 )
 JOIN = "SELECT segment, sum(amount * qty) FROM orders JOIN customers USING (customer) GROUP BY segment"
 
@@ -47,10 +47,13 @@ def shop(megabytes: int) -> Path:
 
         folder.mkdir(parents=True, exist_ok=True)
         orders = f"""
-            SELECT i AS id, DATE '2023-01-01' + (hash(i) % 700)::INT AS day, 'c' || hash(i, 1) % {CUSTOMERS} AS customer,
+            SELECT i AS id, DATE '2023-01-01' + (hash(i) % 700)::INT AS day,
+                'c' || hash(i, 1) % {CUSTOMERS} AS customer,
                 ['north', 'south', 'east', 'west'][(hash(i, 2) % 4)::INT + 1] AS region,
-                hash(i, 3) % 100000 / 100 AS amount, hash(i, 4) % 20 AS qty, hash(i, 5) % 1000 / 1000 AS discount,
-                'SKU-' || hash(i, 6) % 9999 AS sku, ['paid', 'open', 'refunded'][(hash(i, 7) % 3)::INT + 1] AS status,
+                hash(i, 3) % 100000 / 100 AS amount, hash(i, 4) % 20 AS qty,
+                hash(i, 5) % 1000 / 1000 AS discount,
+                'SKU-' || hash(i, 6) % 9999 AS sku,
+                ['paid', 'open', 'refunded'][(hash(i, 7) % 3)::INT + 1] AS status,
                 TIMESTAMP '2023-01-01' + to_seconds((hash(i, 8) % 30000000)::INT) AS shipped,
                 hash(i, 9) % 100000 AS weight, 'note, ' || hash(i, 10) AS note
             FROM range({megabytes * 10**6 // ROW_BYTES}) AS rows(i)"""

@@ -107,7 +107,7 @@ class Catalog:
                         Note(f"{name} lacks {plural(len(others), 'file')} with other columns: {named}")
                     )
                 first = name if number == 1 else f"{name}_{number}"
-                yield table, [first, plain_name(" ".join([*folder.split("/")[-2:-1], first])), f"{first}_all"]
+                yield table, [first, f"{first}_all", plain_name(" ".join([*folder.split("/")[-2:-1], first]))]
 
 
 def _is_json_log(text: Text) -> bool:
@@ -127,7 +127,7 @@ def _stem(file_name: str) -> str:
 
 
 def _distinct(choices: list[list[str]], reserved: list[str]) -> Iterator[str]:
-    """For each table, the first of its names that no other could have. A folder's table keeps its first."""
+    """For each table, the first of its names that no other could have."""
     wanted = Counter(name for names in choices for name in set(names))
     firsts = Counter(names[0] for names in choices)
     taken = set(reserved)

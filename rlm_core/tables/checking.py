@@ -51,11 +51,12 @@ class Query:
     needs_all_columns: bool = False
     spellings: dict[str, str] = field(default_factory=dict)
     """The columns that it selects as they are, by their names in lower case."""
+    clock_words: set[str] = field(default_factory=set)
     is_unordered: bool = False
     """Whether it gives groups or distinct rows, and leaves their order to chance."""
 
 
-def check_query(session: Session, text: str, *, may_read_clock: bool) -> Query:
+def check_query(session: Session, text: str) -> Query:
     if len(text) > MAX_QUERY_CHARS or "\0" in text:
         raise QueryError(f"a query has at most {MAX_QUERY_CHARS:,} characters and no NUL; pass data as rows")
     [[tree]] = session.run(f"SELECT json_serialize_sql({literal(text)})::VARCHAR")
@@ -76,7 +77,7 @@ def check_query(session: Session, text: str, *, may_read_clock: bool) -> Query:
             query.spellings[selected["column_names"][-1].lower()] = selected["column_names"][-1]
     for node in _nodes(top):
         if "class" in node:
-            _check_expression(node, query, may_read_clock)
+            _check_expression(node, query)
         elif "sample" in node and "alias" in node:
             _check_source(node, query)
             aliases |= {node["alias"].lower(), node.get("table_name", "").lower()}
@@ -135,7 +136,7 @@ def _check_source(node: dict[str, Any], query: Query) -> None:
         query.needs_all_columns = True
 
 
-def _check_expression(node: dict[str, Any], query: Query, may_read_clock: bool) -> None:
+def _check_expression(node: dict[str, Any], query: Query) -> None:
     called = node.get("function_name", "").lower()
     names = [name.lower() for name in node.get("column_names", ())]
     # In `amount.round()`, the column is given as the function's schema.
@@ -148,9 +149,15 @@ def _check_expression(node: dict[str, Any], query: Query, may_read_clock: bool) 
         raise QueryError(f"{called}() is not available: a query reads only the context's tables")
     keyword = names[0] if len(names) == 1 and names[0].startswith(("current_", "localtime")) else ""
     is_age = called == "age" and len(node["arguments"]) + len(node["qualified_name"]["path"]) == 2
-    if not may_read_clock and (is_age or CLOCK_FUNCTIONS.fullmatch(called or keyword)):
+    if is_age or CLOCK_FUNCTIONS.fullmatch(called or keyword):
+        query.clock_words.add(f"{called}()" if called else keyword)
+
+
+def refuse_clock(query: Query, columns: set[str]) -> None:
+    """A keyword such as `current_time` is the clock only if no column has that name."""
+    if words := query.clock_words - columns:
         raise QueryError(
-            f"`{called or keyword}` reads the clock, but a script must give the same result each time; "
+            f"`{min(words)}` reads the clock, but a script must give the same result each time; "
             "write the date, as in DATE '2025-01-31', or use the latest one in the data"
         )
 

@@ -30,10 +30,10 @@ class _Irregular(Exception):
 
 
 class CsvPart(GridPart):
-    def __init__(self, text: Text, preferred_separator: str = ",") -> None:
+    def __init__(self, text: Text) -> None:
         super().__init__(text.path, text.size)
         self._text = text
-        self.separator = find_separator(text.head(), preferred_separator)
+        self.separator = find_separator(text.head())
         self.origin = "semicolons" if self.separator == ";" else "cells"
 
     def find_header(self) -> Header:

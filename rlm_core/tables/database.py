@@ -8,15 +8,16 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from rlm_core.tables.catalog import LOG, Catalog
-from rlm_core.tables.checking import Query, check_query
+from rlm_core.tables.checking import Query, check_query, refuse_clock
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.given import GivenPart
 from rlm_core.tables.hints import no_such_table, with_hints
 from rlm_core.tables.loading import Loaded, load_log, load_table
+from rlm_core.tables.process import Process
 from rlm_core.tables.quoting import plain_name, quoted, sql_name
 from rlm_core.tables.results import Rows
 from rlm_core.tables.table import Note, Table
-from rlm_core.tables.worker import Process, Worker
+from rlm_core.tables.worker import Worker
 
 # Of a larger table, the first query loads only the columns that it names, and the next miss loads them all.
 LOADED_WHOLE_BYTES = 8 << 20
@@ -52,8 +53,10 @@ class Database:
                 self._process, self._loaded = process, {}
             process.drop_unused_schemas()
             with terms.timed():
-                query = check_query(process, text, may_read_clock=not terms.is_script)
+                query = check_query(process, text)
             names = self._resolve(query, {name.lower() for name in given})
+            if terms.is_script and query.clock_words:
+                refuse_clock(query, self._column_names(names.values()))
             rows = Rows(self._disk_bytes if terms.is_script else None)
             try:
                 self._prepare(process, query, names, given)
@@ -156,9 +159,12 @@ class Database:
         self._loaded[name] = loaded
         return loaded
 
+    def _column_names(self, names: Iterable[str]) -> set[str]:
+        return {column.name.lower() for table in self._tables(names) for column in table.shape.columns}
+
     def _unclaimed_columns(self, query: Query, names: Iterable[str]) -> set[str]:
         """The columns that a query may expect of a table which has no row to show them."""
-        claimed = {column.name.lower() for table in self._tables(names) for column in table.shape.columns}
+        claimed = self._column_names(names)
         return query.words - (claimed & query.bare_words) - {name.lower() for name in query.tables}
 
     def _notes(self, query: Query, names: Iterable[str]) -> list[Note]:
@@ -166,8 +172,8 @@ class Database:
         for name in filter(self._loaded.__contains__, dict.fromkeys(names)):
             notes += self._loaded[name].notes
             notes += [
-                Note(f"{name}.{sql_name(column)} is text: {why}")
-                for column, why in self._loaded[name].why_text.items()
+                Note(f"{name}.{sql_name(column)} {remark}")
+                for column, remark in self._loaded[name].remarks.items()
                 if query.needs_all_columns or column.lower() in query.words
             ]
         notes.sort(key=lambda note: not note.loses_rows)

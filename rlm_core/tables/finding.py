@@ -12,7 +12,7 @@ from rlm_core.tables.table import Part
 from rlm_core.tables.texts import Text
 from rlm_store.sources import formats
 
-SEPARATED = {"csv": ",", "tsv": "\t", "tab": "\t", "psv": "|"}
+SEPARATED = ("csv", "tsv", "tab", "psv")
 JSON_LINES = ("jsonl", "ndjson", "jsonlines")
 WORKBOOKS = ("xlsx", "xls", "ods")
 # Names that say nothing of what a file holds, so that its text must.
@@ -35,7 +35,7 @@ def find_parts(context: Context, file: FileInfo) -> tuple[list[Part], bool]:
     if format.name in WORKBOOKS:
         return list(sheets(text)), True
     if suffix in SEPARATED:
-        return [CsvPart(text, SEPARATED[suffix])], True
+        return [CsvPart(text)], True
     if suffix in JSON_LINES or suffix == "json":
         parts = json_parts(text, is_lines=suffix != "json", unwrap=looks_inside)
         return parts, bool(parts)

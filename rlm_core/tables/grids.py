@@ -17,6 +17,7 @@ from rlm_core.lang.library.csv_header import (
     find_header,
     is_labelled_total,
     unique_names,
+    widened,
 )
 from rlm_core.lang.library.csv_rows import (
     SAMPLE_ROWS,
@@ -69,8 +70,11 @@ class GridPart(Part):
         return Sample(columns, len(rows) * (lines - above) // (first[-1][0] - above), False, notes)
 
     def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
-        staged = self._staged()
         try:
+            if self.header.spare:
+                self.header = widened(self.header, self.rows())
+                vars(self).pop("sample", None)
+            staged = self._staged()
             path = session.stage(as_csv(self._body(self.rows, staged.notes, is_whole=True)))
         except Fault as error:
             raise QueryError(f"{self.file}: {error}") from None

@@ -162,7 +162,7 @@ def stage_objects(
         columns.append(f"{value} AS {quoted(name)}")
         if origin:
             staged.origins[name] = origin
-    paths = ", ".join(literal('$."' + key.replace("\\", "\\\\").replace('"', '\\"') + '"') for key in fields)
+    paths = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in fields)
     session.run(
         f"CREATE OR REPLACE TABLE {target} AS SELECT {', '.join(columns)} "
         f"FROM (SELECT json_extract_string(json, [{paths}]) AS cells FROM objects WHERE {is_object});"

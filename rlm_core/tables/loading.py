@@ -1,17 +1,16 @@
 """Loading a table: its parts as they are, and then each column of text typed from all its rows."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from rlm_core.context import Context
+from rlm_core.tables.column_types import type_columns
 from rlm_core.tables.quoting import literal, quoted
-from rlm_core.tables.readings import Origin, Reading, choose_reading
 from rlm_core.tables.session import Session, read_csv
-from rlm_core.tables.table import FILE_COLUMN, Note, Table
+from rlm_core.tables.table import Note, Staged, Table
 
-_SAMPLED_CELLS = 200
 _BATCH_BYTES = 8 << 20
 
 
@@ -23,41 +22,76 @@ class Loaded:
     """Empty if only some were loaded: at least those of `asked`, which are in lower case."""
     asked: set[str] = field(default_factory=set)
     notes: list[Note] = field(default_factory=list)
-    why_text: dict[str, str] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """On single columns, by name."""
 
 
 def load_table(session: Session, table: Table, schema: str, wanted: Collection[str] | None) -> Loaded:
     """Load at least the columns that are `wanted` into a schema of the table's own."""
     _enter(session, schema)
-    loaded = Loaded(f"{schema}.parts", asked=set(wanted or ()), notes=list(table.notes))
-    origins: dict[str, Origin] = {}
-    selects, is_whole = [], True
-    for number, part in enumerate(table.parts):
-        staged = (part.stage if len(table.parts) > 1 else part.stage_alone)(session, f"part_{number}", wanted)
-        loaded.notes += staged.notes
-        is_whole &= staged.is_whole
+    if len(table.parts) == 1:
+        staged = table.parts[0].stage_alone(session, "parts", wanted)
+    else:
+        staged = _stage_together(session, table, wanted)
+    session.stage([])
+    types = _types(session, "parts")
+    loaded = Loaded(
+        f"{schema}.parts", list(types) * staged.is_whole, set(wanted or ()), table.notes + staged.notes
+    )
+    origins = {name.lower(): origin for name, origin in staged.origins.items()}
+    texts = {
+        name: origins[name.lower()] for name in types if types[name] == "VARCHAR" and name.lower() in origins
+    }
+    if texts:
+        values = {name: quoted(name) for name in types}
+        for name, (reading, why_text) in type_columns(session, "parts", texts).items():
+            values[name] = reading.value(values[name]) if reading else f"nfc_normalize({values[name]})"
+            loaded.remarks |= {name: f"is text: {why_text}"} if why_text else {}
+        columns = ", ".join(f"{value} AS {quoted(name)}" for name, value in values.items())
+        session.run(f"CREATE TABLE typed AS SELECT {columns} FROM parts; DROP TABLE parts")
+        loaded.source = f"{schema}.typed"
+    loaded.remarks |= _serial_dates(session, loaded.source)
+    return loaded
+
+
+def _stage_together(session: Session, table: Table, wanted: Collection[str] | None) -> Staged:
+    """A folder's files as the one table `parts`. Those with the same types are joined first."""
+    together = Staged()
+    groups: dict[frozenset[tuple[str, str]], str] = {}
+    for part in table.parts:
+        staged = part.stage(session, "part", wanted)
+        together.notes += staged.notes
+        together.is_whole &= staged.is_whole
         for name, origin in staged.origins.items():
             # Where files disagree, each cell must read well without help from its format.
-            origins[name.lower()] = origin if origins.get(name.lower(), origin) == origin else "cells"
-        file = f", {literal(part.file)} AS {FILE_COLUMN}" if table.folder is not None else ""
-        selects.append(f"SELECT *{file} FROM {schema}.part_{number}")
-    session.stage([])
-    session.run(f"CREATE VIEW parts AS {' UNION ALL BY NAME '.join(selects)}")
-    values = {}
-    for name, kind, *_ in session.run("DESCRIBE parts"):
-        values[name] = column = quoted(name)
-        if kind == "VARCHAR" and name.lower() in origins:
-            reading, why_text = choose_reading(_LoadedCells(session, column), origins[name.lower()])
-            values[name] = reading.value(column) if reading else f"nfc_normalize({column})"
-            if why_text:
-                loaded.why_text[name] = why_text
-    loaded.all_columns = list(values) if is_whole else []
-    if origins:
-        columns = ", ".join(f"{value} AS {quoted(name)}" for name, value in values.items())
-        dropped = "".join(f"DROP TABLE part_{number};" for number in range(len(selects)))
-        session.run(f"CREATE TABLE typed AS SELECT {columns} FROM parts; DROP VIEW parts; {dropped}")
-        loaded.source = f"{schema}.typed"
-    return loaded
+            together.origins[name] = origin if together.origins.get(name, origin) == origin else "cells"
+        rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
+        if (types := frozenset(_types(session, "part").items())) in groups:
+            session.run(f"INSERT INTO {groups[types]} BY NAME {rows}")
+        else:
+            session.run(f"CREATE TABLE {groups.setdefault(types, f'group_{len(groups)}')} AS {rows}")
+    if len(groups) == 1:
+        session.run("DROP TABLE part; ALTER TABLE group_0 RENAME TO parts")
+    else:
+        union = " UNION ALL BY NAME ".join(f"FROM {group}" for group in groups.values())
+        dropped = "".join(f"DROP TABLE {name};" for name in ("part", *groups.values()))
+        session.run(f"CREATE TABLE parts AS {union}; {dropped}")
+    return together
+
+
+def _types(session: Session, source: str) -> dict[str, str]:
+    return {name: kind for name, kind, *_ in session.run(f"DESCRIBE {source}")}
+
+
+def _serial_dates(session: Session, source: str) -> dict[str, str]:
+    """A spreadsheet saves a date that has lost its format as a count of days, which only the name betrays."""
+    return {
+        name: "may count days as a spreadsheet does; DATE '1899-12-30' + n::INT gives the date"
+        for name, kind in _types(session, source).items()
+        if kind in ("BIGINT", "DOUBLE")
+        and re.search(r"(?<![a-z])(?:date|day|datum)$", name.lower())
+        and session.run(f"SELECT bool_and({quoted(name)} BETWEEN 25000 AND 60000) FROM {source}") == [[True]]
+    }
 
 
 def load_log(session: Session, context: Context, paths: list[str], schema: str) -> Loaded:
@@ -96,31 +130,3 @@ def _made_ahead(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
         while ready := coming.result():
             coming = thread.submit(batch)
             yield ready
-
-
-class _LoadedCells:
-    def __init__(self, session: Session, column: str) -> None:
-        self._session, self._column = session, column
-        self._misfits: dict[Reading, str | None] = {}
-
-    @cached_property
-    def sample(self) -> list[str]:
-        return self._where("true", _SAMPLED_CELLS)
-
-    def misfit(self, reading: Reading) -> str | None:
-        if reading not in self._misfits:
-            unread = f"{reading.value(self._column)} IS NULL"
-            self._misfits[reading] = next(
-                iter(self._where(f"NOT {reading.fits(self._column)} OR {unread}")), None
-            )
-        return self._misfits[reading]
-
-    def first(self, pattern: str) -> str | None:
-        return next(iter(self._where(f"regexp_full_match({self._column}, {literal(pattern)})")), None)
-
-    def _where(self, condition: str, limit: int = 1) -> list[str]:
-        cell = self._column
-        rows = self._session.run(
-            f"SELECT left({cell}, 200) FROM parts WHERE {cell} <> '' AND ({condition}) LIMIT {limit}"
-        )
-        return [text for (text,) in rows]

@@ -13,7 +13,6 @@ from rlm_core.tables.quoting import sql_name
 from rlm_core.tables.readings import Origin, SampledCells, choose_reading
 from rlm_core.tables.session import Session
 
-FILE_COLUMN = "_file"
 _SAMPLED_PARTS = 5
 _SHOWN_VALUES = 3
 
@@ -106,6 +105,11 @@ class Table:
     def files(self) -> list[str]:
         return [part.file for part in self.parts]
 
+    @cached_property
+    def file_column(self) -> str:
+        """The column in which a folder's table names each row's file."""
+        return "__file" if "_file" in map(str.lower, self.parts[0].column_names()) else "_file"
+
     @property
     def size(self) -> int:
         return sum(part.size for part in self.parts)
@@ -120,7 +124,7 @@ class Table:
             return Shape([], None, False, [str(error)])
         columns = list(_columns(samples))
         if self.folder is not None:
-            columns.append(Column(FILE_COLUMN, "VARCHAR", self.files[:_SHOWN_VALUES]))
+            columns.append(Column(self.file_column, "VARCHAR", self.files[:_SHOWN_VALUES]))
         notes = [note.message for note in (*self.notes, *(note for each in samples for note in each.notes))]
         if any(sample.rows is None for sample in samples):
             return Shape(columns, None, False, notes)

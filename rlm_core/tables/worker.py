@@ -1,205 +1,50 @@
-"""The process in which SQL runs, and the limits that it is held to."""
+"""A run's worker, and the bounds on all the workers of a program that has several runs."""
 
-import json
-import os
-import select
-import shutil
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from rlm_core.lang.runtime.meter import MEMORY_LIMIT
-from rlm_core.tables.errors import QueryError, QueryLimitExceeded
+from rlm_core.tables.errors import QueryError
+from rlm_core.tables.process import WATCH_SECONDS, Process, check_time
 
-# DuckDB spills to disk at this size. It does not count all that it holds, so the process is watched too.
-BUFFER_BYTES = 500_000_000
-_WATCH_SECONDS = 0.02
-_SPILL_PREFIX = "rlm-sql-"
-_CONFIG = {
-    "memory_limit": f"{BUFFER_BYTES}B",
-    "autoinstall_known_extensions": "false",
-    "autoload_known_extensions": "false",
-    "allow_community_extensions": "false",
-    "allow_persistent_secrets": "false",
-    "enable_external_file_cache": "false",
-    "python_enable_replacements": "false",
-}
-_SETUP = """
-SET TimeZone = 'UTC'; SET enable_progress_bar = false;
-SET allowed_paths = [{staging}];
-SET allowed_configs = ['threads', 'max_temp_directory_size'];
-SET enable_external_access = false;
-SET lock_configuration = true;
-"""
-_TOO_LARGE = "filter or aggregate earlier, and look for a join without a condition"
+MOST_BUSY = 2
+# When the idle workers hold more, those that were used longest ago are ended.
+IDLE_BYTES = 500_000_000
 
-
-class Process:
-    """One life of the worker. Its tables are lost when it ends."""
-
-    def __init__(self) -> None:
-        _remove_stale_spills()
-        spill = os.path.join(tempfile.gettempdir(), f"{_SPILL_PREFIX}{os.getpid()}-{os.urandom(12).hex()}")
-        with ExitStack() as owned:
-            self._staging = owned.enter_context(tempfile.TemporaryFile())
-            self._staging_path = f"'/dev/fd/{self._staging.fileno()}'"
-            settings = {
-                "parent": os.getpid(),
-                "spill": spill,
-                "import_path": [os.path.abspath(entry) for entry in sys.path if entry],
-                "config": {**_CONFIG, "temp_directory": spill},
-                "setup": _SETUP.format(staging=self._staging_path),
-            }
-            owned.callback(shutil.rmtree, spill, ignore_errors=True)
-            self._child = owned.enter_context(
-                subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-I",
-                        "-S",
-                        Path(__file__).with_name("worker_process.py"),
-                        json.dumps(settings),
-                    ],
-                    bufsize=0,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    env={},
-                    cwd="/",
-                    pass_fds=[self._staging.fileno()],
-                    # So that it lives to remove its files when our whole process group is killed.
-                    start_new_session=True,
-                )
-            )
-            owned.callback(self._child.kill)
-            self.end = weakref.finalize(self, owned.pop_all().close)
-        self.has_time: Callable[[], bool] = lambda: True
-        self.unused_schemas: list[str] = []
-        """Those of past queries and closed contexts, for the next user to drop."""
-        self._disk_bytes = 0
-        self._received = bytearray()
-
-    @property
-    def is_alive(self) -> bool:
-        return self.end.alive and self._child.poll() is None
-
-    def kill(self) -> None:
-        """From any thread: whoever is waiting for the process sees it end."""
-        self._child.kill()
-
-    def allow(self, threads: int, disk_bytes: int) -> None:
-        """The allowance of disk never shrinks, as it also holds the tables of other contexts."""
-        self._disk_bytes = max(self._disk_bytes, disk_bytes)
-        self.run(f"SET threads = {threads}; SET max_temp_directory_size = '{self._disk_bytes}B'")
-
-    def drop_unused_schemas(self) -> None:
-        while self.unused_schemas:
-            self.run(f"USE main; DROP SCHEMA IF EXISTS {self.unused_schemas.pop()} CASCADE")
-
-    def run(self, statement: str) -> list[list[Any]]:
-        batches: list[bytes] = []
-        self.ask({"run": statement}, batches.append)
-        rows: list[list[Any]] = json.loads(batches[0])
-        return rows
-
-    def stage(self, chunks: Iterable[bytes]) -> str:
-        try:
-            self._staging.seek(0)
-            self._staging.truncate()
-            for chunk in chunks:
-                self._staging.write(chunk)
-                _check(self.has_time)
-            self._staging.seek(0)
-        except OSError as error:
-            raise QueryLimitExceeded(
-                f"cannot load the table: {error}; set TMPDIR to a folder with room"
-            ) from None
-        return self._staging_path
-
-    def ask(self, request: dict[str, Any], take: Callable[[bytes], object]) -> dict[str, Any]:
-        """Send a request, hand each batch of rows to `take`, and give the rest of the reply."""
-        try:
-            self._write(json.dumps(request).encode() + b"\n")
-            while (line := self._read_line()).startswith(b"+"):
-                take(line[1:])
-        except BaseException:
-            self.end()
-            raise
-        reply: dict[str, Any] = json.loads(line)
-        if "error" not in reply:
-            return reply
-        if reply["kind"] in ("FatalException", "InternalException"):
-            self.end()
-        if reply["kind"] in ("OutOfMemoryException", "MemoryError"):
-            self.end()
-            raise _out_of_memory()
-        raise QueryError(reply["error"])
-
-    def _write(self, data: bytes) -> None:
-        assert self._child.stdin
-        rest = memoryview(data)
-        with suppress(BrokenPipeError):  # reading will show that it has ended
-            while rest:
-                rest = rest[self._child.stdin.write(rest) :]
-
-    def _read_line(self) -> bytes:
-        import psutil
-
-        assert self._child.stdout
-        poll = select.poll()
-        poll.register(self._child.stdout, select.POLLIN)
-        searched, watched = 0, time.monotonic()
-        while (end := self._received.find(b"\n", searched)) < 0:
-            searched = len(self._received)
-            _check(self.has_time)
-            if time.monotonic() - watched >= _WATCH_SECONDS:
-                watched = time.monotonic()
-                with suppress(psutil.Error):
-                    if psutil.Process(self._child.pid).memory_info().rss + searched > MEMORY_LIMIT:
-                        raise _out_of_memory()
-            if poll.poll(1000 * _WATCH_SECONDS):
-                if not (data := self._child.stdout.read(1 << 20)):
-                    raise QueryLimitExceeded(f"the SQL engine stopped during this query; {_TOO_LARGE}")
-                self._received += data
-        line = bytes(self._received[:end])
-        del self._received[: end + 1]
-        return line
+_places = threading.Semaphore(MOST_BUSY)
+_workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+_workers_lock = threading.Lock()
 
 
 class Worker:
-    """One process at a time for a run and all its children. It starts when it is needed."""
+    """One process at a time for a run and all its children. It is started again whenever it is needed."""
 
     def __init__(self) -> None:
         self._process: Process | None = None
         self._lock = threading.Lock()
         self._closed = False
+        self._last_used = 0.0
+        with _workers_lock:
+            _workers.add(self)
 
     def start(self) -> None:
         """Begin to start the process, and do not wait for it."""
-        with self.held(lambda: True):
-            pass
+        with self._lock:
+            self._running()
 
     @contextmanager
     def held(self, has_time: Callable[[], bool]) -> Iterator[Process]:
         """The process, for this thread alone. Its work is stopped once `has_time` is false."""
-        while not self._lock.acquire(timeout=_WATCH_SECONDS):
-            _check(has_time)
         try:
-            if self._closed:
-                raise QueryError("the context is closed")
-            if self._process is None or not self._process.is_alive:
-                self._process = Process()
-            self._process.has_time = has_time
-            yield self._process
+            with _acquired(self._lock, has_time), _acquired(_places, has_time):
+                process = self._running()
+                process.has_time = has_time
+                yield process
         finally:
-            self._lock.release()
+            self._last_used = time.monotonic()
+            self._end_idle_workers()
 
     def close(self) -> None:
         self._closed = True
@@ -209,23 +54,33 @@ class Worker:
                 process.end()
                 self._lock.release()
 
+    def _running(self) -> Process:
+        if self._closed:
+            raise QueryError("the context is closed")
+        if self._process is None or not self._process.is_alive:
+            if self._process:
+                self._process.end()
+            self._process = Process()
+        return self._process
 
-def _check(has_time: Callable[[], bool]) -> None:
-    if not has_time():
-        raise QueryLimitExceeded(f"the query ran out of time (--code-timeout); {_TOO_LARGE}")
+    def _end_idle_workers(self) -> None:
+        """Never this one, which is the likeliest to be used next."""
+        with _workers_lock:
+            others = sorted(set(_workers) - {self}, key=lambda worker: -worker._last_used)
+            held = self._process.resident_bytes() if others and self._process else 0
+            for worker in others:
+                if (process := worker._process) and worker._lock.acquire(blocking=False):
+                    held += process.resident_bytes()
+                    if held > IDLE_BYTES:
+                        process.end()
+                    worker._lock.release()
 
 
-def _out_of_memory() -> QueryLimitExceeded:
-    return QueryLimitExceeded(
-        f"the query needs more memory ({MEMORY_LIMIT // 10**6} MB) or disk than it may have; {_TOO_LARGE}"
-    )
-
-
-def _remove_stale_spills() -> None:
-    """What is left if a run and its worker were both killed at once."""
-    import psutil
-
-    for folder in Path(tempfile.gettempdir()).glob(f"{_SPILL_PREFIX}[0-9]*-*"):
-        owner = folder.name.removeprefix(_SPILL_PREFIX).partition("-")[0]
-        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
-            shutil.rmtree(folder, ignore_errors=True)
+@contextmanager
+def _acquired(lock: "threading.Lock | threading.Semaphore", has_time: Callable[[], bool]) -> Iterator[None]:
+    while not lock.acquire(timeout=WATCH_SECONDS):
+        check_time(has_time)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -34,14 +34,14 @@ def read(data: bytes, name: str) -> Document:
 
     formulas = {sheet: _survey(xml, name) for sheet, xml in _sheets_as_xml(data, name)}
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    is_ods = data.startswith(b"PK") and not formulas and b"mimetype" in data
     text, pages, headings, tables = bytearray(), [], [], []
     for number, about in enumerate(book.sheets_metadata, 1):
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
         if not (
-            grid := _grid(
-                book.get_sheet_by_name(about.name, load_merged_cells=True), formulas.get(about.name, {})
-            )
+            grid := _grid(sheet, formulas.get(about.name, {}), [] if is_ods else sheet.merged_cell_ranges)
         ):
             continue
         title = " ".join(clean_text(about.name).split())
@@ -60,10 +60,8 @@ def read(data: bytes, name: str) -> Document:
     return Document(text.decode(), name.rpartition("/")[2], tuple(pages), tuple(headings), structure)
 
 
-def _grid(sheet: Any, formulas: Formulas) -> Grid:
+def _grid(sheet: Any, formulas: Formulas, merged: list[Any]) -> Grid:
     """The cells as text, without the columns that are empty, and with no two empty rows together."""
-    from python_calamine import MergedCellsNotSupported
-
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     width = max([len(values[0]) if values else 0, *(column + 1 for _, column in formulas)])
     height = max([len(values), *(row + 1 for row, _ in formulas)])
@@ -72,10 +70,6 @@ def _grid(sheet: Any, formulas: Formulas) -> Grid:
         cells += [""] * (width - len(cells))
     for (row, column), formula in formulas.items():
         values[row][column] = formula
-    try:
-        merged = sheet.merged_cell_ranges or ()
-    except MergedCellsNotSupported:
-        merged = ()
     for (top, left), (bottom, right) in merged:
         # A label beside several rows belongs to each of them, but a figure must count once.
         if top < height and left == right < width and not isinstance(values[top][left], int | float):

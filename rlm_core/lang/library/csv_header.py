@@ -14,7 +14,8 @@ TITLE, REMARK, REPEAT = "a title above the header", "a comment or footnote", "th
 LONG, SHORT = "more cells than the header", "fewer cells than the header"
 
 _FIGURE = re.compile(r"[-+−(]?[$€£]?\.?\d[\d.,:/ \xa0\u202f'TZeE+-]*+[%)]?")
-_YEAR = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?")
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?|\d{1,4}([-/.])\d\d?\1\d{1,4}")
+_MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _MOST_TITLE_ROWS = 30
 
@@ -26,6 +27,8 @@ class Header(NamedTuple):
     """A name of its own for each column."""
     start: int
     """The line of the header or, without one, of the first row."""
+    spare: int = 0
+    """How many empty cells end it, with nothing under them in the first rows."""
 
 
 def find_header(sample: list[tuple[int, Row]], has_header: bool | None = None) -> Header:
@@ -41,7 +44,7 @@ def find_header(sample: list[tuple[int, Row]], has_header: bool | None = None) -
     if has_header is False or (has_header is None and _is_data(rows[at], rows[at + 1 :])):
         return Header([], unique_names([""] * max(map(used_width, rows))), sample[at][0])
     cells = rows[at][: max(width, used_width(rows[at]))]
-    return Header(cells, unique_names(cells), sample[at][0])
+    return Header(cells, unique_names(cells), sample[at][0], len(rows[at]) - len(cells))
 
 
 def body_rows(rows: Rows, header: Header, separator: str, tell: Tell) -> Iterator[Row]:
@@ -124,27 +127,37 @@ def unique_names(cells: Row) -> Row:
     return list(names.values())
 
 
+def widened(header: Header, rows: Rows) -> Header:
+    """The header with those of its empty cells that some row, however far down, has a value under."""
+    full = len(header.cells) + header.spare
+    width = max((used_width(row[:full]) for line, row in rows if line > header.start), default=0)
+    cells = header.cells + [""] * (width - len(header.cells))
+    return Header(cells, unique_names(cells), header.start)
+
+
 def _below_titles(rows: list[Row], first: int, width: int) -> int:
-    """Where the table starts. Rows are titles only if a row that looks like a header follows them."""
-    apart = True  # whether every row so far is narrow, or set apart by an empty row
-    plainly_titles = True
-    for index in range(first, min(len(rows), first + _MOST_TITLE_ROWS)):
-        row = rows[index]
-        filled = sum(map(bool, row))
-        if not filled:
-            apart = True
-            continue
-        is_wide = 2 * filled > width and used_width(row) >= width - 1
-        if apart and is_wide and _heads_figures(row, rows[index + 1 :]):
-            return index
-        is_lone = filled == 1 and used_width(row) < width and (len(row) < width or width > 2)
-        stands_apart = used_width(row) < width and not all(map(any, rows[index : index + 5]))
-        if plainly_titles and not (is_lone or stands_apart or (row[0].startswith("#") and not is_wide)):
-            plainly_titles = False
-            if not _is_data(row, rows[index + 1 :]) or not any(rows[index - 1]) or width > 2:
-                first = index
-        apart = apart and (not is_wide or row[0].startswith("#") or len(row) < width)
-    return first
+    """Where the table starts: at the first words above figures, or else below what are plainly titles."""
+    top = [at for at in range(first, min(len(rows), first + _MOST_TITLE_ROWS)) if any(rows[at])]
+
+    def is_wide(row: Row) -> bool:
+        return 2 * sum(map(bool, row)) > width and used_width(row) >= width - 1
+
+    full: list[int] = []  # rows that fill the table, so that only an empty row can set a few of them apart
+    for at in filter(lambda at: is_wide(rows[at]), top):
+        is_apart = not full or (len(full) <= 2 and not all(map(any, rows[full[-1] : at])))
+        if is_apart and _heads_figures(rows[at], rows[at + 1 :]):
+            return at
+        full += [at] * (len(rows[at]) >= width and not rows[at][0].startswith("#"))
+
+    def is_title(at: int) -> bool:
+        row = rows[at]
+        is_lone = sum(map(bool, row)) == 1 and (len(row) < width or width > 2)
+        is_apart = not all(map(any, rows[at : at + 5]))
+        return used_width(row) < width and (is_lone or is_apart or row[0].startswith("#"))
+
+    at = next((at for at in top if not is_title(at)), first)
+    is_only_header = width == 2 and any(rows[at - 1]) and _is_data(rows[at], rows[at + 1 :])
+    return first if is_only_header else at
 
 
 def _column(rows: list[Row], index: int) -> Row:
@@ -155,22 +168,25 @@ def _heads_figures(row: Row, below: list[Row], strictly: bool = True) -> bool:
     """Whether one of the row's words stands above figures; if `strictly`, the row has no figures itself."""
     below = [other for other in below if any(other)][:5]
     words = [index for index, cell in enumerate(row) if cell and not _FIGURE.fullmatch(cell)]
-    if strictly and len(words) + sum(bool(_YEAR.fullmatch(cell)) for cell in row) < sum(map(bool, row)):
+    if strictly and len(words) + sum(bool(_PERIOD.fullmatch(cell)) for cell in row) < sum(map(bool, row)):
         return False
     columns = (_column(below, index) for index in words)
     return any(cells and all(map(_FIGURE.fullmatch, cells)) for cells in columns)
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
-    figures = [cell for cell in row if _FIGURE.fullmatch(cell)]
-    named_figures = _heads_figures(row, below, strictly=False)
+    """Whether a table's first row is like those below it."""
+    # A word for a missing value may stand above figures without being their name.
+    row = ["0" if cell.lower() in _MISSING else cell for cell in row]
+    if _heads_figures(row, below, strictly=False):
+        return False
+    figures = {at: cell for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)}
     if not figures:
         others = [other for other in below if other != row]
-        return not named_figures and any(_column(others, at).count(cell) > 1 for at, cell in enumerate(row))
-    if len(figures) > 1 and all(map(_YEAR.fullmatch, figures)) and len(set(figures)) == len(figures):
-        under = [cell for at, year in enumerate(row) if year in figures for cell in _column(below, at)]
-        return bool(under) and all(map(_YEAR.fullmatch, under))
-    # A row of data may have "n/a" above figures, so one such cell does not make a header of many figures.
-    return not named_figures or any(
-        cell.lower() in ("n/a", "na", "nan", "null", "none", "-", "?") for cell in row
+        return any(_column(others, at).count(cell) > 2 for at, cell in enumerate(row))
+    # Years or dates name columns of figures that are neither.
+    under = [cell for at in figures for cell in _column(below, at)]
+    are_periods = len(set(figures.values())) == len(figures) > 1 and all(
+        map(_PERIOD.fullmatch, figures.values())
     )
+    return not are_periods or (bool(under) and all(map(_PERIOD.fullmatch, under)))

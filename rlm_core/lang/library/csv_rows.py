@@ -20,6 +20,7 @@ SAMPLE_ROWS = 100
 PADDING = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 MAX_COLUMNS = 100_000
 
+_NO_SEPARATOR = "\x1f"  # for a table of one column
 _MAX_CELL = 128 << 20
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*+[\r\n]', re.IGNORECASE)
 _QUOTED = re.compile(r' *+"((?:[^"]++|"")*+)"')
@@ -33,7 +34,7 @@ def lines_of(text: str) -> Iterator[str]:
     return io.StringIO(text, newline="")
 
 
-def find_separator(head: str, preferred: str = ",") -> str:
+def find_separator(head: str) -> str:
     """The separator that a `sep=` line declares, or else the one that cuts the most rows to one width."""
     if declared := _DECLARED.match(head):
         return declared[1]
@@ -41,15 +42,14 @@ def find_separator(head: str, preferred: str = ",") -> str:
     def evenness(separator: str) -> tuple[int, bool, int]:
         rows = [row for _, row in sample_rows(head, separator)]
         width = usual_width(rows)
-        is_marks = separator == "," and any(";" in cell or "\t" in cell for row in rows[:1] for cell in row)
-        return (sum(len(row) == width for row in rows) if width > 1 else 0), not is_marks, width
+        return (sum(len(row) == width for row in rows) if width > 1 else 0), separator != ",", width
 
     present = [separator for separator in SEPARATORS if separator in head]
-    if len(present) == 1 and present[0] == preferred:
-        return preferred
+    if len(present) == 1 and present[0] in head[: head.find("\n")]:
+        return present[0]
     fits = {separator: evenness(separator) for separator in present}
-    best = max(fits, key=lambda separator: fits[separator], default=preferred)
-    return best if fits and fits[best][0] else preferred
+    best = max(fits, key=fits.__getitem__, default=None)
+    return best if best and fits[best][0] else _NO_SEPARATOR
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -156,8 +156,10 @@ def is_pipe_table(head: str) -> bool:
 
 def pipe_rows(lines: Iterable[str], first: int = 1) -> Rows:
     """The rows of a Markdown table, whose first line has the number `first`."""
+    seen = 0
     for number, line in enumerate(map(str.strip, lines), first):
-        if number <= first + 1 and _RULE.fullmatch(line) and "--" in line:
+        seen += bool(line)
+        if seen == 2 and _RULE.fullmatch(line) and ("--" in line or " " not in line):
             continue
         inner = line.removeprefix("|")
         if "\\" in inner or "<br>" in inner:

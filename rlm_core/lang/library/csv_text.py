@@ -1,5 +1,7 @@
 """`parse_csv`: a table in hand, with each cell as text."""
 
+from itertools import islice
+
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.arrays import join
 from rlm_core.lang.library.csv_header import (
@@ -9,9 +11,12 @@ from rlm_core.lang.library.csv_header import (
     excerpt,
     find_header,
     is_labelled_total,
+    widened,
 )
 from rlm_core.lang.library.csv_rows import (
+    SAMPLE_ROWS,
     Row,
+    Rows,
     csv_rows,
     find_separator,
     is_pipe_table,
@@ -41,18 +46,21 @@ def parse_csv(text: str | list[Value], options: str | dict[str, Value] | None = 
     text = (text if isinstance(text, str) else join(text, "\n")).removeprefix("\ufeff")
     reserve(4 * len(text) + 2 * text_bytes(text))
     head = text[:_SAMPLE_CHARS]
-    if separator in (None, "|") and is_pipe_table(head):
-        separator, rows = "|", pipe_rows(paced(lines_of(text.lstrip())))
-        sample = list(pipe_rows(head.lstrip().splitlines()[:100]))
-    else:
-        separator = separator or find_separator(head)
-        rows, sample = csv_rows(paced(lines_of(text)), separator), sample_rows(head, separator)
+    is_markdown = separator in (None, "|") and is_pipe_table(head)
+    separator = separator or ("|" if is_markdown else find_separator(head))
+
+    def rows() -> Rows:
+        lines = paced(lines_of(text))
+        return pipe_rows(lines) if is_markdown else csv_rows(lines, separator)
+
+    sample = list(islice(rows(), SAMPLE_ROWS)) if is_markdown else sample_rows(head, separator)
     header = find_header(sample, has_header)
     if header.names and not header.cells and has_header is None:
         raise Fault(
             f"line {header.start} of the CSV ({excerpt(dict(sample)[header.start])}) looks like data, not a "
             "header; pass #{header: false} or #{header: true}, or read a whole file with sql()"
         )
+    header = widened(header, rows()) if header.spare else header
     oddities = Oddities()
 
     def tell(kind: str, line: int, row: Row) -> None:
@@ -64,7 +72,7 @@ def parse_csv(text: str | list[Value], options: str | dict[str, Value] | None = 
         oddities(kind, line, row)
 
     records = []
-    for row in body_rows(rows, header, separator, tell):
+    for row in body_rows(rows(), header, separator, tell):
         reserve(_CELL_BYTES * len(row))
         records.append(dict(zip(header.names, row, strict=True)))
     for _, message in oddities.messages():

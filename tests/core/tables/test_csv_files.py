@@ -1,0 +1,135 @@
+import csv
+import datetime
+import io
+import random
+
+import pytest
+
+from rlm_core.tables import QueryError, csv_files, database
+
+CLEAN = 'item,qty,price\n"Bolt, large",1200,0.25\nSaw,2,1234.50\n'
+ROWS = [{"item": "Bolt, large", "qty": 1200, "price": 0.25}, {"item": "Saw", "qty": 2, "price": 1234.5}]
+
+
+@pytest.fixture(params=["small", "large"], autouse=True)
+def size(request, monkeypatch):
+    """A large file is cut up by DuckDB where it can be, and loaded a few columns at a time."""
+    if request.param == "large":
+        monkeypatch.setattr(csv_files, "LARGE_BYTES", 0)
+        monkeypatch.setattr(database, "LOADED_WHOLE_BYTES", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("item;qty;price\nBolt, large;1200;0,25\nSaw;2;1.234,50", None),
+        ("sep=~\nitem~qty~price\nBolt, large~1200~0.25\nSaw~2~1234.50", None),
+        ('item , qty, price\n  "Bolt, large" , 1200, 0.25\nSaw , 2, 1234.50', None),
+        ("\n" + CLEAN.replace("\n", "\n,,\n  \n"), None),
+        (CLEAN.replace("\n", ",\n"), None),
+        (f"```csv\n{CLEAN}```\n", None),
+        ("Orders, May 2024\n\n" + CLEAN, "line 1 ('Orders, May 2024'): a title"),
+        ("Orders,,\nExported,2024-05-01,\n,,\n" + CLEAN, "line 1 ('Orders') and 1 more: a title"),
+        (CLEAN.replace("Saw", "# checked\nSaw"), "line 3 ('# checked'): a comment"),
+        (CLEAN.replace("Saw", "item,qty,price\nSaw"), "the header again"),
+        (CLEAN + "Total,1202,1234.75\n", "the total of the others"),
+        (CLEAN + "\nSource: the shop\n", "footnote"),
+        (CLEAN + "Nut, small,3,4\n", "line 4 ('Nut, small, 3, 4'): more cells"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved_and_tells_what_it_left_out(tables, text, note):
+    shop = tables({"t.csv": text})
+    assert shop.column("SELECT qty FROM t") == [1200, 2]
+    assert shop.rows("FROM t") == ROWS
+    assert [note in each for each in shop.notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "note"),
+    [
+        ("name\nAcme\nBolt\nSmith, Ann\n", [["Acme"], ["Bolt"], ["Smith, Ann"]], None),
+        ("name,\nAnn,vip\n", [["Ann", "vip"]], None),
+        ("a,b\n1,\n,2\n", [[1, None], [None, 2]], None),
+        ("a,b,c\n1,2,3\n4,5\n", [[1, 2, 3], [4, 5, None]], "fewer cells"),
+        ("firm,n\nShell,1\nBP,2\nTotal,9\n", [["Shell", 1], ["BP", 2], ["Total", 9]], "may be totals"),
+        ("7,north\n8,south\n", [[7, "north"], [8, "south"]], "looks like data"),
+        ("land,2019,2020\nPeru,5,6\n", [["Peru", 5, 6]], None),
+        ('id\ttext\n1\t"well\n2\tso"\n3\t"a ""b"""\n', [[1, '"well'], [2, 'so"'], [3, 'a "b"']], None),
+        ("id,2024-01-01,2024-01-02\nx,5,6\n", [["x", 5, 6]], None),
+        ("Ann,n/a\nBo,x\n", [["Ann", "n/a"], ["Bo", "x"]], "looks like data"),
+        ("a,b,\n" + "1,2,\n" * 60 + "3,4,late\n", [[1, 2, None]] * 60 + [[3, 4, "late"]], None),
+        ("day\n45366\n", [[45366]], "may count days"),
+        ("a,A\n1,2\n", [[1, 2]], None),
+        ("a,b\n", [], None),
+    ],
+)
+def test_no_row_is_lost(tables, text, rows, note):
+    shop = tables({"t.csv": text})
+    assert [list(row.values()) for row in shop.rows("FROM t")] == rows
+    assert [note in each for each in shop.notes] == [True] * bool(note)
+    assert shop.catalog.tables["t"].shape[1:3] == (len(rows), True)
+
+
+def test_an_open_quote_is_refused_by_line(tables):
+    with pytest.raises(QueryError, match=r"t\.csv: line 3 of the CSV has a quote"):
+        tables({"t.csv": 'a,b\n1,2\n3,"x\n4,y\n'}).rows("FROM t")
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("SELECT t::VARCHAR FROM t", "{'a': 1, 'b': 2, 'c': 3}"),
+        ("SELECT #3 FROM t", 3),
+        ("SELECT c.abs() FROM t", 3),
+        ("SELECT z FROM t AS u(x, y, z)", 3),
+        ("SELECT count(*) FROM t JOIN (SELECT 3 AS c) USING (c)", 1),
+        ("SELECT count(*) FROM t NATURAL JOIN (SELECT 4 AS c)", 0),
+        ("SELECT max(COLUMNS('c')) FROM t", 3),
+    ],
+)
+def test_a_column_is_loaded_however_it_is_named(tables, query, value):
+    assert tables({"t.csv": "a,b,c\n1,2,3\n"}).column(query) == [value]
+
+
+def generated_table(rng):
+    """Columns of values, each with a way to write one."""
+    day = datetime.date(2024, 1, 13)
+    date_format = rng.choice(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+    marks = str.maketrans(",.", rng.choice([",.", ".,"]))
+    kinds = [
+        (lambda: rng.randint(-(10**12), 10**12), str),
+        (lambda: rng.randint(-(10**8), 10**8) / 100, lambda number: f"{number:,.2f}".translate(marks)),
+        (lambda: f"0{rng.randrange(9999)}", str),
+        (lambda: "x" + "".join(rng.choices(",;|\t\"\n é'#\\", k=rng.randrange(5))) + "y", str),
+        (
+            lambda: str(day + datetime.timedelta(rng.randrange(15))),
+            lambda text: datetime.date.fromisoformat(text).strftime(date_format),
+        ),
+    ]
+    return {f"c{n}": rng.choice(kinds) for n in range(rng.randint(1, 5))}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_cell_of_a_generated_table_is_read_back(tables, seed):
+    rng = random.Random(seed)
+    columns = generated_table(rng)
+    rows = [
+        {"id": n} | {name: make() if rng.random() < 0.85 else None for name, (make, _) in columns.items()}
+        for n in range(rng.choice([2, 9, 300]))
+    ]
+    text = io.StringIO()
+    ending = rng.choice(["\n", "\r\n"])
+    text.write(rng.choice(["", "", f"Report{ending}{ending}"]))
+    writer = csv.writer(
+        text, delimiter=rng.choice(",;\t|"), quoting=rng.choice([0, 1]), lineterminator=ending
+    )
+    writer.writerow(rows[0])
+    for row in rows:
+        writer.writerow(
+            [
+                row["id"],
+                *("" if row[name] is None else write(row[name]) for name, (_, write) in columns.items()),
+            ]
+        )
+    shop = tables({"t.csv": text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))})
+    assert shop.rows("FROM t") == rows
