@@ -84,7 +84,7 @@ OPERATORS: dict[str, list[FastPath]] = {
         FastPath((str, list), "{0} in {1}", f"len({{1}}) < 1000 and {SHORT} and {_NO_NUMBER}"),
         FastPath((int, list), "{0} in {1}", literal=_all(_is(int))),
     ],
-    "within": [FastPath((int, range), "{0} in {1}")],
+    **{name: [FastPath((int, range), "{0} in {1}")] for name in ("within", "within ..=")},
     "is case": [FastPath((kind, kind), "{0} == {1}") for kind in (int, str, Char)],
     "nearly a case": [FastPath((kind, list), "None", literal=_all(_is(kind))) for kind in (int, str, Char)],
     **{name: [FastPath((bool,), "{0}")] for name in ("truth", "either")},

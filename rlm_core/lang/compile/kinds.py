@@ -22,7 +22,7 @@ _DECLARED = {
     "range": range,
 }  # fmt: skip
 _ALWAYS = {
-    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", "within", "is case"), bool),
+    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in", "within", "within ..=", "is case"), bool),
     **dict.fromkeys(("truth", "either", "unary !"), bool),
     "template": str,
     "type": str,

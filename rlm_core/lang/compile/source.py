@@ -112,19 +112,21 @@ class Source:
     ) -> list[tuple[FastPath, str, str]]:
         """Each path that may apply, with its test and its code. Types that are known need no test."""
         found, codes = list[tuple[FastPath, str, str]](), [each.code for each in operands]
-        is_inner = codes[:1] == ["c"]
+        first = "".join(codes[:1])
+        names: dict[str, object] = {"call": call, "all": ", ".join(codes), "is_variable": first != "c"}
+        names["holders"] = SOLE_HOLDER if first.endswith("]") else _sole_local() + (first == "c")
         for path in paths if self.is_hot() else ():
             if (tests := _type_tests(path, operands)) is not None and len(found) < _MAX_PATHS:
-                names = {
-                    "call": call,
-                    "all": ", ".join(codes),
-                    "holders": SOLE_HOLDER + is_inner,
-                    "is_variable": not is_inner,
-                    "function": self.constant(path.function),
-                }
+                names["function"] = self.constant(path.function)
                 test = " and ".join(filter(None, [*tests, path.guard.format(*codes, **names)]))
                 found.append((path, test, path.code.format(*codes, **names)))
         return found
+
+
+def _sole_local() -> int:
+    """The references to what only a local variable holds. Python 3.14 does not count the argument."""
+    only = list[object]()
+    return getrefcount(only)
 
 
 def _type_tests(path: FastPath, operands: Sequence[Operand]) -> list[str] | None:

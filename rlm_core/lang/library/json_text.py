@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.arrays import join
-from rlm_core.lang.library.fences import unfenced
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import join_text, preview
@@ -64,12 +63,23 @@ def _read(text: str | list[Value]) -> list[Value]:
         try:
             return list(_values(text))
         except json.JSONDecodeError:
-            bare = text if text.startswith(("{", "["), _after_space(text, 0)) else unfenced(text)
+            bare = text if text.startswith(("{", "["), _after_space(text, 0)) else _unfenced(text)
             return list(_values(_STRING_OR_EXTRA.sub(_without_extra, bare)))
     except json.JSONDecodeError as error:
         raise Fault(_complaint(error)) from None
     except RecursionError:
         raise Fault("the JSON is nested too deeply to read") from None
+
+
+def _unfenced(text: str) -> str:
+    """What the one Markdown code fence of a model's reply holds; the text itself if it has none."""
+    opening = re.search(r"```\w*+", text)
+    if not opening:
+        return text
+    body, _, rest = text[opening.end() :].partition("\n```")
+    if "```" in rest:
+        raise Fault("the text has several code fences; cut out the one that holds the data")
+    return body.rstrip().removesuffix("```")
 
 
 def _complaint(error: json.JSONDecodeError) -> str:

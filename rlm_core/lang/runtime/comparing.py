@@ -107,6 +107,8 @@ def contains(whole: Value, part: Value) -> bool:
     if kind in TEXTS and type(part) in TEXTS:
         return part in whole
     if kind is range:
+        if type(part) is float and whole.stop - 1 < part < whole.stop:
+            raise Fault("this float is at the very end of the range; compare it with `>=` and `<` or `<=`")
         return within(part, whole)
     if kind is list and type(part) in TEXTS and len(part) * len(whole) < 10**8:
         if (found := part in whole) or not spells_number(part) or as_number(part) not in whole:

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 F = TypeVar("F", bound=Callable[..., Any])
 
 SHORT = "len({0}) < 16384"  # a copy of such a text needs no reserving
-UNSHARED = "references({0}) == {holders}"  # so it may be changed in place
+UNSHARED = "references({0}) == {holders}"  # nobody else holds it, so it may be changed in place
 IN_BOUNDS = "0 <= {1} < len({0})"
 
 
 class FastPath(NamedTuple):
-    """`code` and `guard` name the operands {0}, {1}…, and the real function's result {call}; `r` is free."""
+    """`code` and `guard` name the operands {0}, {1}…, and the real function's result {call}. `r` is free."""
 
     kinds: tuple[type, ...]  # `object` fits any type
     code: str

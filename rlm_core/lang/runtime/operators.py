@@ -106,6 +106,8 @@ def _either(value: Value) -> bool:
 def add(left: Value, right: Value) -> Value:
     if type(left) in NUMBERS and type(right) in TEXTS and (not right or spells_number(right)):
         raise added_to_text(left, right)
+    if left is None and type(right) in TEXTS and spells_number(right):
+        raise mismatch("+", left, right)
     if type(right) in NUMBERS and type(left) in TEXTS and spells_number(left) and not left[-1].isspace():
         raise added_to_text(right, left)
     if type(left) in TEXTS or type(right) in TEXTS:
@@ -310,6 +312,7 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     ">=": ordering(0, 1),
     "in": lambda part, whole: contains(whole, part),
     "within": comparing.within,
+    "within ..=": lambda value, span: comparing.within(value, span) and value <= span.stop - 1,
     "is case": comparing.is_case,
     "nearly a case": comparing.nearly_a_case,
     "type": type_name,

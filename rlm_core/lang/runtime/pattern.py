@@ -69,7 +69,7 @@ def subpatterns(node: Any) -> list[Any]:
 
 
 def _unrolled_size(node: Any) -> int:
-    """regex copies the body of a repeat for each required turn, and once more for the optional ones."""
+    """regex copies the body of a repeat for each required match, and once more for the optional ones."""
     from regex import FULLCASE
 
     copies = getattr(node, "min_count", 0) + 1

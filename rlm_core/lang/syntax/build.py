@@ -48,8 +48,12 @@ def _matches(case: s.Node) -> s.Node:
     subject = s.Name(case.at, _SUBJECT)
     if _is_default(case):
         return s.Literal(case.at, True)
-    is_range = isinstance(case, s.Operation) and case.operator in ("..", "..=")
-    return s.Operation(case.at, "within" if is_range else "is case", [subject, case])
+    return s.Operation(case.at, _range_test(case) or "is case", [subject, case])
+
+
+def _range_test(node: s.Node) -> str | None:
+    """3.5 is in `1..4` but not in `1..=3`, though the two are one value."""
+    return {"..": "within", "..=": "within ..="}.get(node.operator) if isinstance(node, s.Operation) else None
 
 
 def _is_default(case: s.Node) -> bool:
@@ -207,8 +211,9 @@ class TreeBuilder(Transformer[Any, s.Node]):
                 right.operands if isinstance(right, s.Operation) and right.operator == "array" else [right]
             )
             return s.Call(mark.at, "format", [left, *values], method=True)
-        if operator == "!in":
-            return s.Operation(mark.at, "unary !", [s.Operation(mark.at, "in", [left, right])])
+        if operator in ("in", "!in"):
+            test = s.Operation(mark.at, _range_test(right) or "in", [left, right])
+            return test if operator == "in" else s.Operation(mark.at, "unary !", [test])
         return s.Operation(mark.at, operator, [left, right])
 
     def unary(self, mark: Token, operand: s.Node) -> s.Node:

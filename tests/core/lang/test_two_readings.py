@@ -62,6 +62,7 @@ VALUES = {
     'const K = 2; [1, 1.0, "1", 2, 2.5].map(|v| switch v { 1 => 0, 1.0 => 1, "1" => 2, K => 3, 2..3 => 4 })': (
         "[0, 1, 2, 3, 4]"
     ),
+    "[3.5 in 1..=3, 3.5 in 1..4, 3.0 !in 1..=3, switch 59.5 { 0..=59 => 0, _ => 1 }]": "[false, true, false, 1]",
     "let a = 1 \n // a comment \n let b = 2; // another \n a + b": "3",
 }
 ERRORS = {
@@ -105,6 +106,9 @@ ERRORS = {
     'parse_date("1772442000000", "%s")': "divide milliseconds",
     'format_date(0, "hh:mm")': "invalid date format",
     '"hello"[range(0, 4, 2)]': "step_by",
+    '"hello".sub_string(1..=-1)': "write a slice",
+    "let r = 1..=3; 3.5 in r": "at the very end of the range",
+    CELLS + "let m = #{}; m.total += ten;": "give a missing map key a default",
     '"hello".substring(3, 2)': "`sub_string` takes a length",
     '"hello".substring(0, -1)': "`slice` counts from the end",
     "switch 1.0 { 1 => 0, _ => 1 }": "the f64 1.0 does not match the i64 case 1",
