@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 from rlm_core.lang.errors import Fault
 
@@ -75,51 +75,50 @@ def csv_rows(lines: Iterable[str], separator: str) -> Rows:
     # The limit is the whole process's, and its default refuses a cell of 128 KB.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
     rest, number, fenced = iter(lines), 1, False
-    held = next(rest, None)
+    held = next(rest, None)  # one line ahead
+    taken: list[str] = []  # the lines of the row being read
+
+    def quoted_lines() -> Iterator[str]:
+        """Each row's first line is given once, and as many more as its quotes call for."""
+        nonlocal held
+        given = 0
+        while given != number or held is not None:
+            if given == number and held is not None:
+                taken.append(held)
+                held = next(rest, None)
+            given = number
+            yield taken[-1]
+
+    reader = _reader(quoted_lines(), separator)
     while (line := held) is not None:
-        held, taken = next(rest, None), 1
-        row = line.rstrip("\r\n").split(separator)
+        held, taken = next(rest, None), [line]
         if line.startswith("```") and (number == 1 or fenced):
             row, fenced = [], not fenced
         elif number == 1 and _DECLARED.match(line):
             row = []
         elif '"' not in line:
-            pass
-        elif separator == "\t" and _has_bare_quotes(row, held):
-            row = [_unquoted(cell) for cell in row]
+            row = line.rstrip("\r\n").split(separator)
+        elif separator == "\t" and _has_bare_quotes(cells := line.rstrip("\r\n").split("\t"), held):
+            row = [_unquoted(cell) for cell in cells]
         else:
-            following = chain([line], [] if held is None else [held], rest)
-            row, taken = _quoted_row(following, separator, number)
-            held = held if taken == 1 else next(rest, None)
+            try:
+                row = next(reader)
+            except csv.Error:
+                row = _with_padding_after_quotes("".join(taken), separator, number)
         if len(row) > MAX_COLUMNS:
             raise Fault(f"line {number} of the CSV has over {MAX_COLUMNS:,} cells; cut it up with `split`")
         yield number, [cell.strip(PADDING) for cell in row]
-        number += taken
+        number += len(taken)
 
 
-def _quoted_row(lines: Iterator[str], separator: str, number: int) -> tuple[Row, int]:
-    """A row, and how many lines it took."""
-    taken: list[str] = []
+def _reader(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
-    def noted() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
 
-    # Only the lenient reader takes spaces after a closing quote, but it takes any other text there too.
+def _with_padding_after_quotes(text: str, separator: str, number: int) -> Row:
+    """Python's reader takes spaces after a closing quote only if it takes any text there."""
     try:
-        try:
-            return next(csv.reader(noted(), delimiter=separator, skipinitialspace=True, strict=True)), len(
-                taken
-            )
-        except csv.Error:
-            text = "".join(taken)
-            tight = re.sub(rf'" ++(?={re.escape(separator)}|\r?$)', '"', text)
-            if tight == text:
-                raise
-            return next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True)), len(
-                taken
-            )
+        return next(_reader([re.sub(rf'" ++(?={re.escape(separator)}|\r?$)', '"', text)], separator))
     except csv.Error:
         raise Fault(
             f"line {number} of the CSV has a quote that does not close at the end of its cell; "

@@ -1,9 +1,12 @@
 import csv
 import io
 import random
+from contextlib import suppress
 
 import pytest
 
+from rlm_core.lang import Fault, Sandbox
+from rlm_core.lang.library.csv_text import parse_csv
 from tests.core.lang.library.scripts import error_of, value_of
 
 CLEAN = 'item,qty,price\n"Bolt, large",1200,0.25\nSaw,2,1234.50\n'
@@ -90,3 +93,42 @@ def test_reads_back_what_a_csv_writer_wrote(seed):
     writer.writeheader()
     writer.writerows(rows)
     assert value_of("parse_csv(text)", text=text.getvalue()) == rows
+
+
+def test_cells_are_as_typed():
+    text = 'ports;price\n"80,443";1.234,50\n007;-\n'
+    assert value_of("parse_csv(text)", text=text) == [
+        {"ports": "80,443", "price": "1.234,50"},
+        {"ports": "007", "price": "-"},
+    ]
+
+
+def test_it_can_be_told_whether_there_is_a_header():
+    assert value_of('parse_csv("1;a", #{header: false, separator: ";"})') == [
+        {"column_1": "1", "column_2": "a"}
+    ]
+    assert value_of('parse_csv("1,2\\n3,4", #{header: true})') == [{"1": "3", "2": "4"}]
+    assert "takes the options" in error_of('parse_csv("a", #{headers: false})')
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "note"),
+    [
+        ("Orders\n" + CLEAN, 2, "left out line 1 ('Orders'): a title"),
+        (CLEAN + "\nSource: the shop\n", 2, "left out line 5"),
+        (CLEAN + "Total,1202,1234.75\n", 3, "kept the last row"),
+    ],
+)
+def test_what_is_not_plainly_a_row_is_told(text, count, note):
+    outcome = Sandbox().run("final_answer(parse_csv(text).len())", constants={"text": text})
+    assert (outcome.answer_value, note in outcome.note) == (count, True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_text_gives_rows_or_an_error_of_ours(seed):
+    rng = random.Random(seed)
+    pieces = [*',,;|\t"" \r#\\', "\n", "\n", "a", "1", "2020", "Total", "```", "|--|", "sep=;"]
+    for _ in range(500):
+        with suppress(Fault):
+            rows = parse_csv("".join(rng.choices(pieces, k=rng.randrange(25))))
+            assert len({tuple(row) for row in rows}) <= 1
