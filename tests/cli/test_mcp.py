@@ -286,7 +286,7 @@ def test_hungry_scripts_queue_for_the_memory_that_each_has_alone(tmp_path):
     before = set(psutil.Process().children())
     with connect(tmp_path) as agent:
         (server,) = set(psutil.Process().children()) - before
-        calls, peak = [agent.start("run_script", script=script) for _ in range(6)], 0
+        calls, peak = [agent.start("run_script", script=script, paths="app.log") for _ in range(6)], 0
         while not all(call.done() for call in calls):
             peak = max(peak, server.memory_info().rss)
             time.sleep(0.01)
