@@ -5,7 +5,6 @@ A request is a line of JSON and then the file's bytes. Its reply is one line of 
 
 import json
 import os
-import signal
 import sys
 import threading
 import time
@@ -13,10 +12,15 @@ import time
 from rlm_common.errors import InputError
 from rlm_store.sources.formats import FORMATS, Format
 from rlm_store.sources.omissions import damaged
-from rlm_store.sources.readers.limits import MAX_MEMORY_BYTES, STEP_SECONDS, OverLimit
+from rlm_store.sources.readers.limits import (
+    MAX_MEMORY_BYTES,
+    SECONDS_A_MEGABYTE,
+    STEP_SECONDS,
+    TIMER,
+    OverLimit,
+)
 
 OUT_OF_MEMORY = 3
-_SECONDS_A_MEGABYTE = 20
 
 
 def reply_to(format: Format, data: bytes, name: str) -> bytes:
@@ -35,14 +39,14 @@ def reply_to(format: Format, data: bytes, name: str) -> bytes:
 
 def serve(parent: int) -> None:
     threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+    TIMER.is_on = True
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not be taken for a reply
     while line := sys.stdin.buffer.readline():
         format_name, name, size = json.loads(line)
         format = next(format for format in FORMATS if format.name == format_name)
         data = sys.stdin.buffer.read(size)
-        # The signal has no handler, so it ends the process even inside a library's own loop.
-        signal.setitimer(signal.ITIMER_VIRTUAL, STEP_SECONDS + _SECONDS_A_MEGABYTE * size / 1e6)
+        TIMER.allow(STEP_SECONDS + SECONDS_A_MEGABYTE * size / 1e6)
         replies.write(reply_to(format, data, name))
         replies.flush()
 

@@ -30,7 +30,8 @@ def convert(format: Format, data: bytes, name: str, *, cache: bool = False) -> D
 
 def _document(line: bytes, name: str, *, is_fresh: bool = False) -> Document:
     reply = json.loads(line)
-    if refusal := reply.get("refusal"):
+    if "refusal" in reply:
+        refusal = reply["refusal"]
         if not (is_fresh or (refusal["is_final"] and reply["name"] == name)):
             raise LookupError("this refusal names another file, or may not recur")
         raise Unreadable(refusal["message"], refusal["reason"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rlm_store.sources.readers.limits import MAX_CELLS, MAX_COLUMNS, OverLimit
+from rlm_store.sources.readers.limits import MAX_CELLS, MAX_COLUMNS, MAX_MERGED_CHARACTERS, OverLimit
 
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'\s]*[%)$€£¥]?")
 
@@ -52,6 +52,9 @@ class Table:
         height = max((cell.row + cell.row_span for cell in self.cells), default=0)
         width = max((cell.column + cell.column_span for cell in self.cells), default=0)
         check_size(height, width)
+        repeated = sum(len(cell.text) * (cell.row_span * cell.column_span - 1) for cell in self.cells)
+        if repeated > MAX_MERGED_CHARACTERS:
+            raise OverLimit(f"has merged cells that would repeat over {MAX_MERGED_CHARACTERS:,} characters")
         rows = [[""] * width for _ in range(height)]
         for text, top, left, row_span, column_span, _ in self.cells:
             rows[top][left] = text

@@ -18,7 +18,8 @@ from rlm_store.sources.readers.package import (
     link_id,
     tag_of,
 )
-from rlm_store.sources.readers.word_styles import Numbering, Styles, in_font, outline_level, properties_of
+from rlm_store.sources.readers.symbols import in_font
+from rlm_store.sources.readers.word_styles import Numbering, Styles, outline_level, properties_of
 from rlm_store.sources.readers.writing import document_of
 
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}

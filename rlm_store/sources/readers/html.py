@@ -12,7 +12,7 @@ from rlm_store.sources.readers.counting import numeral
 from rlm_store.sources.readers.css import Stylesheet
 from rlm_store.sources.readers.equations import mathml
 from rlm_store.sources.readers.inline import Run, Script, checkbox, joined
-from rlm_store.sources.readers.limits import MAX_COLUMNS, MAX_NESTING, OverLimit
+from rlm_store.sources.readers.limits import MAX_COLUMNS, MAX_NESTING, TIMER, OverLimit
 from rlm_store.sources.readers.writing import document_of
 
 _BLOCK = re.compile(
@@ -47,7 +47,10 @@ def blocks_of(data: bytes, styles: Iterable[str] = (), *, is_xml: bool = False) 
     if is_xml or text.startswith("<?xml"):
         # To an HTML parser, <title/> is never closed, and swallows the page.
         text = _SELF_CLOSED.sub(lambda tag: f"<{tag[1]}{tag[2][:-1]}></{tag[1]}>", text.replace("/>", " />"))
+    # Real pages parse at 100 MB a second, but the standard's algorithm is quadratic in their depth.
+    seconds_left = TIMER.allow(1 + len(data) / 5e6)
     page = LexborHTMLParser(text)
+    TIMER.allow(seconds_left)
     sheet = Stylesheet(page, [*styles, *(style.text() for style in page.css("style"))])
     title = page.css_first("head > title")
     blocks = _Flow(sheet).of(page.body, _Setting()) if page.body else []
@@ -134,10 +137,7 @@ class _Flow:
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
                 self._add(Paragraph(flattened(self._inside(node, setting)), _HEADINGS[tag]))
             case "pre":
-                code = "\n".join(
-                    each.text for each in self._inside(node, setting) if isinstance(each, Paragraph)
-                )
-                self._add(Paragraph(code and "```\n" + code.strip("\n") + "\n```"))
+                self._add(*map(_fenced, self._inside(node, setting)))
             case "ol" | "ul" | "menu":
                 self._add(*self._list(node, setting))
             case "li":
@@ -220,6 +220,12 @@ class _Flow:
         if not any(cell.header for cell in cells) and (frames or width < 2):
             return [Paragraph(caption), *contents]
         return [Table([c._replace(column_span=min(c.column_span, width - c.column)) for c in cells], caption)]
+
+
+def _fenced(block: Block) -> Block:
+    if isinstance(block, Paragraph) and block.text and not block.text.startswith("```"):
+        return Paragraph("```\n" + block.text.strip("\n") + "\n```")
+    return block
 
 
 def _item(marker: str, blocks: list[Block]) -> Iterator[Block]:

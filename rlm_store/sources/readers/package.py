@@ -8,7 +8,13 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from rlm_store.sources.readers.limits import MAX_NESTING, MAX_UNPACKED_BYTES, OverLimit
+from rlm_store.sources.readers.limits import (
+    FREE_UNPACKED_BYTES,
+    MAX_EXPANSION,
+    MAX_NESTING,
+    MAX_UNPACKED_BYTES,
+    OverLimit,
+)
 
 Element = Any
 
@@ -24,7 +30,7 @@ class Package:
     def __init__(self, data: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(data))
         self._members = {member.filename.lower(): member for member in self._archive.infolist()}
-        self._bytes_left = MAX_UNPACKED_BYTES
+        self._bytes_left = min(MAX_UNPACKED_BYTES, max(FREE_UNPACKED_BYTES, MAX_EXPANSION * len(data)))
 
     def __contains__(self, path: str) -> bool:
         return path.lower() in self._members
@@ -36,7 +42,10 @@ class Package:
         member = self._members[path.lower()]
         self._bytes_left -= member.file_size
         if self._bytes_left < 0:
-            raise OverLimit(f"unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, as a decompression bomb does")
+            raise OverLimit(
+                f"unpacks to over {MAX_UNPACKED_BYTES >> 20} MB or {MAX_EXPANSION} times its size, "
+                "as a decompression bomb does"
+            )
         with self._archive.open(member) as part:
             return part.read(member.file_size)
 

@@ -10,7 +10,7 @@ from rlm_store.sources.readers.equations import office_equation
 from rlm_store.sources.readers.graphics import graphic
 from rlm_store.sources.readers.inline import Run, Script, joined
 from rlm_store.sources.readers.package import Element, Package, attribute, chosen, find, link_id, tag_of
-from rlm_store.sources.readers.word_styles import in_font
+from rlm_store.sources.readers.symbols import in_font
 from rlm_store.sources.readers.writing import document_of
 
 _TITLES = ("title", "ctrTitle")

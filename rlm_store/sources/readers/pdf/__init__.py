@@ -5,5 +5,6 @@ marks      Ruled lines, pictures, form fields and comments are listed. `ocr` rea
 grids      Lines that cross make a table, which takes the words inside it.
 columns    The other words are put into lines, and the lines into reading order.
 alignment  Lines whose gaps align make a table, and the rest make paragraphs.
-stitching  Tables and hyphenated words are joined across pages, and large type makes headings.
+stitching  Running headers are told apart (`pages`), tables (`continuing`) and broken words (`hyphens`)
+           are joined across pages, and large type makes headings.
 """

@@ -1,22 +1,19 @@
 """The lines of one column as paragraphs, and as tables wherever their gaps align."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
 from rlm_store.sources.readers.blocks import Table, is_figure
-from rlm_store.sources.readers.pdf.columns import Line, is_marker
+from rlm_store.sources.readers.pdf.columns import LEADER, Line, with_signs_attached
 from rlm_store.sources.readers.pdf.geometry import Grid, Passage, Span
 from rlm_store.sources.readers.pdf.hyphens import unwrapped
 
 Columns = list[tuple[float, float]]
 
-_LEADER = re.compile(r"(?:\. ?){5}")
-
 
 def parts_of(lines: list[Line]) -> Iterator[Passage | Grid]:
-    lines = [_with_signs_attached(line) for line in lines]
+    lines = [with_signs_attached(line) for line in lines]
     done = at = 0
     while at < len(lines):
         rows, columns = _aligned(lines, at)
@@ -26,19 +23,6 @@ def parts_of(lines: list[Line]) -> Iterator[Passage | Grid]:
             done = at + len(rows)
         at += len(rows) or 1
     yield from _passages(lines[done:])
-
-
-def _with_signs_attached(line: Line) -> Line:
-    """A bullet or a currency sign is no column."""
-    spans: Line = []
-    for span in line:
-        if spans and (
-            spans[-1].text in tuple("$€£¥") or (spans == line[:1] and len(line) == 2 and is_marker(line[0]))
-        ):
-            spans[-1] = Span(spans[-1].words + span.words)
-        else:
-            spans.append(span)
-    return spans
 
 
 def _aligned(lines: list[Line], first: int) -> tuple[list[Line], Columns]:
@@ -51,7 +35,10 @@ def _aligned(lines: list[Line], first: int) -> tuple[list[Line], Columns]:
         line, above = lines[at], lines[max(at - 1, first)]
         drop = (line[0].baseline - above[0].baseline) / line[0].size
         widened = _widened(columns, line)
-        if drop > 3.2 or widened is None or any(_LEADER.search(span.text) for span in line):
+        if drop > 3.2 or widened is None or any(LEADER.search(span.text) for span in line):
+            break
+        # Two spans in one column show that a title spans several. Further down, it is only a wide space.
+        if len({_place(span, widened) for span in line}) < len(line) and at - first < 3:
             break
         if len(line) == 1 and at - first - len(found[0]) >= 4:
             break
@@ -71,8 +58,7 @@ def _widened(columns: Columns, line: Line) -> Columns | None:
         left, right = met[0] if met else (span.left, span.right)
         columns = [column for column in columns if column not in met]
         columns.append((min(left, span.left), max(right, span.right)))
-    places = [_place(span, columns) for span in line]
-    return sorted(columns) if len(set(places)) == len(places) or len(set(places)) > 2 else None
+    return sorted(columns)
 
 
 def _place(span: Span, columns: Columns) -> int:
@@ -100,7 +86,13 @@ def _grid(lines: list[Line], columns: Columns) -> Grid:
             rows.append(row)
     full = sum(len(line) > 1 for line in lines)
     has_figures = any(is_figure(text) for row in rows for text in row[1:])
-    is_sure = len(columns) > 1 and (full >= 3 or (full == 2 and len(columns) > 2 and has_figures))
+    # Court papers and listings number their lines.
+    is_numbered = len(columns) == 2 and all(row[0].isdigit() for row in rows) and not has_figures
+    is_sure = (
+        len(columns) > 1
+        and not is_numbered
+        and (full >= 3 or (full == 2 and len(columns) > 2 and has_figures))
+    )
     top, bottom = lines[0][0].baseline - lines[0][0].size, lines[-1][0].baseline
     return Grid(Table.of_rows(rows).cells, columns, top, bottom, [] if is_sure else list(_passages(lines)))
 
@@ -108,8 +100,12 @@ def _grid(lines: list[Line], columns: Columns) -> Grid:
 def _is_wrapped(row: list[str], above: list[str]) -> bool:
     """Whether a line only carries on the text of cells above it."""
     pairs = [(text, upper) for text, upper in zip(row, above, strict=True) if text]
+    if any(upper[-2:-1].isalpha() and upper[-1] == "-" and text[0].islower() for text, upper in pairs):
+        return True
     if any(not upper or is_figure(text) or is_figure(upper) for text, upper in pairs):
         return False
+    if any(len(upper.split()) > 5 and upper[0].isupper() and text[0].islower() for text, upper in pairs):
+        return True
     return len(pairs) < sum(map(bool, above)) and (not row[0] or row[0][0].islower())
 
 

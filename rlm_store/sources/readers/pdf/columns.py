@@ -10,6 +10,7 @@ from rlm_store.sources.readers.pdf.geometry import Grid, Span, Word, lines_of
 Line = list[Span]
 """Its spans are set apart by more than a space."""
 
+LEADER = re.compile(r"(?:\. ?){5}")
 _GAP = 0.8
 _MOST_GUTTERS = 8
 _MARKER = re.compile(r"[^\w\s]|\[[x ]\]|o|\(?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]{1,5})[.)]|(?:\d{1,2}\.){2,}\d{0,2}")
@@ -52,7 +53,20 @@ def spans_of(line: list[Word]) -> Line:
     return [Span(group) for group in groups]
 
 
-def is_marker(span: Span) -> bool:
+def with_signs_attached(line: Line) -> Line:
+    """A bullet or a currency sign is no column."""
+    spans: Line = []
+    for span in line:
+        if spans and (
+            spans[-1].text in tuple("$€£¥") or (spans == line[:1] and len(line) == 2 and _is_marker(line[0]))
+        ):
+            spans[-1] = Span(spans[-1].words + span.words)
+        else:
+            spans.append(span)
+    return spans
+
+
+def _is_marker(span: Span) -> bool:
     """A bullet or an item's number."""
     return _MARKER.fullmatch(span.text) is not None
 
@@ -123,7 +137,9 @@ def _is_prose(line: Line) -> bool:
     words = [word.text for span in line for word in span.words]
     if len(_UNSPACED_SCRIPT.findall("".join(words))) >= 10 * len(line):
         return True
-    phrases = [span for span in line if not is_marker(span)]
+    if all(LEADER.search(span.text) for span in line):
+        return True
+    phrases = [span for span in line if not _is_marker(span)]
     lower_case = sum(word[0].isalpha() and not word[0].isupper() for word in words)
     is_long = bool(phrases) and all(len(span.words) >= 3 and len(span.text) >= 16 for span in phrases)
     return is_long and lower_case * 3 >= len(words)

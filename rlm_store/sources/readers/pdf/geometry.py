@@ -62,7 +62,7 @@ class Span:
         self.text = _text(words, main)
 
 
-@dataclass
+@dataclass(eq=False)
 class Passage:
     """A paragraph."""
 
@@ -72,7 +72,7 @@ class Passage:
     size: float
 
 
-@dataclass
+@dataclass(eq=False)
 class Grid:
     """A table, or the part of one that is on a page."""
 
@@ -82,6 +82,7 @@ class Grid:
     bottom: float
     otherwise: list[Passage] = field(default_factory=list)
     """For rows too few to be sure of: what they are, unless they belong to a table on another page."""
+    page_starts: dict[int, int] = field(default_factory=dict)
 
 
 def main_word(words: Sequence[Word]) -> Word:

@@ -1,12 +1,13 @@
 """Tables that are drawn with lines."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rlm_store.sources.readers.blocks import Cell, is_figure
+from rlm_store.sources.readers.pdf.columns import spans_of, with_signs_attached
 from rlm_store.sources.readers.pdf.geometry import Box, Grid, Span, Word, lines_of
 from rlm_store.sources.readers.pdf.hyphens import unwrapped
 from rlm_store.sources.readers.pdf.marks import THICKEST_RULE as SLACK
@@ -85,6 +86,9 @@ class _Lattice:
         xs = self._xs
         if len(xs) < 3 or not words:
             return None
+        for x in list(self._unruled_columns(words)):
+            insort(xs, x)
+            self._down[x].append(_Line(x, self._ys[0], self._ys[-1]))
         ys = sorted({*self._ys, *self._unruled_rows(words)})
         owners = self._owners(ys)
         contents: dict[tuple[int, int], list[Word]] = defaultdict(list)
@@ -124,6 +128,22 @@ class _Lattice:
                 else:
                     owners[y, x] = y, x
         return owners
+
+    def _unruled_columns(self, words: list[Word]) -> Iterator[float]:
+        """The gaps that run right down between two rules, with text on both sides in many lines."""
+        strips: dict[int, list[Word]] = defaultdict(list)
+        for word in words:
+            strips[bisect_left(self._xs, _anchor(word))].append(word)
+        for strip in strips.values():
+            ordered = sorted(strip, key=lambda word: word.left)
+            ends = accumulate((word.right for word in ordered), max)
+            gaps = [
+                w.left - 1 for end, w in zip(ends, ordered[1:], strict=False) if w.left - end > 0.8 * w.size
+            ]
+            lines = [with_signs_attached(spans_of(line)) for line in lines_of(strip)] if gaps else []
+            for x in gaps:
+                if sum(line[0].right < x < line[-1].left for line in lines) >= max(3, len(lines) / 4):
+                    yield x
 
     def _unruled_rows(self, words: list[Word]) -> Iterator[float]:
         """Statements rule their columns but not their rows. A cell with several figures gives them away."""

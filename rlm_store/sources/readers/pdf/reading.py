@@ -11,22 +11,18 @@ import pypdfium2
 from rlm_store.sources.document import Document
 from rlm_store.sources.formats import has_ocr
 from rlm_store.sources.omissions import Unreadable
-from rlm_store.sources.readers import limits
 from rlm_store.sources.readers.pdf import ocr
 from rlm_store.sources.readers.pdf.alignment import parts_of
+from rlm_store.sources.readers.pdf.budget import Budget
 from rlm_store.sources.readers.pdf.columns import in_reading_order
 from rlm_store.sources.readers.pdf.geometry import Grid, Passage, Word
 from rlm_store.sources.readers.pdf.grids import ruled_tables
 from rlm_store.sources.readers.pdf.marks import Marks, marks_of, strike
-from rlm_store.sources.readers.pdf.stitching import Page, stitched
+from rlm_store.sources.readers.pdf.pages import Page
+from rlm_store.sources.readers.pdf.stitching import stitched
 from rlm_store.sources.readers.pdf.words import frame_of, words_of
 from rlm_store.sources.readers.writing import document_of
 
-MAX_PAGES = 50_000
-MAX_PAGE_CHARACTERS = 500_000
-# Pages can share their content, so a small file can hold text without end. Real ones stay far below this.
-_CHARACTERS_A_BYTE, _FREE_CHARACTERS = 40, 1_000_000
-_OCR_SECONDS = 300
 _UNMAPPED = re.compile("[\0-\x1f\ue000-\uf8ff\ufffd]")
 _INSTALL_OCR = 'run `pip install "pyrslm[ocr]"` to read scans'
 
@@ -35,9 +31,8 @@ _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
 def read(data: bytes, name: str) -> Document:
     with _pdfium_lock, closing(pypdfium2.PdfDocument(data)) as pdf:
-        if len(pdf) > MAX_PAGES:
-            raise limits.OverLimit(f"has over {MAX_PAGES:,} pages")
-        reader = _Reader(pdf, _FREE_CHARACTERS + _CHARACTERS_A_BYTE * len(data))
+        budget = Budget(len(data), len(pdf))
+        reader = _Reader(pdf, budget)
         pages = [reader.page(index) for index in range(len(pdf))]
         unread = ["its attached files were not read; save them by themselves"] * bool(pdf.count_attachments())
         if pdf.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL:
@@ -47,23 +42,21 @@ def read(data: bytes, name: str) -> Document:
         raise Unreadable(f"{name} has no text; {remedy}", "with no text")
     if reader.unread:
         unread.append(f"no text could be read on {_pages(reader.unread)}; {remedy}")
-    limits.allow_seconds(limits.STEP_SECONDS + len(pages) / 10)
+    budget.start_stitching()
     return document_of(stitched(pages), name, unread)
 
 
 class _Reader:
-    def __init__(self, pdf: Any, characters_allowed: int) -> None:
+    def __init__(self, pdf: Any, budget: Budget) -> None:
         self.unread: list[int] = []
         self.has_text = False
-        self._pdf, self._characters_left = pdf, characters_allowed
+        self._pdf, self._budget = pdf, budget
         pdf.init_forms()
 
     def page(self, index: int) -> Page:
-        limits.allow_seconds(limits.STEP_SECONDS)
+        self._budget.start_page()
         with closing(self._pdf[index]) as source, closing(source.get_textpage()) as text:
-            self._characters_left -= text.count_chars()
-            if text.count_chars() > MAX_PAGE_CHARACTERS or self._characters_left < 0:
-                raise limits.OverLimit("draws far more text than a real PDF of its size")
+            self._budget.count_text(text.count_chars())
             frame = frame_of(text.raw)
             marks = marks_of(source.raw, self._pdf.formenv and self._pdf.formenv.raw, frame)
             words = words_of(text.raw, frame)
@@ -86,7 +79,7 @@ class _Reader:
         """The words that OCR finds or else, with a note, the few that the page has."""
         found: list[Word] = []
         if has_ocr():
-            limits.allow_seconds(_OCR_SECONDS)
+            self._budget.start_ocr()
             found, box = ocr.recognised(source)
         if found:
             page.box, note = box, f"[Page {page.number} was read by OCR]"
@@ -111,7 +104,7 @@ def _is_scan(page: Page, words: list[Word], marks: Marks) -> bool:
         return bool(marks.pictures) or marks.curves > 10
     left, top, right, bottom = page.box
     covered = sum((box.right - box.left) * (box.bottom - box.top) for box in marks.pictures)
-    is_stamp = len(words) < 40 and all(w.is_turned or page.is_in_margin(w.middle, w.middle) for w in words)
+    is_stamp = len(words) < 40 and all(w.is_turned or not 0.13 < page.depth(w.middle) < 0.87 for w in words)
     return is_stamp and covered > 0.5 * (right - left) * (bottom - top)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pypdfium2.raw as pdfium
 
 from rlm_store.sources.readers.pdf.geometry import Frame, Word
+from rlm_store.sources.readers.symbols import in_font
 
 _FRAMES = (Frame(1, 0), Frame(0, 1), Frame(-1, 0), Frame(0, -1))
 _LINE_END_HYPHEN = 2
@@ -49,6 +50,8 @@ def words_of(text_page: Any, frame: Frame) -> list[Word]:
         if char.isspace():
             word, follows_space = None, char not in "\r\n"
             continue
+        if 0xF020 < code <= 0xF0FF:
+            char = in_font(char, _symbol_font(text_page, index))
         get_box(text_page, index, pointer)
         if is_upright:
             left, top, right, bottom = rectangle.left, rectangle.top, rectangle.right, rectangle.bottom
@@ -59,7 +62,7 @@ def words_of(text_page: Any, frame: Frame) -> list[Word]:
         if top != last_top or bottom != last_bottom:
             last_top, last_bottom = top, bottom
             baseline, size, is_turned = _setting(text_page, index, frame)
-            if word and not (is_turned and word.is_turned) and _differs(word, baseline, size):
+            if word and not (is_turned and word.is_turned) and abs(baseline - word.baseline) > 0.08 * size:
                 word = None
         if word and (is_turned or (left - word.right < 0.15 * size and word.left - right < 0.15 * size)):
             if word.text[-1] in _ACCENTS and char.isalpha() and left < (last_left + word.right) / 2:
@@ -85,8 +88,11 @@ def words_of(text_page: Any, frame: Frame) -> list[Word]:
     )
 
 
-def _differs(word: Word, baseline: float, size: float) -> bool:
-    return abs(baseline - word.baseline) > 0.08 * size
+def _symbol_font(text_page: Any, index: int) -> str:
+    name = ctypes.create_string_buffer(128)
+    pdfium.FPDFText_GetFontInfo(text_page, index, name, len(name), None)
+    found = re.search(rb"Wingdings(?: ?\d)?|Symbol", name.value)
+    return re.sub(r" ?(\d)", r" \1", found[0].decode()) if found else ""
 
 
 def _setting(text_page: Any, index: int, frame: Frame) -> tuple[float, float, bool]:
