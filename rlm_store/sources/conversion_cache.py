@@ -1,11 +1,13 @@
 """Converted documents, kept from run to run: a file each, named by a digest of the input and its reader."""
 
 import hashlib
+import json
 import os
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rlm_common.home import home_folder
 from rlm_store.sources.formats import Format
@@ -23,12 +25,11 @@ class CacheEntry:
         digest = hashlib.sha256(data).hexdigest()
         self._path = home_folder() / "cache" / "documents" / f"{digest}-{format.reader_id}.json"
 
-    def load(self) -> bytes | None:
-        try:
-            content = self._path.read_bytes()
-        except OSError:
-            return None
-        with suppress(OSError):
+    def load(self) -> dict[str, Any]:
+        """Empty if there is no entry, or a damaged one."""
+        content = {}
+        with suppress(OSError, ValueError):
+            content = json.loads(self._path.read_bytes())
             os.utime(self._path)
         return content
 

@@ -1,7 +1,7 @@
 """From a document's bytes to its text: out of the cache if it is there, and else from a worker process."""
 
 import json
-from contextlib import suppress
+from typing import Any
 
 from rlm_store.sources.conversion_cache import CacheEntry
 from rlm_store.sources.conversion_pool import POOL
@@ -17,23 +17,23 @@ _SMALL_PAGE_BYTES = 16_000
 def convert(format: Format, data: bytes, name: str, *, cache: bool = False) -> Document:
     """Raises Unreadable. Safe to call from many threads and processes at once."""
     if format.is_markup and len(data) < _SMALL_PAGE_BYTES:
-        return _document(reply_to(format, data, name), name, is_fresh=True)
+        return _document(json.loads(reply_to(format, data, name)), name)
     entry = CacheEntry(format, data) if cache else None
-    if entry and (kept := entry.load()):
-        with suppress(ValueError, LookupError, TypeError):  # it is damaged, or does not apply
-            return _document(kept, name)
+    if entry and (kept := entry.load()) and _applies(kept, name):
+        return _document(kept, name)
     reply = POOL.ask(format, data, name)
     if entry:
         entry.save(reply)
-    return _document(reply, name, is_fresh=True)
+    return _document(json.loads(reply), name)
 
 
-def _document(line: bytes, name: str, *, is_fresh: bool = False) -> Document:
-    reply = json.loads(line)
-    if "refusal" in reply:
-        refusal = reply["refusal"]
-        if not (is_fresh or (refusal["is_final"] and reply["name"] == name)):
-            raise LookupError("this refusal names another file, or may not recur")
+def _applies(kept: dict[str, Any], name: str) -> bool:
+    """A refusal holds only if it must recur, and names this file."""
+    return "document" in kept or ("refusal" in kept and kept["refusal"]["is_final"] and kept["name"] == name)
+
+
+def _document(reply: dict[str, Any], name: str) -> Document:
+    if refusal := reply.get("refusal"):
         raise Unreadable(refusal["message"], refusal["reason"])
     fields = reply["document"]
     is_untitled = fields["title"] == reply["name"].rpartition("/")[2]

@@ -33,7 +33,7 @@ def find_sources(inputs: Sequence[str | Path], options: ReadOptions = DEFAULTS) 
     return found
 
 
-def list_sources(inputs: Sequence[str | Path], options: ReadOptions) -> Found:
+def list_sources(inputs: Sequence[str | Path], options: ReadOptions, *, allow_empty: bool = False) -> Found:
     """`find_sources` without a look inside each file, for a caller that reads them at once through `sift`."""
     inputs = list(dict.fromkeys(inputs))
     if not inputs:
@@ -45,12 +45,13 @@ def list_sources(inputs: Sequence[str | Path], options: ReadOptions) -> Found:
     for given, label in zip(inputs, labels, strict=True):
         selection = Selection(options, f"{label}/" if len(inputs) > 1 else "")
         more = dict(_entries(given, label, selection, copies))
-        if not any(isinstance(entry, Source) for entry in more.values()):
+        if not (allow_empty or any(isinstance(entry, Source) for entry in more.values())):
             raise Found.of(more.values()).nothing_in(_shown(given, label))
         for key in entries.keys() & more.keys():
             more[key] = max(entries[key], more[key], key=_rank)
         entries |= more
     found = Found.of(entries.values())
+    found.labels = dict(zip(inputs, labels, strict=True))
     _name_apart(found.sources)
     return found
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from rlm_common.errors import InputError
@@ -22,6 +23,8 @@ class Found:
     """Should have been read. A file that was read in part is among `sources` too."""
     repaired: list[Unread] = field(default_factory=list)
     """Read to the end, past stray bytes or zero padding, or in an encoding that had to be guessed."""
+    labels: dict[str | Path, str] = field(default_factory=dict)
+    """Each input's short name. With several inputs, it stands before the names of the files inside."""
 
     @classmethod
     def of(cls, entries: Iterable[Source | Skipped | Unread]) -> Self:
