@@ -13,11 +13,11 @@ from rlm_common.wording import plural
 from rlm_core.tables.results import Rows
 
 SHOWN_ROWS = 1000
-_NARROWEST = 8
+_NARROWEST = 12
 
 
 def as_table(rows: Rows, width: int | None = None, most_rows: int = SHOWN_ROWS) -> str:
-    """Aligned columns that fit `width`, and a last line that counts the rows."""
+    """Aligned columns or, if they cannot fit `width`, a line for each value. The last line counts the rows."""
     from rich.cells import cell_len, set_cell_size
 
     shown = list(islice((row for batch in rows.batches() for row in batch), most_rows))
@@ -39,11 +39,20 @@ def as_table(rows: Rows, width: int | None = None, most_rows: int = SHOWN_ROWS) 
         padding = " " * (widths[at] - cell_len(text))
         return padding + text if is_numeric[at] else text + padding
 
-    lines.insert(1, ["─" * each for each in widths])
+    if sum(widths) > room and shown:
+        body = ["\n\n".join(_one_below_another(lines[0], line) for line in lines[1:])]
+    else:
+        lines.insert(1, ["─" * each for each in widths])
+        body = ["  ".join(map(fitted, line, places)).rstrip() for line in lines]
     count = plural(rows.count, "row")
     if len(shown) < rows.count:
         count = f"the first {len(shown):,} of {count}"
-    return "\n".join([*("  ".join(map(fitted, line, places)).rstrip() for line in lines), f"({count})"])
+    return "\n".join([*body, f"({count})"])
+
+
+def _one_below_another(names: list[str], cells: list[str]) -> str:
+    width = max(map(len, names))
+    return "\n".join(f"{name:<{width}}  {cell}" for name, cell in zip(names, cells, strict=True))
 
 
 def _one_line(cell: Any) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.grids import SAMPLED_ROWS
@@ -39,6 +39,7 @@ class ParquetPart(Part):
     def take_sample(self) -> Sample:
         import duckdb
 
+        file: IO[bytes]
         with ExitStack() as stack:
             if path := _plain_path(self._source):
                 file = stack.enter_context(open(path, "rb"))

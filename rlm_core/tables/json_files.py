@@ -150,7 +150,10 @@ def stage_objects(
     if others:
         message = f"left out {plural(others, 'record')}, from number {first:,} on: not a valid JSON object"
         staged.notes.append(Note(f"{file}: {message}", loses_rows=True))
-    [[structure]] = session.run(f"SELECT json_group_structure(json)::VARCHAR FROM objects WHERE {is_object}")
+    # One object of each shape is enough, and merging their structures holds them all in memory.
+    firsts = f"SELECT min(rowid) FROM objects WHERE {is_object} GROUP BY json_structure(json)"
+    merged = "json_structure('[' || string_agg(json, ',' ORDER BY rowid) || ']') ->> 0"
+    [[structure]] = session.run(f"SELECT {merged} FROM objects WHERE rowid IN ({firsts})")
     fields = json.loads(structure or "{}")
     if not isinstance(fields, dict) or not 0 < len(fields) <= MAX_COLUMNS:
         raise QueryError(f"{file} is not a table: that needs objects with 1 to {MAX_COLUMNS:,} keys in all")

@@ -10,10 +10,10 @@ import shutil
 import sys
 import threading
 import time
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-BATCH_ROWS = 2048
+BATCH_CHARS = 100_000
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -55,12 +55,24 @@ def _serve(connection: Any, request: dict[str, Any]) -> dict[str, Any]:
         cells = ", ".join(_plain(f"#{place}", kind) for place, kind in enumerate(types, 1))
         encoded = rows.project(f"json_array({cells})::VARCHAR").iter_rows()
         count = 0
-        while batch := list(islice(encoded, BATCH_ROWS)):
+        for batch in _batches(encoded):
             count += len(batch)
-            _send("+[" + ",".join(row for (row,) in batch) + "]")
+            _send(f"+[{','.join(batch)}]")
         return {"columns": columns, "types": list(map(str, types)), "count": count}
     finally:
         connection.execute("ROLLBACK")
+
+
+def _batches(rows: Iterable[tuple[str]]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for (row,) in rows:
+        batch.append(row)
+        size += len(row)
+        if size >= BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _plain(column: str, kind: Any) -> str:

@@ -47,3 +47,4 @@ def test_the_table_fits_the_terminal_and_never_cuts_a_number():
         "東東東東東 …  123456789012",
         "(the first 1 of 3 rows)",
     ]
+    assert as_table(rows, width=10).splitlines()[1:3] == ["n  123456789012", ""]

@@ -89,6 +89,7 @@ def csv_rows(lines: Iterable[str], separator: str) -> Rows:
             given = number
             yield taken[-1]
 
+    row: Row
     reader = _reader(quoted_lines(), separator)
     while (line := held) is not None:
         held, taken = next(rest, None), [line]
