@@ -35,7 +35,7 @@ class StandIn:
         return self._label(prompt, found) if found else None
 
     def _label(self, prompt: str, found: list[Found]) -> str | None:
-        asked = "\n".join(line for line in prompt.split("\n") if not self._sentences.search(line)).lower()
+        asked = self._sentences.sub("", prompt).lower()
         named = sorted((label for label in self._labels if label in asked), key=asked.index)
         if not named:
             return None
