@@ -17,7 +17,7 @@ _NARROWEST = 12
 
 
 def as_table(rows: Rows, width: int | None = None, most_rows: int = SHOWN_ROWS) -> str:
-    """Aligned columns or, if they cannot fit `width`, a line for each value. The last line counts the rows."""
+    """Aligned columns or, if they cannot fit `width`, a line for each value. Then the count of rows."""
     from rich.cells import cell_len, set_cell_size
 
     shown = list(islice((row for batch in rows.batches() for row in batch), most_rows))

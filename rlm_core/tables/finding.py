@@ -39,7 +39,10 @@ def find_parts(context: Context, file: FileInfo) -> tuple[list[Part], bool]:
     if suffix in JSON_LINES or suffix == "json":
         parts = json_parts(text, is_lines=suffix != "json", unwrap=looks_inside)
         return parts, bool(parts)
-    if format.role == "document" and not (format.is_markup and not looks_inside):
+    # In a store, a document's name need not tell its format.
+    if (format.role == "document" and (looks_inside or not format.is_markup)) or context.document_tables(
+        file.path
+    ):
         return list(document_tables(text, converted=True)), False
     if looks_inside and format is formats.MARKDOWN:
         return list(document_tables(text, converted=False)), False
@@ -52,8 +55,6 @@ def _by_content(text: Text) -> tuple[list[Part], bool]:
     head = text.head()
     if parts := json_parts(text, is_lines=False, unwrap=True):
         return parts, True
-    if head.startswith("## ") and is_pipe_table(head.partition("\n")[2]):
-        return list(sheets(text)), False
     if is_pipe_table(head):
         return list(document_tables(text, converted=False)), False
     part = CsvPart(text)

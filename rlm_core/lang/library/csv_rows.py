@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 
 from rlm_core.lang.errors import Fault
 
@@ -21,6 +21,7 @@ PADDING = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200
 MAX_COLUMNS = 100_000
 
 _NO_SEPARATOR = "\x1f"  # for a table of one column
+_FEW_COMMENTS = 10
 _MAX_CELL = 128 << 20
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*+[\r\n]', re.IGNORECASE)
 _QUOTED = re.compile(r' *+"((?:[^"]++|"")*+)"')
@@ -44,10 +45,10 @@ def find_separator(head: str) -> str:
         width = usual_width(rows)
         return (sum(len(row) == width for row in rows) if width > 1 else 0), separator != ",", width
 
-    present = [separator for separator in SEPARATORS if separator in head]
-    if len(present) == 1 and present[0] in head[: head.find("\n")]:
-        return present[0]
-    fits = {separator: evenness(separator) for separator in present}
+    starts = {tuple(each for each in SEPARATORS if each in line) for line in head.split("\n", 5)[:5] if line}
+    if len(starts) == 1 and len(only := starts.pop()) == 1:
+        return only[0]
+    fits = {separator: evenness(separator) for separator in SEPARATORS if separator in head}
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best][0] else _NO_SEPARATOR
 
@@ -67,7 +68,11 @@ def sample_rows(head: str, separator: str, count: int = SAMPLE_ROWS) -> list[tup
     """The first rows, as far as they can be read: `head` may end inside a cell."""
     rows: list[tuple[int, Row]] = []
     with suppress(Fault):
-        rows.extend(islice(csv_rows(lines_of(head), separator), count))
+        # Comments may fill pages above a table. The last of them may be its header.
+        comments = sum(1 for _ in takewhile(lambda line: line.startswith("#"), lines_of(head)))
+        skipped = comments - 1 if _FEW_COMMENTS < comments < head.count("\n") - 1 else 0
+        below = dropwhile(lambda row: row[0] <= skipped, csv_rows(lines_of(head), separator))
+        rows.extend(islice(below, count))
     return rows
 
 

@@ -32,6 +32,7 @@ def size(request, monkeypatch):
         ("Orders,,\nExported,2024-05-01,\n,,\n" + CLEAN, "line 1 ('Orders') and 1 more: a title"),
         (CLEAN.replace("Saw", "# checked\nSaw"), "line 3 ('# checked'): a comment"),
         (CLEAN.replace("Saw", "item,qty,price\nSaw"), "the header again"),
+        ("# station, 1\n" * 150 + CLEAN, "a title above"),
         (CLEAN + "Total,1202,1234.75\n", "the total of the others"),
         (CLEAN + "\nSource: the shop\n", "footnote"),
         (CLEAN + "Nut, small,3,4\n", "line 4 ('Nut, small, 3, 4'): more cells"),
