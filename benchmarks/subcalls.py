@@ -19,7 +19,7 @@ PEER_LINES = 'lines = context.split("\\n")[:62]\n'
 PEER_LOOP = PEER_LINES + 'result = sum("yes" in llm_query(line) for line in lines)'
 PEER_BATCH = PEER_LINES + 'result = sum("yes" in reply for reply in llm_query_batched(lines))'
 COMPUTE = "let t = 0; for i in 0..12_000_000 { t = (t + i * i) % 1000003; }"
-CHAIN = "for i in 0..200 { s = llm(s + i); }"
+CHAIN = "for i in 0..200 { s = llm(`${s}${i}`); }"
 CHILDREN = 'final_answer(ctx_split(16_000_000).map(|piece| rlm_call("?", piece)).len());'
 
 
