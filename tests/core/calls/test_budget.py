@@ -61,7 +61,7 @@ def test_a_budget_too_small_for_one_call_makes_none():
 
 
 def test_a_cost_limit_without_a_price_is_refused():
-    with pytest.raises(InputError, match="--price"):
+    with pytest.raises(InputError, match="Give one with `price`"):
         ask(model(COUNT_ERRORS), limits={"max_cost": 1})
 
 
@@ -136,6 +136,6 @@ def test_the_timeout_covers_reading_the_inputs(tmp_path):
 def test_a_turn_reserves_the_dearer_price_of_writing_to_the_cache():
     price = Price(lambda tokens: tokens.cache_write / 1000)
     provider = model(COUNT_ERRORS)
-    with pytest.raises(BudgetExceeded, match="--max-cost"):
+    with pytest.raises(BudgetExceeded, match="max_cost"):
         Rlm(provider, limits=Limits(max_cost=0.5), price=price).run("?", LOG)
     assert provider.requests == []
