@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from rlm_core.lang import Effect, Library, Sandbox, Stream, Trait, when_used
+from rlm_core.lang import Effect, Fault, Library, Sandbox, Stream, Trait, when_used
 from rlm_core.lang.runtime.meter import Meter
 
 REPLIES = ["yes", "no", "3", "mammal", "Yes, 1950s"]
@@ -16,7 +16,8 @@ LIBRARY = Library()
 class Host:
     """Answers only when the script has nothing left to do, so rounds are counted without a clock.
 
-    With a `seed` it answers a random few of the open calls, and whenever the script waits at all.
+    With a `seed` it answers a random few of the open calls, and whenever the script waits at all. It
+    answers the prompt "slow" only when no other call is open.
     """
 
     def __init__(self, model=lambda prompt, occurrence: REPLIES[len(prompt) % 5], *, seed=None, text=""):
@@ -32,7 +33,7 @@ class Host:
 
     def call(self, request, reply):
         self.calls.append(request)
-        self.open.append((future := Future(), reply))
+        self.open.append((future := Future(), reply, request[0] == "slow"))
         self.most_open = max(self.most_open, len(self.open))
         return future
 
@@ -42,8 +43,11 @@ class Host:
         if self.random:
             self.random.shuffle(self.open)
             count = self.random.randint(1, count)
+        if quick := sum(not is_slow for _, _, is_slow in self.open):
+            self.open.sort(key=lambda call: call[2])
+            count = min(count, quick)
         answered, self.open = self.open[:count], self.open[count:]
-        for future, reply in answered:
+        for future, reply, _ in answered:
             try:
                 future.set_result(reply())
             except Exception as error:
@@ -113,3 +117,23 @@ def cite(host, quote):
 @LIBRARY.function("budget() -> int", "", effect=Effect.BARRIER)
 def budget(host):
     return len(host.calls)
+
+
+@LIBRARY.function("ask(prompt: string) -> any", "", effect=Effect.CALL)
+def ask(host, prompt, *, occurrence):
+    return host.call((prompt, occurrence), lambda: None)
+
+
+@LIBRARY.function("place(quote: string) -> int", "", effect=Effect.WRITE)
+def place(host, quote):
+    if not quote:
+        raise Fault("no such quote")
+    return len(quote)
+
+
+@LIBRARY.function("tool(text: string) -> string", "", effect=Effect.JOB)
+def tool(host, text, *, occurrence):
+    host.cited.append(text)
+    future = Future()
+    future.set_result(text.upper())
+    return future

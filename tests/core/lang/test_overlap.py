@@ -118,6 +118,60 @@ def test_dependent_calls_stay_in_order(script, new_host):
     assert (host.calls, host.most_open) == (in_order.calls, 1)
 
 
+@pytest.mark.parametrize("slow", ["yes", "no"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        # A call that may have been skipped takes the reply of the equal one after it.
+        'if YES { llm("x"); } llm("then " + llm("x"));',
+        'llm("is " + llm("slow")); llm("then " + llm("is yes"));',
+        'llm(llm("slow") + "!"); llm("then " + llm("yes!"));',
+        # What may not have happened is unknown.
+        'if YES { remember("k", "new"); } llm("then " + recall("k"));',
+        'let m = #{}; if YES { m.k = 1; } llm(`${"k" in m}`); llm(`${m.len()}`);',
+        'fn verdict() { if YES { return "early"; } "late" } llm(verdict());',
+        "let f = (); let g = (); { let k = 0; f = || { k += 1; }; g = || k; } if YES { f(); } llm(`${g()}`);",
+        "let g = (); for i in 0..1 { let k = 0; g = || k; if YES { break; } k = 5; } llm(`${g()}`);",
+        'if YES { final_answer(1); } llm("after");',
+        'if YES { ctx_slice(1, 2); } llm("after");',
+        # So is what only the real run can do, and whether that fails.
+        'llm("slow"); llm(`at ${place("quote")}`);',
+        'llm("slow"); try { place(""); llm("unreached"); } catch { }',
+        'llm("slow"); llm(tool("a"));',
+        'if ask("slow") != () { llm("unreached"); }',
+        'try { for x in ["slow"] { parse_int(llm(x)); n += 1; } } catch { } llm(`${n} done`);',
+        'xs.take(2).find(|x| { n += 1; llm("slow") == "no" }); llm(`${n}`);',
+        'llm("first"); ["slow", "b"].find(|x| { n += 1; llm(x) == "no" }); llm(`${n}`);',
+        'for i in 0..300 { n += i; if i % 150 == 0 { llm("slow"); } } llm(`${n}`);',
+    ],
+)
+def test_nothing_is_started_on_a_guess_while_one_reply_is_slow(script, slow, new_host):
+    def model(prompt, occurrence):
+        return slow if prompt == "slow" else f"reply {occurrence}"
+
+    source = PRELUDE + script.replace("YES", 'llm("slow") == "yes"')
+    in_order = new_host(model)
+    assert in_order.run(source, lookahead=0).error is None
+    host = new_host(model)
+    assert host.run(source).error is None
+    assert sorted(host.calls) == sorted(in_order.calls)
+    assert (host.reads, host.cited) == (in_order.reads, in_order.cited)
+
+
+def test_an_answer_that_may_not_be_given_does_not_end_the_scouting(new_host):
+    host = new_host()
+    host.run('if llm("a") == "?" { final_answer(1); } for i in 0..5 { llm(`${i}`); }')
+    assert host.rounds == 2
+
+
+def test_the_scout_goes_only_so_far_past_a_slow_reply(new_host):
+    host = new_host()
+    assert (
+        "not an integer" in host.run('parse_int(llm("slow") + "!"); for i in 0..99 { llm(`${i}`); }', 4).error
+    )
+    assert len(host.calls) <= 1 + 2 * 4
+
+
 def test_equal_calls_are_numbered_in_the_order_of_the_script(new_host):
     host = new_host(lambda prompt, occurrence: f"{prompt}{occurrence}", seed=1)
     outcome = host.run(
