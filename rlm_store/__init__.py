@@ -1,6 +1,6 @@
 """Reading sources, and a searchable collection of documents in one SQLite file.
 
-Importing this package is cheap: numpy, tantivy, onnxruntime and hnswlib load only when used.
+Importing this package is cheap: numpy, tantivy, onnxruntime and usearch load only when used.
 """
 
 from rlm_store.chunking import Strategy

@@ -9,7 +9,7 @@ from rlm_store.errors import StoreError
 
 Strategy: TypeAlias = Literal["paragraph", "fixed", "line"]
 
-DEFAULT_SIZE = 1000  # this much prose fits the 256 tokens that the local model reads at once
+DEFAULT_SIZE = 2000  # most paragraphs stay whole, which ranks better than fitting the embedder's window
 MIN_SIZE, MAX_SIZE = 8, 1_000_000
 
 _SEPARATORS = {"paragraph": re.compile(rb"\n[ \t]*\n"), "line": re.compile(rb"\n")}
@@ -116,6 +116,25 @@ class Chunker:
         if self.strategy != "fixed" and (space := _SPACE.search(text, resume - 1, end)):
             return space.end()
         return resume
+
+
+@dataclass(frozen=True)
+class ChunkOptions:
+    """What the user said about chunks. A document keeps its cut unless they said something else."""
+
+    strategy: Strategy | None = None
+    size: int | None = None
+    overlap: int | None = None
+
+    def chunker(self, before: Chunker | None = None) -> Chunker:
+        if (
+            before
+            and self.strategy in (None, before.strategy)
+            and self.size in (None, before.size)
+            and self.overlap in (None, before.overlap)
+        ):
+            return before
+        return Chunker.choose(self.strategy or "paragraph", self.size, self.overlap)
 
 
 def _character_start(text: bytes, offset: int) -> int:

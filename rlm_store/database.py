@@ -11,7 +11,14 @@ from typing import Literal, NamedTuple, TypeAlias
 from rlm_store.errors import StoreError
 
 APPLICATION_ID = int.from_bytes(b"rlms")
-FORMAT = 1
+FORMAT = 2
+# For each earlier format, what turns it into the next.
+_MIGRATIONS = {
+    1: (
+        "ALTER TABLE documents ADD origin TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE documents ADD omissions TEXT NOT NULL DEFAULT ''",
+    ),
+}
 WAIT_SECONDS = 600
 
 Subject: TypeAlias = Literal["documents", "vectors", "links"]
@@ -54,10 +61,13 @@ class Database:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. A store is a file, such as {path / 'rlm.db'}.")
         try:
-            if not path.exists() or not self._is_ready():
-                if not create:
-                    raise StoreError(f"There is no store at {path}. Make one with `rlm ingest`.")
+            version = self._stored_format() if path.exists() else 0
+            if not (version or create):
+                raise StoreError(f"There is no store at {path}. Make one with `rlm ingest`.")
+            if not version:
                 self._create()
+            elif version < FORMAT:
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -111,12 +121,12 @@ class Database:
         db.execute("PRAGMA journal_size_limit = 40000000")
         return db
 
-    def _is_ready(self) -> bool:
+    def _stored_format(self) -> int:
         with self.reading() as db:
-            return self._has_schema(db)
+            return self._format(db)
 
-    def _has_schema(self, db: sqlite3.Connection) -> bool:
-        """True of a store and false of an empty database. Anything else is refused."""
+    def _format(self, db: sqlite3.Connection) -> int:
+        """A store's format, or 0 for an empty database. Anything else is refused."""
         application, version, tables = _wait_to_run(
             db,
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version",
@@ -125,14 +135,14 @@ class Database:
             raise StoreError(
                 f"{self.path} has format {version}, newer than this rlm's. Upgrade pyrslm to open it."
             )
-        if (application, version) == (APPLICATION_ID, FORMAT):
-            return True
+        if application == APPLICATION_ID and version > 0:
+            return int(version)
         if application or version or tables:
             raise StoreError(
                 f"{self.path} is not an rlm store, and was left untouched. Name another file. "
                 f"If rslm made it, convert it: rlm ingest --context-file {self.path} --store NEW.db"
             )
-        return False
+        return 0
 
     def _create(self) -> None:
         try:
@@ -143,12 +153,19 @@ class Database:
             db.execute("PRAGMA page_size = 8192")  # five vectors fill a page
             _wait_to_run(db, "PRAGMA journal_mode = WAL")
         with self.writing() as db:
-            if self._has_schema(db):  # another process was quicker
+            if self._format(db):  # another process was quicker
                 return
             for statement in Path(__file__).with_name("schema.sql").read_text(encoding="utf-8").split(";\n"):
                 db.execute(statement)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _migrate(self) -> None:
+        with self.writing() as db:
+            for version in range(self._format(db), FORMAT):
+                for statement in _MIGRATIONS[version]:
+                    db.execute(statement)
+                db.execute(f"PRAGMA user_version = {version + 1}")
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
         match _code(error):

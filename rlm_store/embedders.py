@@ -48,8 +48,14 @@ class LocalEmbedder:
 
         _local_model()
         # One text a run needs no padding, and quantisation would make a vector depend on its batch.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+        with ThreadPoolExecutor(_thread_count()) as pool:
             return list(pool.map(_embed_locally, texts))
+
+
+def _thread_count() -> int:
+    # Ray, like other schedulers, tells a task its share of the cores in this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min((int(share) if share.isdecimal() else os.cpu_count()) or 1, 16)
 
 
 def _embed_locally(text: str) -> Vectors:
@@ -66,19 +72,27 @@ def _embed_locally(text: str) -> Vectors:
     return np.asarray(sum(sums), np.float32)
 
 
-@functools.cache
-def _local_model() -> tuple[Any, Any]:
+def local_obstacle() -> str | None:
+    """Why this machine cannot make vectors, if it cannot: onnxruntime has no wheel for some systems."""
     # Unless this is set before the import, onnxruntime reports its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
-        import onnxruntime
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from tokenizers import Tokenizer
-    except ImportError as error:
-        raise EmbeddingError(
-            f"Local vectors need {error.name or 'onnxruntime'}, which is missing or cannot be loaded. "
+        import onnxruntime  # noqa: F401
+    except ImportError:
+        return (
+            "Local vectors need onnxruntime, which is missing or cannot be loaded. "
             "Install it, or name a server's model with --embed-model"
-        ) from error
+        )
+    return None
+
+
+@functools.cache
+def _local_model() -> tuple[Any, Any]:
+    if obstacle := local_obstacle():
+        raise EmbeddingError(obstacle)
+    import onnxruntime
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tokenizers import Tokenizer
 
     def fetch(name: str) -> str:
         cached = try_to_load_from_cache(LOCAL_MODEL, name)

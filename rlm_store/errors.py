@@ -1,4 +1,5 @@
-from rlm_store.sources import InputError
+from rlm_common.errors import InputError
+from rlm_common.option_names import with_option_names
 
 
 class StoreError(InputError):
@@ -8,8 +9,6 @@ class StoreError(InputError):
 class EmbeddingError(StoreError):
     """Vectors could not be made. Whatever was stored is still found by keyword."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"{cause.rstrip('.')}. "
-            "To do without vectors, ingest with --no-embed and search with --mode keyword."
-        )
+    def __str__(self) -> str:
+        advice = "To do without vectors, ingest with --no-embed and search with --mode keyword."
+        return f"{super().__str__().rstrip('.')}. {with_option_names(advice)}"

@@ -64,4 +64,6 @@ class Ingested:
     errors: list[str] = field(default_factory=list)
     """For each entry of `unread`, the cause and the remedy."""
     missing: list[str] = field(default_factory=list)
-    """Documents that are kept although their file has gone from an ingested folder."""
+    """Documents that `prune` would remove: their file has gone, or is now left out by a rule."""
+    warning: str | None = None
+    """Why no vectors were made, if they were wanted."""

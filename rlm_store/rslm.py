@@ -6,9 +6,9 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from rlm_store.documents import Draft
 from rlm_store.errors import StoreError
 from rlm_store.sources import Document, clean_text
+from rlm_store.writing import Draft
 
 
 def read_rslm(path: Path) -> Iterator[Draft]:
@@ -25,5 +25,5 @@ def read_rslm(path: Path) -> Iterator[Draft]:
     except sqlite3.Error as error:
         raise StoreError(
             f"{path} is a database, but not one made by rslm. If it is an rlm store, name it with --store;"
-            " otherwise export it as text."
+            " otherwise query it without a store, or export its tables as CSV."
         ) from error

@@ -1,4 +1,4 @@
--- Format 1; docs/store.md describes it. AUTOINCREMENT keeps a number from ever being used twice.
+-- Format 2; docs/store.md describes it. AUTOINCREMENT keeps a number from ever being used twice.
 
 CREATE TABLE documents (
     number     INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -12,7 +12,9 @@ CREATE TABLE documents (
     digest     TEXT NOT NULL DEFAULT '',
     chunker    TEXT NOT NULL,
     tail       TEXT NOT NULL DEFAULT '',
-    layout     TEXT NOT NULL
+    layout     TEXT NOT NULL,
+    origin     TEXT NOT NULL DEFAULT '',
+    omissions  TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX documents_by_title ON documents (title);
 CREATE INDEX documents_by_uri ON documents (uri);

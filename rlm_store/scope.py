@@ -1,6 +1,7 @@
 """The chunks that one search may rank."""
 
 import sqlite3
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeAlias
 
 from rlm_store.database import IN_LIST, as_list
@@ -38,7 +39,8 @@ class Scope:
         return self.documents is None or self.chunk_count(db) > FEW_CHUNKS
 
     def needs_graph(self, db: sqlite3.Connection) -> bool:
-        return self.vector_count(db) > FEW_VECTORS
+        # Where usearch has no wheel, every search is exact.
+        return self.vector_count(db) > FEW_VECTORS and find_spec("usearch") is not None
 
     def chunk_count(self, db: sqlite3.Connection) -> int:
         if self._chunk_count is None:

@@ -21,8 +21,8 @@ from rlm_store.scope import Documents, Scope
 from rlm_store.sources import clean_text
 
 if TYPE_CHECKING:
+    from rlm_store.graph import VectorIndex
     from rlm_store.keywords import KeywordIndex
-    from rlm_store.vectors import VectorIndex
 
 Mode: TypeAlias = Literal["hybrid", "keyword", "vector"]
 Selector: TypeAlias = Callable[[sqlite3.Connection], Documents]
@@ -100,7 +100,7 @@ class Searcher:
 
     @functools.cached_property
     def _graph(self) -> "VectorIndex":
-        from rlm_store.vectors import VectorIndex
+        from rlm_store.graph import VectorIndex
 
         return VectorIndex(self._folder / "vectors")
 
@@ -162,7 +162,7 @@ class Searcher:
     ) -> Iterator[tuple[int, float]]:
         nearest = None
         if scope.needs_graph(db) and k < scope.vector_count(db):
-            nearest = self._graph.rank(query, k, None if scope.documents is None else scope.vectors(db))
+            nearest = self._graph.rank(db, query, k, None if scope.documents is None else scope.vectors(db))
         # Chunks with the same text share a vector.
         for vector, score in nearest or scope.exact_vectors(db).rank(query, k):
             for number, document in db.execute(

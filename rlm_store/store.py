@@ -3,14 +3,15 @@
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from rlm_store import documents
-from rlm_store.chunking import Chunker, Strategy
-from rlm_store.database import IN_LIST, Database, as_list
-from rlm_store.documents import INFO_COLUMNS, Draft, info_from
+from rlm_store import documents, writing
+from rlm_store.chunking import ChunkOptions, Strategy
+from rlm_store.database import Database
+from rlm_store.documents import INFO_COLUMNS, info_from
 from rlm_store.embedders import Embedder
 from rlm_store.embedding import Embedding
 from rlm_store.errors import StoreError
@@ -19,7 +20,9 @@ from rlm_store.ingest import Ingestion
 from rlm_store.records import DocumentInfo, Hit, Ingested, Progress, no_progress
 from rlm_store.scope import Documents, Scope, within
 from rlm_store.search import Mode, Searcher
-from rlm_store.sources import Document, ReadOptions, clean_text
+from rlm_store.sources import Document, Found, ReadOptions, clean_text
+from rlm_store.workers import Workers
+from rlm_store.writing import Draft
 
 _DEFAULT_READING = ReadOptions()
 
@@ -65,7 +68,7 @@ class Store:
         doc_id: str,
         text: str,
         *,
-        strategy: Strategy = "paragraph",
+        strategy: Strategy | None = None,
         size: int | None = None,
         overlap: int | None = None,
         title: str | None = None,
@@ -73,12 +76,12 @@ class Store:
         metadata: Mapping[str, Any] | None = None,
         embed: bool = True,
     ) -> None:
-        """Add a document, or replace the one with that id. Its metadata stays unless more is given."""
+        """Add a document, or replace the one with that id. Its metadata and its cut stay unless given."""
         self._require_writable()
         draft = Draft(doc_id, Document(clean_text(text), title or doc_id), uri, metadata)
         with self._database.writing() as db:
-            documents.write(db, draft, Chunker.choose(strategy, size, overlap))
-        if embed:
+            writing.write(db, draft, ChunkOptions(strategy, size, overlap))
+        if embed and not self._embedding.is_unavailable():
             self._embedding.fill(self._numbers([doc_id]), no_progress)
 
     def ingest(
@@ -93,40 +96,48 @@ class Store:
         metadata: Mapping[str, Any] | None = None,
         embed: bool = True,
         prune: bool = False,
+        ray: str | None = None,
         progress: Progress | None = None,
     ) -> Ingested:
         """Add or refresh files, folders, URLs and rslm databases.
 
-        With no strategy, size or overlap, a known document is cut as before and a new one by paragraph.
-        An unreadable file in a folder is skipped. One named outright raises, once the rest are stored.
-        `prune` removes the documents whose files have gone from the folders.
+        A known document is cut as before, unless the strategy, the size or the overlap says otherwise.
+        An unreadable file in a folder is listed in `unread`. One named outright raises, once the rest are in.
+        `prune` removes the documents whose files have gone from these inputs, or are now left out by a rule.
+        `ray` is the address of a Ray cluster that converts and embeds, or "local".
         """
         self._require_writable()
         progress = progress or no_progress
-        chunker = None
-        if (strategy, size, overlap) != (None, None, None):
-            chunker = Chunker.choose(strategy or "paragraph", size, overlap)
-        run = Ingestion(self._database, chunker, doc_id, metadata, progress)
-        run.read([inputs] if isinstance(inputs, str | Path) else inputs, options)
-        result = run.result
-        if prune:
-            with self._database.writing() as db:
-                for number in self._numbers(result.missing):
-                    documents.delete(db, number)
-            result = replace(result, removed=len(result.missing), missing=[])
-        progress("indexing", 0, 0)
-        self._searcher.update_keywords()
-        if embed:
-            result.embedded = self.embed(result.doc_ids, progress=progress)
-        run.raise_failures()
+        chunking = ChunkOptions(strategy, size, overlap)
+        chunking.chunker()  # refuses bad options before any work
+        with _workers(ray) as workers:
+            ingestion = Ingestion(self._database, workers, chunking, doc_id, metadata, prune, progress)
+            ingestion.run([inputs] if isinstance(inputs, str | Path) else inputs, options)
+            result = ingestion.result
+            progress("indexing", 0, 0)
+            self._searcher.update_keywords()
+            if embed and self._embedding.is_unavailable():
+                result.warning = f"Stored for keyword search only. {self._embedding.obstacle()}."
+            elif embed:
+                result.embedded = self._embed(result.doc_ids, progress, workers)
+        ingestion.raise_failures()
         return result
 
-    def embed(self, doc_ids: Sequence[str] | None = None, *, progress: Progress | None = None) -> int:
+    def embed(
+        self,
+        doc_ids: Sequence[str] | None = None,
+        *,
+        ray: str | None = None,
+        progress: Progress | None = None,
+    ) -> int:
         """Make the vectors that these documents (by default, all) lack. Counts the texts embedded."""
         self._require_writable()
-        progress = progress or no_progress
         doc_ids = [document.id for document in self.documents()] if doc_ids is None else doc_ids
-        embedded = self._embedding.fill(self._numbers(doc_ids), progress)
+        with _workers(ray) as workers:
+            return self._embed(doc_ids, progress or no_progress, workers)
+
+    def _embed(self, doc_ids: Sequence[str], progress: Progress, workers: Workers) -> int:
+        embedded = self._embedding.fill(self._numbers(doc_ids), progress, workers)
         progress("indexing", 0, 0)
         self._searcher.update_graph()
         return embedded
@@ -134,7 +145,7 @@ class Store:
     def remove(self, doc_id: str) -> None:
         self._require_writable()
         with self._database.writing() as db:
-            documents.delete(db, self._number(db, doc_id))
+            writing.delete(db, self._number(db, doc_id))
 
     def filtered(self, condition: str) -> Self:
         """A read-only view of the documents that meet an SQL condition. No other shows through it.
@@ -164,7 +175,10 @@ class Store:
         with self._database.reading() as db:
             scope = Scope(self._visible(db))
             lacking, total = scope.unembedded_count(db), scope.chunk_count(db)
-        if lacking < total and (obstacle := self._embedding.obstacle()):
+        # Looking for an obstacle loads the model's runtime, which a store with no vectors has no use for.
+        if (lacking < total or (total and not find_spec("onnxruntime"))) and (
+            obstacle := self._embedding.obstacle()
+        ):
             return f"Searching by keyword only. {obstacle}."
         if lacking:
             return (
@@ -218,6 +232,12 @@ class Store:
         with self._database.reading() as db:
             return documents.read(db, self._number(db, doc_id))
 
+    def omissions(self, doc_ids: Sequence[str]) -> Found:
+        """What was missing from these documents when they were ingested, such as pages with no text."""
+        with self._database.reading() as db:
+            numbers, visible = documents.numbers_of(db, doc_ids), self._visible(db)
+            return documents.omissions(db, numbers if visible is None else visible.intersection(numbers))
+
     def chunk_count(self, doc_id: str) -> int:
         with self._database.reading() as db:
             return documents.chunk_count(db, self._number(db, doc_id))
@@ -244,12 +264,19 @@ class Store:
 
     def _numbers(self, doc_ids: Sequence[str]) -> list[int]:
         with self._database.reading() as db:
-            rows = db.execute(f"SELECT number FROM documents WHERE id {IN_LIST}", (as_list(doc_ids),))
-            return [number for (number,) in rows]
+            return documents.numbers_of(db, doc_ids)
 
     def _require_writable(self) -> None:
         if self._filter:
             raise StoreError("A filtered store is read-only. Make the change without the filter.")
+
+
+def _workers(ray: str | None) -> AbstractContextManager[Workers]:
+    if ray is None:
+        return nullcontext(Workers())
+    from rlm_store.ray_workers import ray_workers
+
+    return ray_workers(ray)
 
 
 def _unknown(ref: str) -> StoreError:

@@ -10,21 +10,24 @@ from typing import Annotated
 
 import typer
 
+from rlm_cli.main import PARTIAL
 from rlm_cli.options import EMBEDDER, INPUT, STORE, ContextFiles, Json
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.stores import DEFAULT_STORE, open_store
 from rlm_cli.terminal import note, say, say_json
 from rlm_common.wording import plural
 from rlm_store import Ingested, InputError, Progress, ReadOptions, Strategy
+from rlm_store.chunking import DEFAULT_SIZE
 from rlm_store.sources import Found
 
 app = typer.Typer()
 
 CHUNKS = "Chunks"
+MOST_NAMED = 20
 
 
 @app.command()
-@with_settings(INPUT, STORE, EMBEDDER)
+@with_settings(INPUT, STORE, EMBEDDER, "cache", "history")
 def ingest(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --context-file.")
@@ -47,7 +50,7 @@ def ingest(
             "--size",
             help="The most bytes in a chunk.",
             rich_help_panel=CHUNKS,
-            show_default="1000",
+            show_default=str(DEFAULT_SIZE),
         ),
     ] = None,
     overlap: Annotated[
@@ -66,7 +69,7 @@ def ingest(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for --filter. Repeat for several.")
     ] = None,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Remove documents whose files have gone from these folders.")
+        bool, typer.Option("--prune", help="Remove documents whose files have gone, or are now left out.")
     ] = False,
     embed_missing: Annotated[
         bool,
@@ -76,6 +79,10 @@ def ingest(
             rich_help_panel=EMBEDDER,
         ),
     ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Convert and embed on this Ray cluster; `local` starts one."),
+    ] = None,
     as_json: Json = False,
     *,
     settings: Settings,
@@ -86,25 +93,29 @@ def ingest(
         raise InputError("Name a file or a folder to ingest: rlm ingest --context-file PATH")
     labels = dict(map(_label, metadata)) if metadata else None
     with open_store(settings, create=bool(inputs)) as store, _progress_bar() as progress:
-        result = store.ingest(
-            inputs,
-            ReadOptions(settings.encoding, tuple(settings.include or ()), tuple(settings.exclude or ())),
-            doc_id=doc_id,
-            strategy=strategy,
-            size=size,
-            overlap=overlap,
-            metadata=labels,
-            embed=settings.embed is not False,
-            prune=prune,
-            progress=progress,
-        )
+        result = Ingested()
+        if inputs:
+            result = store.ingest(
+                inputs,
+                ReadOptions(**settings.given(INPUT), cache=settings.uses_cache),
+                doc_id=doc_id,
+                strategy=strategy,
+                size=size,
+                overlap=overlap,
+                metadata=labels,
+                embed=settings.embed is not False,
+                prune=prune,
+                ray=ray,
+                progress=progress,
+            )
         if embed_missing:
-            result.embedded += store.embed(progress=progress)
+            result.embedded += store.embed(ray=ray, progress=progress)
     _note_omissions(result)
     if as_json:
         say_json(asdict(result))
     else:
         say(_summary(result, settings.store or DEFAULT_STORE))
+    raise typer.Exit(PARTIAL if result.unread else 0)
 
 
 @contextlib.contextmanager
@@ -128,12 +139,18 @@ def _progress_bar() -> Iterator[Progress | None]:
 
 
 def _note_omissions(result: Ingested) -> None:
-    for error in result.errors:
-        note(f"skipped: {error}")
     if result.skipped:
         note(Found(skipped=result.skipped).summary())
+    for title, entries in (("repaired", result.repaired), ("not read", result.unread)):
+        for entry in entries[:MOST_NAMED]:
+            note(f"{title}: {entry.message}")
+        if len(entries) > MOST_NAMED:
+            note(f"{title}: {len(entries) - MOST_NAMED:,} more, which --json lists")
     if result.missing:
-        note(f"Kept {plural(len(result.missing), 'document')} with no file any more; --prune removes such.")
+        kept = plural(len(result.missing), "document")
+        note(f"Kept {kept} whose file has gone or is now left out; --prune removes such.")
+    if result.warning:
+        note(result.warning)
 
 
 def _label(text: str) -> tuple[str, object]:

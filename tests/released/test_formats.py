@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from rlm_cli.views.page import render_page
 from rlm_core import Rlm
 from rlm_core.trace import Trace
@@ -59,11 +61,26 @@ def test_a_trace_of_format_2_is_read_resumed_and_replayed(tmp_path):
     assert Rlm(ScriptedProvider([]), tools=[owner]).resume(path).answer == answer
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "kb.db")) as db:
-        db.executescript((HERE / "store-1.sql").read_text(encoding="utf-8"))
-    with Store.open(tmp_path / "kb.db", create=False, embedder=CountsOfA()) as store:
-        assert store.read("pets").text == "Cats sleep all day.\n\nDogs need walks.\n"
+def restored(sample, folder):
+    with closing(sqlite3.connect(folder / "kb.db")) as db:
+        db.executescript((HERE / sample).read_text(encoding="utf-8"))
+    return Store.open(folder / "kb.db", create=False, embedder=CountsOfA())
+
+
+@pytest.mark.parametrize("sample", ["store-1.sql", "store-2.sql"])
+def test_a_store_opens_whole_and_keeps_its_cut(tmp_path, sample):
+    with restored(sample, tmp_path) as store:
+        text = store.read("pets").text
+        assert text == "Cats sleep all day.\n\nDogs need walks.\n"
         assert store.get("kb://pets").metadata == {"year": 2027}
         assert store.search("dog", 1, "keyword")[0].text == "Dogs need walks."
         assert store.search("aaa", 1, "vector")[0].text == "Cats sleep all day."
+        for doc_id in ("pets", "new"):
+            store.add(doc_id, "word " * 300)
+        assert (store.chunk_count("pets"), store.chunk_count("new")) == (2, 1)
+
+
+def test_a_store_of_format_2_knows_what_its_documents_lack(tmp_path):
+    with restored("store-2.sql", tmp_path) as store:
+        (unread,) = store.omissions([store.get("cut.log.gz").id]).unread
+    assert (unread.name, unread.reason) == ("cut.log.gz", "partly read")

@@ -41,3 +41,11 @@ def rlm(*arguments, **options):
     assert "Traceback" not in done.stderr
     assert "internal error" not in done.stderr
     return done
+
+
+def mailbox(*subjects):
+    return "".join(
+        f"From ann@example.com Mon Jan  4 09:00:00 2027\nFrom: ann@example.com\nSubject: {subject}\n\n"
+        f"About {subject}.\n\n"
+        for subject in subjects
+    ).encode()

@@ -1,7 +1,7 @@
+import gzip
 import json
 import os
 import pty
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -94,8 +94,26 @@ def test_words_are_found_through_json_escapes(folder, word):
     assert len(json.loads(rlm("search", word, "--mode", "keyword", "--json").stdout)) == 1
 
 
-def test_a_store_or_an_archive_given_as_text_is_named_as_such(folder):
+def test_a_store_given_as_text_is_named_as_such(folder):
     rlm("ingest", ".", "--no-embed")
-    shutil.make_archive("all", "gztar", base_dir="rlm.db-index")
     assert "--store" in rlm("query", "?", "--llm-cmd", "true", "-f", "rlm.db").stderr
-    assert "unpack" in rlm("ingest", "all.tar.gz").stderr
+
+
+def test_a_file_that_is_now_ignored_or_secret_is_pruned(folder):
+    write_files(folder, {"notes/credentials.json": "{}"})
+    assert "3 added" in rlm("ingest", "notes", "--no-embed", "--allow-secrets").stdout
+    write_files(folder, {"notes/.gitignore": "a.txt\n"})
+    assert "Kept 2 documents" in rlm("ingest", "notes", "--no-embed").stderr
+    assert "(1 unchanged, 2 removed)" in rlm("ingest", "notes", "--no-embed", "--prune").stdout
+    assert rlm("search", "apple", "--json").stdout.strip() == "[]"
+
+
+def test_what_was_not_read_makes_the_ingest_and_later_answers_partial(folder):
+    lines = "".join(f"line {number}\n" for number in range(9000))
+    write_files(folder, {"notes/cut.log.gz": gzip.compress(lines.encode())[:-900], "s.rhai": "final(1)"})
+    done = rlm("ingest", "notes", "--no-embed")
+    assert done.returncode == 3 and "not read: cut.log.gz" in done.stderr and "3 added" in done.stdout
+    done = rlm("run", "s.rhai", "--store", "rlm.db", "--json")
+    assert (done.returncode, json.loads(done.stdout)["stop_reason"]) == (3, "unread_input")
+    done = rlm("run", "s.rhai", "--store", "rlm.db", "--filter", "title = 'a.txt'")
+    assert done.returncode == 0 and "cut.log" not in done.stderr

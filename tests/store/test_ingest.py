@@ -175,9 +175,8 @@ def test_an_rslm_database_is_a_source_and_not_a_store(store, tmp_path):
 
 
 def test_office_documents_keep_their_pages_and_tables(store, data_dir):
-    pytest.importorskip("docling")
     result = store.ingest([data_dir / "documents"], ReadOptions(exclude=("LICENSE",)))
-    assert result.added == 4 and not result.errors
+    assert result.added == 5 and not result.unread
     hits = store.search("word processor", 100, "keyword", doc_id=store.get("multi_page.pdf").id)
     assert {page for hit in hits for page in hit.pages} == {1, 2, 3, 4, 5}
     assert store.read(store.get("word_tables.docx").id).structure["tables"]

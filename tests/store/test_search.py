@@ -156,7 +156,7 @@ def test_too_large_a_context_is_refused(monkeypatch, limit):
 def test_only_what_is_used_is_imported(tmp_path):
     script = f"""
 import sys, rlm_store
-heavy = {{"numpy", "tantivy", "onnxruntime", "hnswlib", "openai"}}
+heavy = {{"numpy", "tantivy", "onnxruntime", "usearch", "openai"}}
 assert not heavy & set(sys.modules)
 with rlm_store.Store.open({str(tmp_path / "kb.db")!r}) as store:
     store.add("a", "text", embed=False)
