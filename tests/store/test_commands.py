@@ -110,7 +110,7 @@ def test_a_file_that_is_now_ignored_or_secret_is_pruned(folder):
 
 def test_what_was_not_read_makes_the_ingest_and_later_answers_partial(folder):
     lines = "".join(f"line {number}\n" for number in range(9000))
-    write_files(folder, {"notes/cut.log.gz": gzip.compress(lines.encode())[:-900], "s.rhai": "final(1)"})
+    write_files(folder, {"notes/cut.log.gz": gzip.compress(lines.encode())[:-900], "s.rhai": "print(1)"})
     done = rlm("ingest", "notes", "--no-embed")
     assert done.returncode == 3 and "not read: cut.log.gz" in done.stderr and "3 added" in done.stdout
     done = rlm("run", "s.rhai", "--store", "rlm.db", "--json")

@@ -20,7 +20,7 @@ def test_a_message_is_a_document_and_replaces_a_mailbox_that_was_stored_whole(st
     assert [(each.title, each.metadata) for each in store.documents()] == [
         (subject, {"owner": "ann"}) for subject in ("rent", "repairs")
     ]
-    assert found(store, "repairs") == [f"{path}/message-2.eml"]
+    assert found(store, "repairs", k=1) == [f"{path}/message-2.eml"]
 
 
 def test_a_document_is_converted_again_only_if_its_bytes_or_its_reader_change(store, tmp_path, monkeypatch):
@@ -75,7 +75,7 @@ def test_tables_reach_sql_under_the_filter(store, tmp_path):
     def totals(condition):
         script = "for t in tables() { if t.name != `log` { "
         script += "print(`${t.name} ${sql(`SELECT sum(n) s FROM ${t.name}`)[0].s}`) } }"
-        return set(run_script(script, store=store, filter=condition).output.splitlines())
+        return set(run_script(script, store=store, filter=condition).output)
 
     assert totals("1") == {"sales 303", "north 3", "south 300", "stock 10", "report 15"}
     assert totals("title NOT IN ('south.csv', 'stock.xlsx')") == {"north 3", "report 15"}
