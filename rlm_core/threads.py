@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_WAKE_SECONDS = 0.1
+
 
 def start_thread(work: Callable[[], T]) -> Future[T]:
     """Run `work` on a thread of its own.
@@ -52,7 +54,7 @@ def spawn(coroutine: Coroutine[Any, Any, T], on_end: Callable[[asyncio.Task[T]],
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run`, also where this thread already runs a loop, as a notebook's does."""
     if not running_loop():
-        return asyncio.run(coroutine)
+        return asyncio.run(_heeding_signals(coroutine))
     task = asyncio.new_event_loop().create_task(coroutine)
     finished = start_thread(lambda: _drive(task))
     try:
@@ -62,6 +64,17 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
             task.get_loop().call_soon_threadsafe(task.cancel)
             finished.exception()
         raise
+
+
+async def _heeding_signals(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The kernel may give Ctrl-C to any thread, and a sleeping loop would not notice until it next woke."""
+
+    def wake_again() -> None:
+        loop.call_later(_WAKE_SECONDS, wake_again)
+
+    loop = asyncio.get_running_loop()
+    wake_again()
+    return await coroutine
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
