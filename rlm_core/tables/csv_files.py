@@ -1,7 +1,6 @@
 """CSV files, with any separator."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import chain
 
 from rlm_core.lang.library.csv_header import Header, find_header, is_labelled_total
@@ -16,6 +15,8 @@ from rlm_core.tables.texts import Text
 
 # From this size on, DuckDB is tried first for cutting the lines into cells.
 LARGE_BYTES = 1 << 20
+# A larger file is copied for DuckDB a piece at a time.
+PIECE_BYTES = 256 << 20
 _USUAL_ROW_BYTES = 2 << 20
 _HEADER_ROWS = 40
 _UNEXPECTED = "a cell is not as expected"
@@ -69,23 +70,19 @@ class CsvPart(GridPart):
     ) -> Staged:
         """DuckDB may cut up a large file, but gives up at any row that our reader would treat specially."""
         if self.size >= LARGE_BYTES and self.header.names:
-            with suppress(_Irregular):
-                source = read_csv(
-                    session.stage(self._body_text()), self._fields(), self.separator, _USUAL_ROW_BYTES
-                )
-                attempts = [(wanted, expected)] * bool(wanted is not None or expected) + [(None, {})]
-                for columns, readings in attempts:
-                    try:
-                        return self._stage_regular(session, target, source, columns, readings)
-                    except QueryLimitExceeded:
-                        raise
-                    except QueryError as error:
-                        if _UNEXPECTED not in str(error):
-                            break
+            attempts = [(wanted, expected)] * bool(wanted is not None or expected) + [(None, {})]
+            for columns, readings in attempts:
+                try:
+                    return self._stage_regular(session, target, columns, readings)
+                except QueryLimitExceeded:
+                    raise
+                except (_Irregular, QueryError) as error:
+                    if _UNEXPECTED not in str(error):
+                        break
         return super().stage(session, target, wanted)
 
     def _stage_regular(
-        self, session: Session, target: str, source: str, wanted: Collection[str] | None, expected: Expected
+        self, session: Session, target: str, wanted: Collection[str] | None, expected: Expected
     ) -> Staged:
         staged, names = self._staged(), self.column_names()
         fullest = max(range(len(names)), key=lambda at: len(self.sample.columns[names[at]].texts))
@@ -104,11 +101,15 @@ class CsvPart(GridPart):
             odd.append(
                 " AND ".join(f"coalesce(trim(c{at}), '') = {literal(self.header.cells[at])}" for at in seen)
             )
-        session.run(
-            f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {source} WHERE CASE "
-            f"WHEN {is_empty} THEN {'false' if staged.is_whole else _GIVE_UP} "
+        is_row = (
+            f"CASE WHEN {is_empty} THEN {'false' if staged.is_whole else _GIVE_UP} "
             f"WHEN {' OR '.join(odd)} THEN error('irregular') ELSE true END"
         )
+        action = f"CREATE OR REPLACE TABLE {target} AS"
+        for piece in [self._body_text()] if self.size <= PIECE_BYTES else _pieces(self._body_text()):
+            source = read_csv(session.stage(piece), self._fields(), self.separator, _USUAL_ROW_BYTES)
+            session.run(f"{action} SELECT {cells} FROM {source} WHERE {is_row}")
+            action = f"INSERT INTO {target}"
         return staged
 
     def _body_text(self) -> Iterator[bytes]:
@@ -126,6 +127,22 @@ class CsvPart(GridPart):
         last = block.rstrip().rpartition(b"\n")[2].decode()
         if any(is_labelled_total(row) for _, row in sample_rows(last, self.separator)):
             raise _Irregular
+
+
+def _pieces(blocks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
+    """Runs of blocks that end outside quotes. If stray quotes mislead this, DuckDB refuses the piece."""
+    import numpy
+
+    def piece(first: bytes) -> Iterator[bytes]:
+        size = quotes = 0
+        for block in chain([first], blocks):
+            yield block
+            size += len(block)
+            quotes += int(numpy.count_nonzero(numpy.frombuffer(block, numpy.uint8) == ord('"')))
+            if size >= PIECE_BYTES and quotes % 2 == 0:
+                return
+
+    return map(piece, blocks)
 
 
 def _cell(text: str, name: str, expected: Expected) -> str:

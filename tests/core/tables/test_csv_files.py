@@ -134,3 +134,13 @@ def test_every_cell_of_a_generated_table_is_read_back(tables, seed):
         )
     shop = tables({"t.csv": text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))})
     assert shop.rows("FROM t") == rows
+
+
+@pytest.mark.parametrize("stray", ["", '0,5" pipe\n'])
+def test_a_huge_file_is_cut_between_its_rows(tables, monkeypatch, stray):
+    monkeypatch.setattr(csv_files, "PIECE_BYTES", 1)
+    cell = "line,1\n" * 999 + "end"
+    shop = tables({"t.csv": f"n,text\n{stray}" + "".join(f'{n},"{cell}"\n' for n in range(1, 501))})
+    assert shop.rows("SELECT sum(n) AS n, max(length(text)) AS most FROM t") == [
+        {"n": 125_250, "most": len(cell)}
+    ]
