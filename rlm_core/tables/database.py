@@ -52,6 +52,7 @@ class Database:
             if process is not self._process:
                 self._process, self._loaded = process, {}
             process.drop_unused_schemas()
+            process.allow(1, self._disk_bytes)  # which also waits for it to start, off the clock
             with terms.timed():
                 query = check_query(process, text)
             names = self._resolve(query, {name.lower() for name in given})

@@ -105,6 +105,11 @@ class GridPart(Part):
                 if last[0][:1] in "TtSsGg" and is_labelled_total(last):
                     totals = totals or [last]
             last, count = row, count + 1
+        if is_whole and (long := oddities.seen.get(LONG)) and long[0] > count:
+            raise QueryError(
+                f"{self.file}: most rows, from line {long[1]} on, have more cells than the header "
+                f"({excerpt(self.header.names)}); name the other columns, or read the file's lines"
+            )
         found = [(message, kind == LONG) for kind, message in oddities.messages()]
         if last and is_whole and is_labelled_total(last):
             above = islice(body_rows(rows(), self.header, self.separator, Oddities()), count - 1)

@@ -71,6 +71,11 @@ def test_no_row_is_lost(tables, text, rows, note):
     assert shop.catalog.tables["t"].shape[1:3] == (len(rows), True)
 
 
+def test_a_header_that_fits_few_rows_is_refused(tables):
+    with pytest.raises(QueryError, match="most rows, from line 2 on, have more cells"):
+        tables({"t.csv": "a,b\n1,2,3\n4,5,6\n"}).rows("FROM t")
+
+
 def test_an_open_quote_is_refused_by_line(tables):
     with pytest.raises(QueryError, match=r"t\.csv: line 3 of the CSV has a quote"):
         tables({"t.csv": 'a,b\n1,2\n3,"x\n4,y\n'}).rows("FROM t")
