@@ -11,10 +11,10 @@ _MOST_NAMED = 5
 _LONGEST_MESSAGE = 240
 
 
-def caveats_of(found: Found) -> Iterator[Caveat]:
+def caveats_of(found: Found, flag: str = "--exclude") -> Iterator[Caveat]:
     if found.unread:
         files = plural(len({entry.name for entry in found.unread}), "file")
-        advice = "Use --exclude to answer without such a file"
+        advice = f"Use {flag} to answer without such a file"
         yield Caveat("unread_input", f"{files} could not be read in full: {_listed(found.unread)}. {advice}")
     if found.repaired:
         yield Caveat("repaired_input", _listed(found.repaired))

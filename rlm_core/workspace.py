@@ -133,7 +133,7 @@ class Workspace:
     def _with_store(
         cls, store: Store, inputs: _Inputs, reading: ReadOptions, options: InputOptions
     ) -> "Workspace":
-        doc_id, embed, found = options.get("doc_id"), options.get("embed", True), Found()
+        doc_id, embed, found = options.get("doc_id"), options.get("embed", True), None
         condition = options.get("filter")
         visible = store if condition is None else store.filtered(condition)
         if isinstance(inputs, list):
@@ -154,13 +154,14 @@ class Workspace:
         refs = options.get("documents") or ()
         documents = [_preload(visible, ref) for ref in ([refs] if isinstance(refs, str) else refs)]
         context = Context.from_documents((id, visible.read(id)) for id in ids)
-        current = ids[0] if len(ids) == 1 else ""
+        current, found = ids[0] if len(ids) == 1 else "", found or visible.omissions(ids)
         return cls(context, visible, current, documents, found, _store_warning=visible.vector_warning() or "")
 
     def caveats(self) -> list[Caveat]:
         """What no answer about these inputs can cover."""
         warnings = [Caveat("missing_vectors", self._store_warning)] if self._store_warning else []
-        return [*caveats_of(self.found), *warnings]
+        is_stored = self.store is not None and not isinstance(self.recipe.get("context"), list)
+        return [*caveats_of(self.found, "--filter" if is_stored else "--exclude"), *warnings]
 
     @property
     def notice(self) -> str:

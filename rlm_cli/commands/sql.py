@@ -49,7 +49,7 @@ def sql(
     output = None if output_file is None else Output(output_file, inputs)
     with Workspace.open(context, **options) as workspace:
         rows = run_query(workspace, query, Limits(**settings.given("code_timeout")).code_timeout)
-        unread = workspace.context.found.unread
+        unread = workspace.found.unread
     for message in [*(each.message for each in unread[:10]), *(each.message for each in rows.notes)]:
         note(f"rlm: {message}")
     if output:
