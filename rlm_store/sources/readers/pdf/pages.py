@@ -22,7 +22,7 @@ class Page:
     """Comments, and text that runs in another direction."""
     pictures: int = 0
     sizes: Counter[int] = field(default_factory=Counter)
-    """How many words there are in each size of type."""
+    """How many words there are in each size of type; unknown for a scan."""
 
     def depth(self, y: float) -> float:
         """From 0 at the top to 1 at the bottom."""

@@ -42,6 +42,8 @@ def read(data: bytes, name: str) -> Document:
         raise Unreadable(f"{name} has no text; {remedy}", "with no text")
     if reader.unread:
         unread.append(f"no text could be read on {_pages(reader.unread)}; {remedy}")
+    if reader.doubtful:
+        unread.append(f"OCR could not make out much of {_pages(reader.doubtful)}; get a clearer copy")
     budget.start_stitching()
     return document_of(stitched(pages), name, unread)
 
@@ -49,6 +51,7 @@ def read(data: bytes, name: str) -> Document:
 class _Reader:
     def __init__(self, pdf: Any, budget: Budget) -> None:
         self.unread: list[int] = []
+        self.doubtful: list[int] = []
         self.has_text = False
         self._pdf, self._budget = pdf, budget
         pdf.init_forms()
@@ -65,8 +68,9 @@ class _Reader:
             if is_garbled or _is_scan(page, words, marks):
                 words = self._scanned(source, page, [] if is_garbled else words)
                 marks.rules.clear()
+            else:
+                page.sizes.update([round(word.size) for word in words])
         self.has_text |= bool(words or marks.entries)
-        page.sizes.update([round(word.size) for word in words])
         strike(words, marks.rules)
         grids, words = ruled_tables(words + marks.entries, marks.rules)
         if turned := [word.text for word in words if word.is_turned]:
@@ -77,14 +81,14 @@ class _Reader:
 
     def _scanned(self, source: Any, page: Page, words: list[Word]) -> list[Word]:
         """The words that OCR finds or else, with a note, the few that the page has."""
-        found: list[Word] = []
         if has_ocr():
             self._budget.start_ocr()
-            found, box = ocr.recognised(source)
-        if found:
-            page.box, note = box, f"[Page {page.number} was read by OCR]"
-            page.asides.insert(0, note)
-            return found
+            if (scan := ocr.recognised(source)).words:
+                doubt = "" if scan.is_sure else ", which was unsure of much of it"
+                page.asides.insert(0, f"[Page {page.number} was read by OCR{doubt}]")
+                page.box = scan.box
+                self.doubtful += [page.number] * (not scan.is_sure)
+                return scan.words
         self.unread.append(page.number)
         middle = (page.box.top + page.box.bottom) / 2
         note = f"[Page {page.number} is a scan or a picture, with no text that could be read]"

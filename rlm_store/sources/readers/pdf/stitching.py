@@ -33,7 +33,7 @@ def stitched(pages: list[Page]) -> Iterator[Block]:
                 yield Table(part.cells, page_starts=part.page_starts)
                 reached = max(part.page_starts.values(), default=reached)
             else:
-                yield from (_paragraph(passage, levels) for passage in passages_of(part))
+                yield from (_paragraph(each, levels if page.sizes else {}) for each in passages_of(part))
         yield from [*map(Paragraph, page.asides), *[Picture()] * page.pictures]
 
 
@@ -56,9 +56,8 @@ def _heading_levels(pages: list[Page], passages: list[Passage]) -> dict[int, int
     for page in pages:
         amounts.update(page.sizes)
     usual = amounts.most_common(1)[0][0] if amounts else 0
-    larger = {
-        round(passage.size) for passage in passages if passage.size > 1.15 * usual and _is_short(passage)
-    }
+    sizes = {round(passage.size) for passage in passages if _is_short(passage)}
+    larger = [size for size in sizes if size in amounts and size > 1.15 * usual]
     return {size: level for level, size in enumerate(sorted(larger, reverse=True), 1)}
 
 
