@@ -19,6 +19,10 @@ _CLEAR_LEAD = 4
 _ASCII = bytes(range(128))
 _CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a]")
 _ZEROS = re.compile(rb"\0+")
+_DECLARED_CHARSET = re.compile(
+    rb"<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)=[\"']?([\w-]+)", re.IGNORECASE
+)
+_DEFAULT_CHARSETS = ("utf-8", "utf-16", "utf-32", "ascii", "iso8859-1", "cp1252")
 WIDE_LINE_END = re.compile(rb"\0[ -~]\0(?:\r\0)?\n")
 """The end of a line in UTF-16, of either byte order."""
 
@@ -119,3 +123,16 @@ def _scores(sample: bytes) -> dict[str, float]:
         if guess["encoding"]:
             scores.setdefault(guess["encoding"], guess["confidence"])
     return scores
+
+
+def in_declared_charset(page: bytes) -> bytes | None:
+    """A web page that is not UTF-8, in UTF-8, if it names its charset."""
+    declared = _DECLARED_CHARSET.search(page, 0, HEAD_BYTES)
+    if not declared or is_mostly_utf8(page):
+        return None
+    try:
+        charset = codecs.lookup(declared[1].decode()).name
+        # Editors leave these in place whatever they save.
+        return None if charset in _DEFAULT_CHARSETS else page.decode(charset).encode()
+    except (LookupError, ValueError):
+        return None

@@ -52,13 +52,12 @@ class Found:
         self.unread += source.unread
         self.repaired += source.repaired
 
-    def to_read(self, *, converting_markup: bool) -> Iterable[Source]:
+    def _to_read(self) -> Iterable[Source]:
         """The sources, for a caller that reads each in turn. Documents are converted ahead, on every core."""
         documents = [
             source
             for source in self.sources
-            if source.suffix in DOCUMENT_SUFFIXES
-            and (converting_markup or source.named or not by_suffix(source.suffix).is_markup)
+            if source.suffix in DOCUMENT_SUFFIXES and (source.named or not by_suffix(source.suffix).is_markup)
         ]
         if len(documents) < 2:
             return self.sources
@@ -69,7 +68,7 @@ class Found:
     def sift(self, use: Callable[[Source], object], *, reading: bool = False) -> None:
         """Call `use` on each source, and note what it could not read. A named source must give text."""
         kept = []
-        for source in self.to_read(converting_markup=False) if reading else self.sources:
+        for source in self._to_read() if reading else self.sources:
             try:
                 use(source)
             except Unreadable as error:

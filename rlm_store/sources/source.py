@@ -16,7 +16,7 @@ from rlm_store.sources.credentials import has_secret_content
 from rlm_store.sources.databases import is_in_use
 from rlm_store.sources.decoding import Decoder
 from rlm_store.sources.document import Document, markdown_headings, title_of
-from rlm_store.sources.encoding import HEAD_BYTES
+from rlm_store.sources.encoding import HEAD_BYTES, in_declared_charset
 from rlm_store.sources.formats import Format
 from rlm_store.sources.omissions import LeftOut, Skipped, Unread, Unreadable, damaged
 from rlm_store.sources.options import DEFAULTS, ReadOptions
@@ -219,8 +219,11 @@ class Source:
         return document
 
     def _for_reader(self) -> bytes:
+        data = self.data()
         if not self.format.is_markup:
-            return self.data()
+            return data
+        if not self.options.encoding and (text := in_declared_charset(data)):
+            return text
         with self._opened() as content:
             return b"".join(piece.text for piece in self._decoded(content))
 

@@ -81,6 +81,7 @@ class _Reader:
         style = attribute(own.get("pStyle"))
         outer, self._anchored = self._anchored, []
         runs += self._runs(element, style)
+        self._fields = [True] * len(self._fields)  # a field that is never closed must not hide the rest
         anchored, self._anchored = self._anchored, outer
         if not {"del", "moveFrom"} & properties_of(own.get("rPr")).keys():
             depth, marker = self._numbering.next_marker(self._styles.inherited(style, "pPr") | own, style)

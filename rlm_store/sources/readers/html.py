@@ -11,7 +11,7 @@ from rlm_store.sources.readers.blocks import Block, Cell, Paragraph, Picture, Ta
 from rlm_store.sources.readers.counting import numeral
 from rlm_store.sources.readers.css import Stylesheet
 from rlm_store.sources.readers.equations import mathml
-from rlm_store.sources.readers.inline import Run, Script, checkbox, joined
+from rlm_store.sources.readers.inline import Run, Script, checkbox, joined, scripted
 from rlm_store.sources.readers.limits import MAX_COLUMNS, MAX_NESTING, TIMER, OverLimit
 from rlm_store.sources.readers.writing import document_of
 
@@ -104,7 +104,12 @@ class _Flow:
         for child in node.iter(include_text=True):
             if child.is_text_node:
                 self._text(child.text_content or "", setting)
-            elif inner := self._setting(child, setting):
+            elif not (inner := self._setting(child, setting)):
+                continue
+            elif setting.script and child.tag in _SCRIPTS:  # a power of a power
+                text = flattened(self._inside(child, _Setting(inner.depth)))
+                self._text(text and scripted(text, inner.script), setting)
+            else:
                 self._element(child, inner)
 
     def _setting(self, node: LexborNode, outer: _Setting) -> _Setting | None:

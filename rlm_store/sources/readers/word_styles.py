@@ -117,7 +117,12 @@ class Numbering:
                 k for k, each in self._definitions.items() if attribute(find(each, "styleLink")) == linked
             )
             key = next(sharing, key)
-        listed = [*self._definitions.get(key, own).iter("{*}lvl"), *own.iter("{*}lvl")]
+        listed = [
+            level
+            for each in (self._definitions.get(key), own)
+            if each is not None
+            for level in each.iter("{*}lvl")
+        ]
         levels = {int(attribute(level, "ilvl", "0")): properties_of(level) for level in listed}
         restarts = {
             int(attribute(start.getparent(), "ilvl", "0")): int(attribute(start))

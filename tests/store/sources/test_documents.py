@@ -49,6 +49,15 @@ def test_html(tmp_path):
     assert table["caption"] == "Drinks"
 
 
+@pytest.mark.parametrize(
+    ("declared", "saved_as", "text"),
+    [("iso-8859-2", "iso-8859-2", "Łódź"), ("koi8-r", "koi8-r", "да"), ("koi8-r", "utf-8", "да")],
+)
+def test_a_page_is_read_in_the_charset_that_it_names(tmp_path, declared, saved_as, text):
+    page = f'<meta charset="{declared}"><p>{text}'.encode(saved_as)
+    assert read(tmp_path / "page.html", page).text == f"{text}\n"
+
+
 def test_a_workbook_names_its_sheets(tmp_path):
     import openpyxl
 

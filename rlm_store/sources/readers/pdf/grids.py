@@ -72,7 +72,8 @@ def _lattices(across: list[_Line], down: list[_Line]) -> Iterator["_Lattice"]:
 class _Lattice:
     def __init__(self, across: list[_Line], down: list[_Line]) -> None:
         self._xs, self._ys = _edges(down, across), _edges(across, down)
-        self._across, self._down = defaultdict(list), defaultdict(list)
+        self._across: dict[float, list[_Line]] = defaultdict(list)
+        self._down: dict[float, list[_Line]] = defaultdict(list)
         for lines, by_place in ((across, self._across), (down, self._down)):
             for line in lines:
                 by_place[line.place].append(line)

@@ -34,7 +34,8 @@ def stitched(pages: list[Page]) -> Iterator[Block]:
                 reached = max(part.page_starts.values(), default=reached)
             else:
                 yield from (_paragraph(each, levels if page.sizes else {}) for each in passages_of(part))
-        yield from [*map(Paragraph, page.asides), *[Picture()] * page.pictures]
+        yield from map(Paragraph, page.asides)
+        yield from [Picture()] * page.pictures
 
 
 def _mend(parts: list[Part], vocabulary: set[str]) -> None:

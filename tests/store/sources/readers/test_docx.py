@@ -72,6 +72,10 @@ def test_a_change_of_style_never_parts_a_word():
         assert text_of(p(*runs)) == sentence
 
 
+def test_a_field_that_is_never_closed_hides_nothing_after_it():
+    assert text_of(p("a", field("begin")) + p("b")) == "a\n\nb"
+
+
 def test_a_style_can_strike():
     styles = '<w:style w:styleId="A"><w:rPr><w:strike/></w:rPr><w:basedOn w:val="B"/></w:style>'
     styles += '<w:style w:styleId="B"><w:basedOn w:val="A"/></w:style>'

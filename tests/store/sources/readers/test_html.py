@@ -21,6 +21,7 @@ from tests.store.sources.readers.samples import read, zipped
         ("<style>@media print{p{text-decoration:line-through}} a:nope{display:block}</style><p>x", "x"),
         ("10<sup>-6</sup> H<sub>2</sub>O x<span style='vertical-align:super'>2</span>", "10^-6 H_2O x^2"),
         ("a<span hidden>b</span><i style='DISPLAY: none'>c</i><script>d</script><!-- e -->f", "af"),
+        ("2<sup>2<sup>n</sup></sup>", "2^(2^n)"),
         ("<div role=tabpanel hidden>tab</div>", "tab"),
         ("<input type=checkbox checked>a<input type=radio>b", "[x] a [ ] b"),
         (

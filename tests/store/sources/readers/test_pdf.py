@@ -53,7 +53,8 @@ def text_of(*pages):
 
 
 def scan_of(data):
-    picture = ImageReader(pypdfium2.PdfDocument(data)[0].render(scale=1.5).to_pil())
+    page = pypdfium2.PdfDocument(data)[0].render(scale=1.5).to_pil()
+    picture = ImageReader(page.rotate(1.5, fillcolor="white"))
     return lambda canvas: canvas.drawImage(picture, 0, 0, 612, 792)
 
 
