@@ -13,6 +13,7 @@ from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.given import GivenPart
 from rlm_core.tables.hints import no_such_table, with_hints
 from rlm_core.tables.loading import Loaded, load_log, load_table
+from rlm_core.tables.logs import LOG_COLUMNS
 from rlm_core.tables.process import Process
 from rlm_core.tables.quoting import plain_name, quoted, sql_name
 from rlm_core.tables.results import Rows
@@ -80,7 +81,7 @@ class Database:
         described = []
         for name in self._names():
             table = self._catalog.tables.get(name)
-            columns = [column.name for column in table.shape.columns] if table else []
+            columns = [column.name for column in table.shape.columns] if table else list(LOG_COLUMNS)
             rows = table.shape.rows if table and table.shape.exact else self._count(name, terms)
             if loaded := self._loaded.get(name):
                 columns = loaded.all_columns or columns
@@ -143,16 +144,14 @@ class Database:
 
     def _load(self, process: Process, name: str, wanted: set[str] | None) -> Loaded:
         loaded, table = self._loaded.get(name), self._catalog.tables.get(name)
-        if loaded and (
-            loaded.all_columns or (table and wanted is not None and _covers(loaded, table, wanted))
-        ):
+        if loaded and (loaded.all_columns or (wanted is not None and _covers(loaded, table, wanted))):
             return loaded
         self._loaded.pop(name, None)
         schema = self._schemas.setdefault(name, f"table_{next(_schema_numbers)}")
         # The records of logs are made in this process, which needs a core of its own.
         process.allow(_LOADING_THREADS if table else 1, self._disk_bytes)
         if table is None:
-            loaded = load_log(process, self._catalog.context, self._catalog.log_paths, schema)
+            loaded = load_log(process, self._catalog.context, self._catalog.log_paths, schema, wanted)
         elif wanted is None or table.size <= (_COMPLETED_BYTES if loaded else LOADED_WHOLE_BYTES):
             loaded = load_table(process, table, schema, None)
         else:
@@ -183,5 +182,7 @@ class Database:
         return notes
 
 
-def _covers(loaded: Loaded, table: Table, wanted: set[str]) -> bool:
+def _covers(loaded: Loaded, table: Table | None, wanted: set[str]) -> bool:
+    if table is None:
+        return "text" not in wanted  # all that `log` may lack
     return wanted & {column.name.lower() for column in table.shape.columns} <= loaded.asked

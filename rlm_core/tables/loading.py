@@ -94,11 +94,13 @@ def _serial_dates(session: Session, source: str) -> dict[str, str]:
     }
 
 
-def load_log(session: Session, context: Context, paths: list[str], schema: str) -> Loaded:
+def load_log(
+    session: Session, context: Context, paths: list[str], schema: str, wanted: set[str] | None
+) -> Loaded:
     from rlm_core.tables.logs import LOG_COLUMNS, LOG_QUERY, LogTable
 
     _enter(session, schema)
-    log = LogTable(context, paths)
+    log = LogTable(context, paths, needs_text=wanted is None or "text" in wanted)
     for part in log.parts():
         session.run(
             f"CREATE TABLE {part.name} ({', '.join(f'{quoted(n)} {t}' for n, t in part.columns.items())})"
@@ -107,7 +109,7 @@ def load_log(session: Session, context: Context, paths: list[str], schema: str) 
             session.run(f"INSERT INTO {part.name} FROM {read_csv(session.stage(chunks), part.columns)}")
     session.stage([])
     session.run(f"CREATE VIEW log AS {LOG_QUERY}")
-    return Loaded(f"{schema}.log", list(LOG_COLUMNS), notes=[Note(message) for message in log.notes])
+    return Loaded(f"{schema}.log", list(LOG_COLUMNS) * log.has_text, notes=list(map(Note, log.notes)))
 
 
 def _enter(session: Session, schema: str) -> None:

@@ -5,9 +5,11 @@ record holds the id of its day and the time since that day began, and the days a
 """
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from itertools import groupby, islice
 
 from rlm_core.tables.logs import stamps
@@ -18,7 +20,7 @@ _UNIX_EPOCH = date(1970, 1, 1)
 _DAY = 24 * HOUR
 # A file that changes day more often than this is not in order, and its days are not told apart by place.
 _MOST_RUNS = 5000
-_MOST_TRIED = 20
+_MOST_TRIED, _SEARCHED_FOR_YEAR = 20, 4 << 20
 _CLOCK_AND_YEAR = re.compile(rb":\d\d (?:[A-Z]{3,4} )?(?:19|20)\d\d\b")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?!\d)")
 
@@ -30,18 +32,9 @@ class Day:
     id: int
     written: str
     suffix: stamps.Suffix
+    readings: dict[str, stamps.Reading]
+    lacks_year: bool
     settled: date | None = None
-
-    @property
-    def readings(self) -> dict[str, stamps.Reading]:
-        if not self.written or stamps.epoch_seconds(self.written):
-            return {}
-        found = stamps.readings(self.written).items()
-        return {order: (year or self.suffix.year, month, day) for order, (year, month, day) in found}
-
-    @property
-    def lacks_year(self) -> bool:
-        return any(year is None for year, _, _ in self.readings.values())
 
     @property
     def start(self) -> int | None:
@@ -73,9 +66,10 @@ class FileDays:
     has_clock_alone: bool = False
     _latest: dict[DayKey, tuple[int, bool]] = field(default_factory=dict)
     _previous: DayKey | None = None
+    _unsearched: int = _SEARCHED_FOR_YEAR
 
-    def identify(self, keys: Iterable[DayKey]) -> list[int]:
-        ids = []
+    def identify(self, keys: Iterable[DayKey]) -> "array[int]":
+        ids = array("q")
         for key, run in groupby(keys):
             id, recurs = self._latest.get(key, (0, False))
             if not id or (recurs and key != self._previous and len(self.days) < _MOST_RUNS):
@@ -83,14 +77,15 @@ class FileDays:
                 self.days.append(day)
                 self._latest[key] = id, day.lacks_year
             self._previous = key
-            ids += [id] * len(list(run))
+            ids += array("q", [id]) * len(list(run))
         return ids
 
     def look_for_year(self, block: bytes, layouts: Layouts) -> None:
         """Messages may repeat their stamp with its year: "Jun 17 07:07 … at Fri Jun 17 07:07:00 2005"."""
         if self.quoted or not (self.days and self.days[-1].lacks_year):
             return
-        for found in islice(_CLOCK_AND_YEAR.finditer(block), _MOST_TRIED):
+        searched, self._unsearched = self._unsearched, max(self._unsearched - len(block), 0)
+        for found in islice(_CLOCK_AND_YEAR.finditer(block, 0, searched), _MOST_TRIED):
             line = block[block.rfind(b"\n", 0, found.start()) + 1 : found.end()]
             head = layouts.head(line)
             if head and (quoted := anywhere(stamps.DAY_AND_CLOCK).search(line, head.end())):
@@ -107,7 +102,15 @@ class FileDays:
 
 
 def _day(id: int, key: DayKey) -> Day:
-    return Day(id, key[0].decode(), stamps.read_suffix(key[1].decode()))
+    return Day(id, *_meaning(key))
+
+
+@lru_cache(4096)
+def _meaning(key: DayKey) -> tuple[str, stamps.Suffix, dict[str, stamps.Reading], bool]:
+    written, suffix = key[0].decode(), stamps.read_suffix(key[1].decode())
+    found = stamps.readings(written).items() if written and not stamps.epoch_seconds(written) else ()
+    readings = {order: (year or suffix.year, month, day) for order, (year, month, day) in found}
+    return written, suffix, readings, any(year is None for year, _, _ in readings.values())
 
 
 def as_date(reading: stamps.Reading) -> date | None:

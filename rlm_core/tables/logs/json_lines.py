@@ -35,7 +35,7 @@ def respelled(lines: list[bytes]) -> bytes:
             text = f"{time} [{level}] {first_line}" if level else f"{time} {first_line}"
             line = text.lstrip().encode(errors="replace") or b"-"
         plain.append(line)
-    return b"\n".join(plain)
+    return b"\n".join([*plain, b""])
 
 
 def _parsed(line: bytes) -> dict[str, Any] | None:

@@ -13,6 +13,9 @@ from rlm_core.tables.logs.templates import Template, template_of
 Kind = tuple[str, str]
 """A level, or "", and a pattern."""
 
+NO_KIND = 1
+"""The id for a line of prose or code, which has neither level nor pattern."""
+
 _LONGEST_SHAPE, _LONGEST_TEXT = 1000, 20_000
 # More templates than this are settled and forgotten, so that memory stays level even on prose.
 _MOST_TEMPLATES = 100_000
@@ -21,7 +24,7 @@ _MOST_REMEMBERED = 5000
 
 class Kinds:
     def __init__(self) -> None:
-        self._next_id = count(1)
+        self._next_id = count(NO_KIND + 1)
         self._ids: dict[tuple[str, Template], int] = {}
         self._general: list[Template] = []
         self._classify = lru_cache(10_000)(_classify)

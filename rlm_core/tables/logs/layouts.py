@@ -1,6 +1,7 @@
 """Which lines of a file begin a record, and where their time stamp stands."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -37,9 +38,9 @@ _PRIORITY = re.compile(rb"^<(\d{1,3})>(?:1 )?", re.MULTILINE)
 class Lines(NamedTuple):
     """For each line of a block, its kind, day and clock. The kind is 0 on the lines that are `left`."""
 
-    kinds: list[int]
+    kinds: "array[int]"
     days: list[stamps.DayKey]
-    clocks: list[int]
+    clocks: "array[int]"
     left: list[int]
 
 

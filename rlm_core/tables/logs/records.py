@@ -1,14 +1,16 @@
 """Cuts files into records, each a line that begins one and the lines that continue it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rlm_core.tables.logs import json_lines
 from rlm_core.tables.logs.days import FileDays
-from rlm_core.tables.logs.kinds import Kinds
+from rlm_core.tables.logs.kinds import NO_KIND, Kinds
 from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines, without_markup
+from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
 
 if TYPE_CHECKING:
@@ -17,22 +19,20 @@ if TYPE_CHECKING:
 # A longer record is cut in two, so that one stamp above a huge dump does not hold it all in memory.
 _LONGEST_RECORD = 1 << 20
 _OPENING_LINES = 100
+# A smaller block is read sooner line by line.
+_BULK_BLOCK_BYTES = 5000
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
 _IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
+_NAMED_AS_LOG = re.compile(r"(?:[.s_-]log|\.out|\.err)[-.\d]*(?:\.\w{2,3})?$", re.IGNORECASE)
 
 
 class Records(NamedTuple):
-    """Some records of one file, by column. Days and kinds are ids, and a clock is in microseconds."""
+    """The records that begin in one block, by column. Days and kinds are ids, and a clock is in microseconds."""
 
-    lines: list[int]
-    days: list[int]
-    clocks: list[int]
-    kinds: list[int]
-    texts: list[bytes]
-
-    @property
-    def columns(self) -> list[list[Any]]:
-        return [self.lines, self.days, self.clocks, self.kinds, self.texts]
+    lines: Sequence[int]
+    days: Sequence[int]
+    clocks: Sequence[int]
+    kinds: Sequence[int]
 
 
 class RecordReader:
@@ -45,65 +45,100 @@ class RecordReader:
         self._day_ids = count(1)
 
     def read(self, path: str, blocks: Iterable[bytes]) -> Iterator[Records]:
-        """`blocks` hold whole lines. The last record of each waits for the next, which may continue it."""
+        """`blocks` hold whole lines."""
+        return map(self._open(path).read, self._ahead(blocks))
+
+    def read_with_texts(self, path: str, blocks: Iterable[bytes]) -> Iterator[tuple[Records, list[bytes]]]:
+        """The records of a block wait for the next that has any, as the last may go on until then."""
+        file, waiting, texts = self._open(path), None, [b""]
+        for block in self._ahead(blocks):
+            first_line, records, lines = file.next_line, file.read(block), _lines(block)
+            if len(records.lines) < len(lines):
+                starts = [number - first_line for number in records.lines]
+                texts[-1] = b"\n".join([texts[-1], *lines[: starts[0] if starts else None]])
+                lines = _joined(lines, starts)
+            if lines:
+                yield from _ended(waiting, texts)
+                waiting, texts = records, lines
+        yield from _ended(waiting, texts)
+
+    def _ahead(self, blocks: Iterable[bytes]) -> Iterable[bytes]:
+        return self.bulk.scanning_ahead(blocks) if self.bulk else blocks
+
+    def _open(self, path: str) -> "_File":
         self.files.append(FileDays(path, self._day_ids))
-        file = _File(self.files[-1], self.kinds, self.bulk)
-        waiting = Records([], [], [], [], [])
-        for block in blocks:
-            may_continue = bool(waiting.texts) and len(waiting.texts[0]) < _LONGEST_RECORD
-            continuation, records = file.read(block, may_continue)
-            if may_continue:
-                waiting.texts[0] = b"\n".join([waiting.texts[0], *continuation])
-            if records.lines:
-                pairs = zip(_trimmed(waiting).columns, records.columns, strict=True)
-                yield Records(*(old + new[:-1] for old, new in pairs))
-                waiting = Records(*(column[-1:] for column in records.columns))
-        yield _trimmed(waiting)
+        return _File(self.files[-1], self.kinds, self.bulk)
 
 
-def _trimmed(records: Records) -> Records:
-    return records._replace(texts=[text.rstrip(b"\n") for text in records.texts])
+def _lines(block: bytes) -> list[bytes]:
+    lines = block.split(b"\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def _joined(lines: list[bytes], starts: list[int]) -> list[bytes]:
+    """Each record's text. The last keeps its blank lines."""
+    texts = [
+        lines[start] if end - start == 1 else b"\n".join(lines[start:end]).rstrip(b"\n")
+        for start, end in pairwise(starts)
+    ]
+    return [*texts, b"\n".join(lines[starts[-1] :])] if starts else []
+
+
+def _ended(records: Records | None, texts: list[bytes]) -> Iterator[tuple[Records, list[bytes]]]:
+    if records:
+        yield records, [*texts[:-1], texts[-1].rstrip(b"\n")]
 
 
 class _File:
     def __init__(self, days: FileDays, kinds: Kinds, bulk: "Bulk | None") -> None:
         self._days, self._kinds, self._bulk = days, kinds, bulk
         self._layouts = Layouts()
-        self._next_line = 1
-        self._is_json = self._has_stamps = self._in_trace = False
+        self.next_line = 1
+        self._is_json = self._is_prose = self._has_stamps = self._in_trace = False
+        self._room = 0
+        """How many more bytes the last record may take."""
 
-    def read(self, block: bytes, may_continue: bool) -> tuple[list[bytes], Records]:
-        """The lines that continue the block before, and the records that begin in this one."""
-        lines = block.removesuffix(b"\n").split(b"\n")
-        numbers = list(range(self._next_line, self._next_line + len(lines)))
-        self._next_line += len(lines)
-        if numbers[0] == 1:
+    def read(self, block: bytes) -> Records:
+        if self.next_line == 1:
             self._is_json = json_lines.is_json_log(block)
-        plain = without_markup(json_lines.respelled(lines) if self._is_json else block)
-        shown = lines if plain is block else plain.split(b"\n")[: len(lines)]
-        kinds, days, clocks, left = self._stamped(plain, shown)
-        continuation: list[bytes] = []
-        has_stamps = len(left) < len(lines)
+            self._is_prose = not (self._is_json or _NAMED_AS_LOG.search(self._days.path)) and _is_varied(
+                block
+            )
+        plain = without_markup(json_lines.respelled(_lines(block)) if self._is_json else block)
+        if plain is not block and not plain.endswith(b"\n"):
+            plain += b"\n"
+        (kinds, days, clocks, left), lines = self._stamped(plain)
+        numbers: Sequence[int] = range(self.next_line, self.next_line + len(kinds))
+        self.next_line += len(kinds)
+        has_stamps = len(left) < len(kinds)
         if left:
-            for index in self._unstamped(lines, kinds, may_continue):
-                kinds[index], days[index] = self._kinds.of_text(shown[index]), NO_DAY
-            continuation, lines = _joined(lines, list(compress(count(), kinds)))
-            numbers, clocks = list(compress(numbers, kinds)), list(compress(clocks, kinds))
-            days, kinds = list(compress(days, kinds)), list(filter(None, kinds))
+            is_prose = self._is_prose and not self._layouts.known
+            for index in self._unstamped(lines, kinds):
+                kinds[index], days[index] = NO_KIND if is_prose else self._kinds.of_text(lines[index]), NO_DAY
+            last = max(compress(count(), kinds), default=0)
+            self._room = (_LONGEST_RECORD if kinds[last] else self._room) - sum(map(len, lines[last:]))
+            days = list(compress(days, kinds))
+            numbers, clocks, kinds = (array("q", compress(each, kinds)) for each in (numbers, clocks, kinds))
+        else:
+            self._room = _LONGEST_RECORD
         self._has_stamps |= has_stamps
-        records = Records(numbers, self._days.identify(days), clocks, kinds, lines)
+        records = Records(numbers, self._days.identify(days), clocks, kinds)
         self._days.look_for_year(plain, self._layouts)
         self._days.has_clock_alone = self._layouts.have_clock_alone
-        return continuation, records
+        return records
 
-    def _stamped(self, block: bytes, lines: list[bytes]) -> Lines:
+    def _stamped(self, block: bytes) -> tuple[Lines, list[bytes]]:
+        """What the stamps show, and the block's lines unless bulk reading left none."""
         if not self._layouts.known:
-            self._layouts.learn(lines, range(min(len(lines), _OPENING_LINES)))
-        if self._bulk and self._layouts.known and len(lines) > _OPENING_LINES:
-            kinds, days, clocks, left = self._bulk.read(block, lines, self._layouts)
+            opening = block.split(b"\n", _OPENING_LINES)[:_OPENING_LINES]
+            self._layouts.learn(opening, range(len(opening)))
+        if self._bulk and self._layouts.known and len(block) > _BULK_BLOCK_BYTES:
+            kinds, days, clocks, left = self._bulk.read(block, self._layouts)
+            lines = _lines(block) if left else []
         else:
-            kinds, days, clocks = [0] * len(lines), [NO_DAY] * len(lines), [0] * len(lines)
-            left = list(range(len(lines)))
+            lines = _lines(block)
+            kinds, clocks = array("q", [0]) * len(lines), array("q", [0]) * len(lines)
+            days, left = [NO_DAY] * len(lines), list(range(len(lines)))
         unread = [index for index in left if not lines[index].startswith(INDENTS)]
         while True:
             for index in unread if self._layouts.known else ():
@@ -112,17 +147,17 @@ class _File:
                     clocks[index] = clock_of(head["clock"], head["fraction"])
             unread = [index for index in unread if not kinds[index]]
             if not (unread and self._layouts.learn(lines, unread)):
-                return Lines(kinds, days, clocks, [index for index in left if not kinds[index]])
+                return Lines(kinds, days, clocks, [index for index in left if not kinds[index]]), lines
 
-    def _unstamped(self, lines: list[bytes], kinds: list[int], may_continue: bool) -> Iterator[int]:
+    def _unstamped(self, lines: list[bytes], kinds: Sequence[int]) -> Iterator[int]:
         """The lines that begin a record though they have no stamp.
 
         Below a stamp, none does. Above the first, and in JSON, all do but those of a stack trace.
         """
-        is_below_stamp = self._has_stamps
+        is_below_stamp, may_continue = self._has_stamps, self._room > 0
         for index, line in enumerate(lines):
-            is_below_stamp |= bool(kinds[index])
-            may_continue |= bool(kinds[index])
+            if kinds[index]:
+                is_below_stamp = may_continue = True
             if is_below_stamp and may_continue and not self._is_json:
                 return
             if line.strip():
@@ -132,12 +167,8 @@ class _File:
                 may_continue = True
 
 
-def _joined(lines: list[bytes], starts: list[int]) -> tuple[list[bytes], list[bytes]]:
-    """The lines above the first record, and each record's text. The last keeps its blank lines."""
-    texts = [
-        lines[start] if end - start == 1 else b"\n".join(lines[start:end]).rstrip(b"\n")
-        for start, end in pairwise(starts)
-    ]
-    if not starts:
-        return lines, []
-    return lines[: starts[0]], [*texts, b"\n".join(lines[starts[-1] :])]
+def _is_varied(block: bytes) -> bool:
+    """Whether lines open with many different words, as in prose and code. A program's output has few."""
+    lines = filter(bytes.strip, block.split(b"\n", 2 * _OPENING_LINES)[:-1])
+    openers = shape_of(b" ".join(line.split(None, 1)[0][:40] for line in lines)).split()
+    return len(set(openers)) > max(10, len(openers) / 4)

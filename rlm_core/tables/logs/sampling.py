@@ -37,24 +37,26 @@ def sample_logs(
     kinds = {id: (level, pattern) for id, level, pattern in reader.kinds.settle()}
     samples = []
     for is_whole, batches, grave in read:
-        records = [record for batch in batches for record in zip(*batch.columns, strict=True)]
+        records = [record for batch, texts in batches for record in zip(*batch, texts, strict=True)]
         times = [time for _, day, clock, _, _ in records if (time := days[day].time_at(clock))]
-        counts = Counter(kinds[kind] for _, _, _, kind, _ in records)
-        others = [kind for kind in dict.fromkeys(kinds[id] for id in grave) if kind not in counts]
+        counts = Counter(kinds[kind] for _, _, _, kind, _ in records if kind in kinds)
+        others = [
+            kind for kind in dict.fromkeys(kinds[id] for id in grave if id in kinds) if kind not in counts
+        ]
         samples.append(LogSample(is_whole, times, [record[-1] for record in records], counts, others))
     return samples, notes
 
 
 def _read(
     reader: RecordReader, context: Context, files: Sequence[FileInfo], size: int
-) -> tuple[bool, list[Records], list[int]]:
+) -> tuple[bool, list[tuple[Records, list[bytes]]], list[int]]:
     """Whether the files were read whole, their records, and the kinds that the wider search found."""
     chosen = [files[place] for place in _spread(len(files) - 1, _MOST_FILES)]
     share = size // len(chosen)
-    batches: list[Records] = []
+    batches: list[tuple[Records, list[bytes]]] = []
     grave: list[int] = []
     for file in chosen:
-        batches += reader.read(file.path, _pieces(context, file, share))
+        batches += reader.read_with_texts(file.path, _pieces(context, file, share))
         if file.bytes > share and (lines := _grave_lines(context, file, share * _WIDER)):
             grave += [kind for batch in reader.read("", [lines]) for kind in batch.kinds]
     return len(chosen) == len(files) and all(file.bytes <= share for file in files), batches, grave

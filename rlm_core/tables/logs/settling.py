@@ -160,7 +160,7 @@ def _nearest(days: list[Day], known: list[int]) -> list[date | None]:
     ]
 
     def cost(dates: list[date | None]) -> tuple[int, int]:
-        return dates.count(None), min((_distance(day, known) for day in dates if day), default=0)
+        return dates.count(None), min((_distance(day, known) for day in set(dates) if day), default=0)
 
     return min(options, key=cost)
 

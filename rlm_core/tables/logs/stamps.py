@@ -142,7 +142,6 @@ def epoch_seconds(day: str) -> int | None:
     return int(day) * 100_000 if len(day) == 5 and day.isdigit() else None
 
 
-@lru_cache(256)
 def read_suffix(suffix: str) -> Suffix:
     year = re.search(rf" ({_YEAR})$", suffix)
     names = re.findall("[A-Z]+", suffix.upper())
@@ -163,7 +162,6 @@ Reading = tuple[int | None, int, int]
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
 
 
-@lru_cache(4096)
 def readings(day: str) -> dict[str, Reading]:
     """What a day may mean, by the order of its parts, with the conventional order first."""
     numbers = re.findall(r"\d+", day)

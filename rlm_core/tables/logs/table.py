@@ -12,7 +12,7 @@ from rlm_core.context import Context
 
 if TYPE_CHECKING:
     from rlm_core.tables.logs.kinds import Kinds
-    from rlm_core.tables.logs.records import RecordReader, Records
+    from rlm_core.tables.logs.records import RecordReader
 
 LOG_COLUMNS = {
     "file": "VARCHAR",
@@ -34,6 +34,8 @@ LONGEST_TEXT = 10_000_000
 _SPOOL_BYTES = 1 << 20
 # Below this, importing numpy takes longer than the work.
 BULK_BYTES = 500_000
+# Up to this size, loading text costs less than the chance of having to come back for it.
+WHOLE_BYTES = 8 << 20
 
 
 class Part(NamedTuple):
@@ -45,11 +47,13 @@ class Part(NamedTuple):
 
 
 class LogTable:
-    """`rows` and `notes` are known once the parts have been read, which must be in order."""
+    """`notes` are known once the parts have been read, which must be in order."""
 
-    def __init__(self, context: Context, paths: Sequence[str]) -> None:
+    def __init__(self, context: Context, paths: Sequence[str], *, needs_text: bool = True) -> None:
         self._context, self._paths = context, paths
-        self.rows = 0
+        self._size = sum(context.file(path).bytes for path in paths)
+        self.has_text = needs_text or self._size <= WHOLE_BYTES
+        """If not, `text` is NULL, and the table is made in half the time and far less memory."""
         self.notes: list[str] = []
 
     def parts(self) -> Iterator[Part]:
@@ -58,11 +62,10 @@ class LogTable:
         from rlm_core.tables.logs.records import RecordReader
 
         reader = RecordReader()
-        if sum(self._context.file(path).bytes for path in self._paths) > BULK_BYTES:
+        if self._size > BULK_BYTES:
             from rlm_core.tables.logs.bulk import Bulk
 
             reader.bulk = Bulk(reader.kinds.of_head)
-        self.rows, self.notes = 0, []
         with SpooledTemporaryFile(_SPOOL_BYTES) as kinds:
             yield Part("log_records", _RECORD, self._records(reader, kinds))
             yield Part("log_days", _DAY, self._days(reader))
@@ -72,22 +75,26 @@ class LogTable:
 
     def _records(self, reader: "RecordReader", kinds: IO[bytes]) -> Iterator[bytes]:
         for path in self._paths:
-            for records in reader.read(path, self._context.text_blocks(path)):
-                self.rows += len(records.lines)
-                self._shorten(path, records)
-                yield _as_csv(records)
+            for rows in self._rows(reader, path):
+                yield rows
                 if reader.kinds.is_full:
                     _write_kinds(reader.kinds, kinds)
                     if reader.bulk:
                         reader.bulk.forget_kinds()
 
-    def _shorten(self, path: str, records: "Records") -> None:
-        if max(map(len, records.texts), default=0) > LONGEST_TEXT:
-            records.texts[:] = (
-                text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in records.texts
-            )
-            note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
-            self.notes += [note] * (note not in self.notes)
+    def _rows(self, reader: "RecordReader", path: str) -> Iterator[bytes]:
+        blocks = self._context.text_blocks(path)
+        if not self.has_text:
+            from rlm_core.tables.logs.bulk import numbers_as_csv
+
+            yield from map(numbers_as_csv, reader.read(path, blocks))
+            return
+        for records, texts in reader.read_with_texts(path, blocks):
+            if max(map(len, texts)) > LONGEST_TEXT:
+                texts[:] = (text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in texts)
+                note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
+                self.notes += [note] * (note not in self.notes)
+            yield _as_csv([*records, texts])
 
     def _days(self, reader: "RecordReader") -> Iterator[bytes]:
         from rlm_core.tables.logs.settling import settle
@@ -102,12 +109,12 @@ class LogTable:
             yield "".join(rows).encode(errors="replace")
 
 
-def _as_csv(records: "Records") -> bytes:
-    fields: list[object] = [None] * (len(records) * len(records.lines))
-    for place, column in enumerate(records.columns):
-        fields[place :: len(records)] = column
+def _as_csv(columns: Sequence[Sequence[object]]) -> bytes:
+    fields: list[object] = [None] * sum(map(len, columns))
+    for place, column in enumerate(columns):
+        fields[place :: len(columns)] = column
     # FF, which UTF-8 never holds, stands for the outer quotes while the inner ones are doubled.
-    rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(records.lines)) % tuple(fields)
+    rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(columns[0])) % tuple(fields)
     return rows.replace(b'"', b'""').replace(b"\xff", b'"')
 
 

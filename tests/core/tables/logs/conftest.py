@@ -43,7 +43,7 @@ def _read_log(*lines, **files):
     days, kinds = ({id: rest for id, *rest in rows} for rows in (days, kinds))
     log = Log()
     for line, day, clock, kind, text in records:
-        (file, start, period), (level, pattern) = days[day], kinds[kind]
+        (file, start, period), (level, pattern) = days[day], kinds.get(kind, (None, None))
         log.append(
             Record(
                 file, int(line), (start and _time(start, period, clock)) or None, level or None, pattern, text
