@@ -7,9 +7,7 @@ to the caller, which reads it by itself: only the speed depends on this module.
 
 import re
 from array import array
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
@@ -19,12 +17,11 @@ from stringzilla import translate
 
 from rlm_core.tables.logs.families import Families
 from rlm_core.tables.logs.layouts import INDENTS, Head, Layout, Layouts, Lines
-from rlm_core.tables.logs.scanning import Array, Scan, pieces, scan
+from rlm_core.tables.logs.scanning import Array, Scan, pieces
 from rlm_core.tables.logs.shapes import DIGITS, VARIABLE_WORD
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, clock_of, day_of
 
 _MOST_SHAPES, _MOST_FORMS = 200_000, 1000
-_BLOCKS_AHEAD = 3
 # With other digits, this would be more of the stamp, so the line is no example for others.
 _MAY_GO_ON = re.compile(rb"[:.,+-][\w/-]*\d| [+-]\w| [\w/-]++\]")
 _DIGITS_TO_ZERO = bytes.maketrans(DIGITS, b"0" * 10)
@@ -45,27 +42,11 @@ class Bulk:
         # A shape's code holds its kind above its frame's number, and is 0 if the shape has no frame.
         self._codes: dict[tuple[Layout, ...], tuple[dict[int, int], Families]] = {}
         self._frames = {_Frame(0, 0, 0, 0): 0}
-        self._scans: deque[tuple[bytes, Future[Scan] | None]] = deque()
 
     def forget_kinds(self) -> None:
         self._codes.clear()
 
-    def scanning_ahead(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        """The same blocks. While one is read, the next are scanned on another thread."""
-        with ThreadPoolExecutor(1) as thread:
-            for block in blocks:
-                self._scans.append((block, thread.submit(scan, block) if self._scans else None))
-                if len(self._scans) > _BLOCKS_AHEAD:
-                    yield self._scans[0][0]
-                    self._scans.popleft()
-            while self._scans:
-                yield self._scans[0][0]
-                self._scans.popleft()
-
-    def read(self, block: bytes, layouts: Layouts) -> Lines:
-        coming, future = self._scans[0]
-        found = future.result() if future and coming is block else scan(block)
-
+    def read(self, block: bytes, found: Scan, layouts: Layouts) -> Lines:
         def head_of(line: int) -> Head | None:
             return layouts.head(block[found.line_starts[line] : found.line_starts[line + 1] - 1])
 

@@ -7,8 +7,9 @@ record holds the id of its day and the time since that day began, and the days a
 import re
 from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import groupby, islice
 
@@ -42,7 +43,19 @@ class Day:
             return seconds * MICROSECONDS
         if self.settled is None:
             return None
-        return ((self.settled - _UNIX_EPOCH).days * _DAY + self.suffix.shift) * MICROSECONDS
+        return (
+            (self.settled - _UNIX_EPOCH).days * _DAY + self.suffix.shift - (self.offset_at(12) or 0)
+        ) * MICROSECONDS
+
+    def offset_at(self, hour: int) -> int | None:
+        """Seconds east of UTC, if the stamp names a place that is known."""
+        if self.settled and self.suffix.place:
+            from zoneinfo import ZoneInfo
+
+            with suppress(KeyError, OSError, ValueError):
+                offset = datetime.combine(self.settled, time(hour), ZoneInfo(self.suffix.place)).utcoffset()
+                return int((offset or timedelta()).total_seconds())
+        return None
 
     @property
     def period(self) -> int:
@@ -64,6 +77,7 @@ class FileDays:
     quoted: date | None = None
     """A full date that a message gives for the day of its own stamp."""
     has_clock_alone: bool = False
+    is_prose: bool = False
     _latest: dict[DayKey, tuple[int, bool]] = field(default_factory=dict)
     _previous: DayKey | None = None
     _unsearched: int = _SEARCHED_FOR_YEAR

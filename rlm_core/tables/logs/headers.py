@@ -11,7 +11,9 @@ from functools import lru_cache
 from rlm_core.tables.logs.levels import BY_LETTER, BY_NAME
 
 _MOST_FIELDS = 12
-_NAMES = "|".join(name for name in BY_NAME if name not in ("LOG", "NOTE"))
+# These are levels only as PostgreSQL, MySQL and Java write them.
+_ALSO_WORDS = {"LOG": "LOG:", "NOTE": "[Note]", "CONFIG": "[CONFIG]"}
+_NAMES = "|".join(name for name in BY_NAME if name not in _ALSO_WORDS)
 _FIELD = re.compile(r"\s*+(\[(?:[^][]++|\[[^][]*+\])*+\]+:?|<\w*>:?|[^\s|]*+\||\S+)(?=(  |\t| \|)|)")
 _LEVEL = re.compile(r"(?:[\[(<] *)?(?P<scope>\w+[.:])?(?P<name>[A-Za-z]+)(?P<closer> *[])>]+|\||)[:,]?")
 _FACILITIES = ("auth.", "authpriv.", "cron.", "daemon.", "kern.", "mail.", "syslog.", "user.", "0.")
@@ -26,13 +28,20 @@ _PROGRAM = r"(?:[^\s:\[]+ ){0,3}?[^\s:\[]+\[0\](?: \([^)]*\))?: "
 _SYSLOG = re.compile(rf"{_HOST}(?:{_PROGRAM}|[^\s:\[]+: )")
 # Syslog's fields after another kind of stamp, where a pid or a second stamp gives them away.
 _RELAYED = re.compile(rf"(?: \S+){{0,2}}? [A-Z][a-z][a-z] +0 0:0:0{_SYSLOG.pattern}|{_HOST}[^\s:\[]+\[0\]: ")
-_ANDROID = re.compile(r"(?: +0 +0 ([VDIWEF]) | ([VDIWEF])/)[^:]{1,50}: ?")
+# Android's two forms, in which A is a failed assertion, TensorFlow's and MongoDB's.
+_LETTERED = re.compile(
+    r"(?:(?: +\w+)? +0 +0 ([VDIWEFA]) | ?([VDIWEFA])/)[^:]{1,50}: ?| ([DIWEF]) +(?:\S+:0\]|[A-Z-]+ +\[\S*\]) "
+)
+_POSTGRESQL = re.compile(rf".{{0,200}}?[ :](?:({_NAMES}|LOG):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT):  ))")
+_REDIS = {" . ": "DEBUG", " - ": "INFO", " * ": "NOTICE", " # ": "WARN"}
 _OPENING_LEVEL = re.compile(
-    rf"\W{{0,2}}(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]"
+    rf"(?:PHP |\W{{0,2}})(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]"
     r"|((?i:debug|info|notice|warn|warning|error|critical|fatal)) )"
 )
 _LEVEL_KEY = re.compile(r"""(?:level|lvl|severity)(?:=|": ?)["']?([A-Za-z]+)""")
-_MESSAGE_KEY = re.compile(r'(?<!\S)(?:msg|message)=(?:"((?:[^"\\]|\\.)*+)"|(\S+))')
+_MESSAGE_KEY = re.compile(
+    r'(?:(?<!\S)(?:msg|message)=|"(?:msg|message)": ?(?="))(?:"((?:[^"\\]|\\.)*+)"|(\S+))'
+)
 
 
 class _Role(Enum):
@@ -48,8 +57,12 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
     """From what stands before and after a stamp. The level is "" where the line gives none."""
     level = _level_before(before)
     after = after.lstrip('])>",:')
-    if android := _ANDROID.match(after):
-        return BY_LETTER[android[1] or android[2]], after[android.end() :]
+    if lettered := _LETTERED.match(after):
+        return BY_LETTER.get(lettered[lettered.lastindex or 0], "FATAL"), after[lettered.end() :]
+    if ":  " in after and not level and (prefix := _POSTGRESQL.match(after)) and "0" in prefix[0]:
+        return BY_NAME.get(prefix[1], ""), after[prefix.end() :]
+    if before.endswith(("0:M ", "0:C ", "0:S ", "0:X ")) and after[:3] in _REDIS:
+        return _REDIS[after[:3]], after[3:]
     header = (is_syslog and _SYSLOG.match(after)) or _RELAYED.match(after)
     if header and not _level_in(header[0].split()[0]):
         # What a program writes to syslog has a header of its own only if it has a level.
@@ -60,16 +73,16 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
         level, message = _without_header(after, level)
     if not level and (opening := _OPENING_LEVEL.match(message)):
         level = BY_NAME[opening[opening.lastindex or 0].upper()]
-    if not level and (keyed := _LEVEL_KEY.search(whole := f"{before} {after}", 0, 100)):
-        level = BY_NAME.get(keyed[1].upper(), "")
-        if logfmt := _MESSAGE_KEY.search(whole):
-            return level, logfmt[1] or logfmt[2] or ""
+    if not level and (keyed := _LEVEL_KEY.search(whole := f"{before} {after}")):
+        if given := _MESSAGE_KEY.search(whole):
+            return BY_NAME.get(keyed[1].upper(), ""), given[1] or given[2] or ""
+        level = BY_NAME.get(keyed[1].upper(), "") if keyed.end() <= 100 else ""
     return level, message or after.strip() or before
 
 
 @lru_cache(1000)
 def _level_before(text: str) -> str:
-    if (letter := text.rstrip(", [")) in BY_LETTER:
+    if (letter := text.strip(", [")) in BY_LETTER:
         return BY_LETTER[letter]
     return next(filter(None, (_level_in(field) for field, _ in _FIELD.findall(text, 0, 200))), "")
 
@@ -82,8 +95,8 @@ def _level_in(field: str, is_column: bool = False) -> str:
     parts = _LEVEL.fullmatch(field)
     if not parts or (name := parts["name"].upper()) not in BY_NAME:
         return ""
-    if name in ("LOG", "NOTE"):
-        return BY_NAME[name] if field in ("LOG:", "[Note]") else ""
+    if name in _ALSO_WORDS:
+        return BY_NAME[name] if field == _ALSO_WORDS[name] else ""
     is_set_apart = is_column or parts["closer"] or parts["scope"] in _FACILITIES
     return BY_NAME[name] if parts["name"] == name or is_set_apart else ""
 
@@ -105,8 +118,10 @@ def _without_header(text: str, level: str) -> tuple[str, str]:
         if not (found := _FIELD.match(text, position)):
             break
         field, position = found[1], found.end()
-        if not level and (level := _level_in(field, bool(found[2]))):
-            start, words = position, []
+        named = _level_in(field, bool(found[2]))
+        # Ruby gives the level twice: as a letter before the stamp, and in full after it.
+        if named and (not level or (named == level and text.startswith(" --", position))):
+            level, start, words = named, position, []
         elif (role := _role(field)) is _Role.HEADER:
             start = start if words else position
         elif role is not _Role.EITHER:

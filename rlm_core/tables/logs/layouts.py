@@ -9,7 +9,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rlm_core.tables.logs import stamps
-from rlm_core.tables.logs.levels import BY_NAME, BY_SEVERITY
+from rlm_core.tables.logs.dialects import dialects_of, respelled
+from rlm_core.tables.logs.levels import BY_NAME
 
 Head = re.Match[bytes]
 """A record's first line, up to the end of its stamp. Its groups are the stamp's."""
@@ -29,10 +30,11 @@ _RUN = 20
 _EPOCH_SPREAD = 5 * 365 * 24 * stamps.HOUR
 
 _MAY_HAVE_STAMP = re.compile(rb"\d(?::\d|\d{5}|[-./]\d\d[-./]\d)")
-_OPENING = rb'(?:\[[A-Z]+\] )?[\[(<"IWEF]?'
-_LEVEL_FIRST = rf"(?=\[?(?:{'|'.join(BY_NAME)})\b|\[?(?:[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug)[]:])"
-_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
-_PRIORITY = re.compile(rb"^<(\d{1,3})>(?:1 )?", re.MULTILINE)
+_OPENING = rb'(?:\[[A-Z]+\] |\[[DIWE] )?[\[(<"IWEF]?'
+_LEVEL_FIRST = (
+    rf"(?=\[?(?:{'|'.join(BY_NAME)})\b|\[?(?:[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|crit|dbug|trce)[]:]"
+    r"|[VDIWEF]/[^(]{1,50}\( *\d+\): )"
+)
 
 
 class Lines(NamedTuple):
@@ -70,18 +72,9 @@ def anywhere(stamp: str) -> re.Pattern[bytes]:
     return re.compile(rb"""(?<=[\s\[(<|"'=,;:>])(?P<stamp>%b)""" % stamp.encode())
 
 
-def without_markup(block: bytes) -> bytes:
-    """The same lines with no terminal colours, and with syslog's priority spelled as a level."""
-    if b"\x1b" in block:
-        block = _COLOUR.sub(b"", block)
-    if block.startswith(b"<"):
-        block = _PRIORITY.sub(lambda found: b"[%b] " % BY_SEVERITY[int(found[1]) % 8].encode(), block)
-    return block
-
-
 def is_log(first_block: bytes) -> bool:
     """Whether a text's lines have time stamps or open with levels."""
-    lines = without_markup(first_block[:8000]).split(b"\n")
+    lines = respelled(first_block[:8000], dialects_of(first_block)).split(b"\n")
     return Layouts().learn(lines, range(len(lines)))
 
 

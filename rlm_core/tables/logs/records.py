@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from rlm_core.tables.logs import json_lines
+from rlm_core.tables.logs.blocks import Block, lines_of, prepared
 from rlm_core.tables.logs.days import FileDays
 from rlm_core.tables.logs.kinds import NO_KIND, Kinds
-from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines, without_markup
+from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
 
@@ -19,15 +19,13 @@ if TYPE_CHECKING:
 # A longer record is cut in two, so that one stamp above a huge dump does not hold it all in memory.
 _LONGEST_RECORD = 1 << 20
 _OPENING_LINES = 100
-# A smaller block is read sooner line by line.
-_BULK_BLOCK_BYTES = 5000
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
 _IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
 _NAMED_AS_LOG = re.compile(r"(?:[.s_-]log|\.out|\.err)[-.\d]*(?:\.\w{2,3})?$", re.IGNORECASE)
 
 
 class Records(NamedTuple):
-    """The records that begin in one block, by column. Days and kinds are ids, and a clock is in microseconds."""
+    """Those that begin in one block, by column. Days and kinds are ids, and a clock is in microseconds."""
 
     lines: Sequence[int]
     days: Sequence[int]
@@ -46,13 +44,13 @@ class RecordReader:
 
     def read(self, path: str, blocks: Iterable[bytes]) -> Iterator[Records]:
         """`blocks` hold whole lines."""
-        return map(self._open(path).read, self._ahead(blocks))
+        return map(self._open(path).read, prepared(blocks, in_bulk=bool(self.bulk)))
 
     def read_with_texts(self, path: str, blocks: Iterable[bytes]) -> Iterator[tuple[Records, list[bytes]]]:
         """The records of a block wait for the next that has any, as the last may go on until then."""
         file, waiting, texts = self._open(path), None, [b""]
-        for block in self._ahead(blocks):
-            first_line, records, lines = file.next_line, file.read(block), _lines(block)
+        for block in prepared(blocks, in_bulk=bool(self.bulk)):
+            first_line, records, lines = file.next_line, file.read(block), lines_of(block.text)
             if len(records.lines) < len(lines):
                 starts = [number - first_line for number in records.lines]
                 texts[-1] = b"\n".join([texts[-1], *lines[: starts[0] if starts else None]])
@@ -62,17 +60,9 @@ class RecordReader:
                 waiting, texts = records, lines
         yield from _ended(waiting, texts)
 
-    def _ahead(self, blocks: Iterable[bytes]) -> Iterable[bytes]:
-        return self.bulk.scanning_ahead(blocks) if self.bulk else blocks
-
     def _open(self, path: str) -> "_File":
         self.files.append(FileDays(path, self._day_ids))
         return _File(self.files[-1], self.kinds, self.bulk)
-
-
-def _lines(block: bytes) -> list[bytes]:
-    lines = block.split(b"\n")
-    return lines if lines[-1] else lines[:-1]
 
 
 def _joined(lines: list[bytes], starts: list[int]) -> list[bytes]:
@@ -94,25 +84,23 @@ class _File:
         self._days, self._kinds, self._bulk = days, kinds, bulk
         self._layouts = Layouts()
         self.next_line = 1
-        self._is_json = self._is_prose = self._has_stamps = self._in_trace = False
+        self._is_json = self._is_varied = self._has_stamps = self._in_trace = False
         self._room = 0
         """How many more bytes the last record may take."""
 
-    def read(self, block: bytes) -> Records:
+    def read(self, block: Block) -> Records:
         if self.next_line == 1:
-            self._is_json = json_lines.is_json_log(block)
-            self._is_prose = not (self._is_json or _NAMED_AS_LOG.search(self._days.path)) and _is_varied(
-                block
+            self._is_json = block.is_json
+            self._is_varied = not (block.is_json or _NAMED_AS_LOG.search(self._days.path)) and _is_varied(
+                block.text
             )
-        plain = without_markup(json_lines.respelled(_lines(block)) if self._is_json else block)
-        if plain is not block and not plain.endswith(b"\n"):
-            plain += b"\n"
-        (kinds, days, clocks, left), lines = self._stamped(plain)
+        (kinds, days, clocks, left), lines = self._stamped(block)
         numbers: Sequence[int] = range(self.next_line, self.next_line + len(kinds))
         self.next_line += len(kinds)
         has_stamps = len(left) < len(kinds)
         if left:
-            is_prose = self._is_prose and not self._layouts.known
+            is_prose = self._is_varied and not self._layouts.known
+            self._days.is_prose |= is_prose
             for index in self._unstamped(lines, kinds):
                 kinds[index], days[index] = NO_KIND if is_prose else self._kinds.of_text(lines[index]), NO_DAY
             last = max(compress(count(), kinds), default=0)
@@ -123,20 +111,20 @@ class _File:
             self._room = _LONGEST_RECORD
         self._has_stamps |= has_stamps
         records = Records(numbers, self._days.identify(days), clocks, kinds)
-        self._days.look_for_year(plain, self._layouts)
+        self._days.look_for_year(block.plain, self._layouts)
         self._days.has_clock_alone = self._layouts.have_clock_alone
         return records
 
-    def _stamped(self, block: bytes) -> tuple[Lines, list[bytes]]:
+    def _stamped(self, block: Block) -> tuple[Lines, list[bytes]]:
         """What the stamps show, and the block's lines unless bulk reading left none."""
         if not self._layouts.known:
-            opening = block.split(b"\n", _OPENING_LINES)[:_OPENING_LINES]
+            opening = block.plain.split(b"\n", _OPENING_LINES)[:_OPENING_LINES]
             self._layouts.learn(opening, range(len(opening)))
-        if self._bulk and self._layouts.known and len(block) > _BULK_BLOCK_BYTES:
-            kinds, days, clocks, left = self._bulk.read(block, self._layouts)
-            lines = _lines(block) if left else []
+        if self._bulk and self._layouts.known and block.scan:
+            kinds, days, clocks, left = self._bulk.read(block.plain, block.scan(), self._layouts)
+            lines = lines_of(block.plain) if left else []
         else:
-            lines = _lines(block)
+            lines = lines_of(block.plain)
             kinds, clocks = array("q", [0]) * len(lines), array("q", [0]) * len(lines)
             days, left = [NO_DAY] * len(lines), list(range(len(lines)))
         unread = [index for index in left if not lines[index].startswith(INDENTS)]

@@ -43,7 +43,8 @@ class Scan(NamedTuple):
 
 
 def scan(block: bytes) -> Scan:
-    padded = b"".join([block, b"\n" * (not block.endswith(b"\n")), bytes(2 * PADDING)])
+    """The block ends with a line end."""
+    padded = block + bytes(2 * PADDING)
     text = np.frombuffer(padded, np.uint8, len(padded) // PADDING * PADDING)
     line_starts = _line_starts(text)
     variable = _variable_bits(text, line_starts)

@@ -32,6 +32,17 @@ def settle(files: Sequence[FileDays]) -> list[str]:
             notes.append((file.path, "where a stamp has no date, time is NULL."))
         for zone in sorted({day.suffix.unclear_zone for day in file.days} - {""}):
             notes.append((file.path, f"{zone} names several zones, so time is as written, and not UTC."))
+        for day in (day for day in file.days if day.suffix.place and day.settled):
+            if day.offset_at(0) is None:
+                notes.append(
+                    (file.path, f"{day.suffix.place} is unknown, so time is as written, and not UTC.")
+                )
+            elif day.offset_at(0) != day.offset_at(23):
+                notes.append(
+                    (file.path, f"clocks changed on {day.settled}; all that day has the zone of its noon.")
+                )
+        if file.is_prose:
+            notes.append((file.path, "the text is not a log, so pattern is NULL."))
     paths: dict[str, dict[str, None]] = defaultdict(dict)
     for path, sentence in notes:
         paths[sentence][path] = None

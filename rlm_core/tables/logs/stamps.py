@@ -13,39 +13,11 @@ HOUR = 3600
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # Minutes east of UTC.
-_ZONES = {
-    **dict.fromkeys(["Z", "UTC", "GMT", "WET"], 0),
-    "WEST": 60,
-    "BST": 60,
-    "CET": 60,
-    "CEST": 120,
-    "EET": 120,
-    "EEST": 180,
-    "MSK": 180,
-    "SAST": 120,
-    "EST": -300,
-    "EDT": -240,
-    "CDT": -300,
-    "MST": -420,
-    "MDT": -360,
-    "PST": -480,
-    "PDT": -420,
-    "AKST": -540,
-    "AKDT": -480,
-    "HST": -600,
-    "BRT": -180,
-    "HKT": 480,
-    "SGT": 480,
-    "JST": 540,
-    "KST": 540,
-    "AWST": 480,
-    "ACST": 570,
-    "ACDT": 630,
-    "AEST": 600,
-    "AEDT": 660,
-    "NZST": 720,
-    "NZDT": 780,
-}
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 60, "BST": 60, "CET": 60, "CEST": 120, "EET": 120}
+_ZONES |= {"EEST": 180, "MSK": 180, "SAST": 120, "HKT": 480, "SGT": 480, "JST": 540, "KST": 540}
+_ZONES |= {"AWST": 480, "ACST": 570, "ACDT": 630, "AEST": 600, "AEDT": 660, "NZST": 720, "NZDT": 780}
+_ZONES |= {"BRT": -180, "EST": -300, "EDT": -240, "CDT": -300, "MST": -420, "MDT": -360, "PST": -480}
+_ZONES |= {"PDT": -420, "AKST": -540, "AKDT": -480, "HST": -600}
 # Each of these names zones on different continents.
 _SHARED_ZONES = ("CST", "IST", "AST")
 
@@ -74,9 +46,11 @@ _CLOCK = rf"{_WITH_SECONDS}|{_HOURS}:[0-5]\d(?!:\d)|(?:[01]\d|2[0-3])(?:[-.]?[0-
 # Three digits after a comma are a fraction; any other number is the next field.
 _FRACTION = r"\.\d{1,9}(?!\d)|,(?:\d{3}){1,3}(?!\d)|:\d{1,3}(?!\d)|"
 _OFFSET = r"[+-](?:0\d|1[0-4])"
+_PLACE = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[A-Za-z_/-]{3,30}"
 _ZONE = "|".join(
     [
         r"Z\b",
+        f" {_PLACE}(?=])",
         rf" ?{_OFFSET}:?(?:00|30|45)(?!\d)",
         rf"\+(?:0\d|1[0-4])\b|{_OFFSET}(?=[] ]|$)| {_OFFSET}(?= \[)",
         r" ?(?:UTC|GMT)[+-][01]?\d(?::?[0-5]\d)?\b",
@@ -110,6 +84,8 @@ class Suffix(NamedTuple):
     twelve_hours: bool
     year: int | None
     unclear_zone: str
+    place: str
+    """A zone such as Europe/Berlin, whose shift depends on the day."""
 
 
 def day_of(stamp: re.Match[bytes]) -> DayKey:
@@ -144,7 +120,8 @@ def epoch_seconds(day: str) -> int | None:
 
 def read_suffix(suffix: str) -> Suffix:
     year = re.search(rf" ({_YEAR})$", suffix)
-    names = re.findall("[A-Z]+", suffix.upper())
+    place = "".join(re.findall(_PLACE, suffix))
+    names = re.findall("[A-Z]+", suffix.replace(place, "").upper())
     minutes = sum(_ZONES.get(name, 0) for name in names)
     if offset := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", suffix):
         minutes = int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0))
@@ -153,6 +130,7 @@ def read_suffix(suffix: str) -> Suffix:
         twelve_hours="AM" in names or "PM" in names,
         year=int(year[1]) if year else None,
         unclear_zone=next((name for name in names if name in _SHARED_ZONES), ""),
+        place=place,
     )
 
 

@@ -1,0 +1,61 @@
+"""A file's blocks of whole lines, made ready to be cut into records."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from rlm_core.tables.logs import json_lines
+from rlm_core.tables.logs.dialects import dialects_of, in_whole_entries, respelled
+
+if TYPE_CHECKING:
+    from rlm_core.tables.logs.scanning import Scan
+
+# A smaller block is read sooner line by line.
+_SCANNED_BYTES = 5000
+_BLOCKS_AHEAD = 3
+
+
+class Block(NamedTuple):
+    text: bytes
+    plain: bytes
+    """As many lines, in which to find time, level and pattern."""
+    is_json: bool
+    scan: "Callable[[], Scan] | None" = None
+
+
+def lines_of(text: bytes) -> list[bytes]:
+    lines = text.split(b"\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def prepared(texts: Iterable[bytes], *, in_bulk: bool) -> Iterator[Block]:
+    return _scanned_ahead(_respelled(iter(texts))) if in_bulk else _respelled(iter(texts))
+
+
+def _respelled(texts: Iterator[bytes]) -> Iterator[Block]:
+    first = next(texts, b"")
+    is_json, dialects = json_lines.is_json_log(first), dialects_of(first)
+    for text in in_whole_entries(chain([first], texts), dialects):
+        plain = json_lines.respelled(lines_of(text)) if is_json else text
+        yield Block(text, respelled(plain if plain.endswith(b"\n") else plain + b"\n", dialects), is_json)
+
+
+def _scanned_ahead(blocks: Iterable[Block]) -> Iterator[Block]:
+    """While one block is read, the next are scanned on another thread."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from rlm_core.tables.logs.scanning import scan
+
+    coming: deque[Block] = deque()
+    with ThreadPoolExecutor(1) as thread:
+        for block in blocks:
+            if len(block.plain) > _SCANNED_BYTES:
+                block = block._replace(
+                    scan=thread.submit(scan, block.plain).result if coming else partial(scan, block.plain)
+                )
+            coming.append(block)
+            if len(coming) > _BLOCKS_AHEAD:
+                yield coming.popleft()
+        yield from coming
