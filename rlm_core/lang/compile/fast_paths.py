@@ -9,6 +9,7 @@ from rlm_core.lang.runtime.values import TEXTS, Char, Value
 _FLOAT_PAIRS = ((float, float), (float, int), (int, float))
 _BOTH_SHORT = "len({0}) + len({1}) < 16384"
 _FITS = "(r := %s).bit_length() < 64"
+# Text that starts with a letter or holds a colon spells no number, and that is quicker to see.
 _NO_NUMBER = "('@' < {0} < '~' or ':' in {0} or not spells_number({0}))"
 _MAX_PARTS = 16
 

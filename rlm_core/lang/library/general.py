@@ -9,7 +9,7 @@ from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import contains
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import debug, display
-from rlm_core.lang.runtime.inline import inline
+from rlm_core.lang.runtime.inline import SEEKS_A_WORD, inline
 from rlm_core.lang.runtime.meter import paced
 from rlm_core.lang.runtime.values import Callback, Char, Stream, Value, as_list, length, type_name
 
@@ -20,24 +20,23 @@ builtin("type_of(value: any) -> string", 'The type: "i64", "f64", "string", "arr
 )
 builtin("to_string(value: any) -> string", "The value as print shows it.")(display)
 builtin("to_debug(value: any) -> string", "The value with its strings quoted.")(debug)
-for _kind in (Char, int, str):
-    inline((_kind,), "str({0})")(display)
-builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.BLIND)(contains)
 builtin(
     "contains(whole: string|array, part: any) -> bool", "Whether it has this text or item.", streams=True
 )(contains)
-for _kinds in ((str, str), (dict, str), (str, Char)):
-    inline(_kinds, "{1} in {0}")(contains)
-inline((list, str), "{1} in {0}", "len({0}) * len({1}) < 100000 and '@' < {1} < '~'")(contains)
+builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.BLIND)(contains)
 builtin("clone(value: any) -> any", "The value itself, since values are never shared.")(lambda value: value)
 builtin("is_some(value: any) -> bool", "Whether it is not ().")(lambda value: value is not None)
 builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value is None)
 builtin("new_string() -> string", 'The same as `""`.')(str)
 builtin("new_array() -> array", "The same as `[]`.")(list)
 builtin("new_map() -> map", "The same as `#{}`.")(dict)
-
-
 builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)(length)
+
+for _kind in (Char, int, str):
+    inline((_kind,), "str({0})")(display)
+inline((list, str), "{1} in {0}", SEEKS_A_WORD)(contains)
+for _kinds in ((dict, str), (str, Char), (str, str)):
+    inline(_kinds, "{1} in {0}")(contains)
 
 
 @builtin(

@@ -8,7 +8,7 @@ from rlm_core.lang.library.spans import start_of
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import equal
 from rlm_core.lang.runtime.declare import Trait
-from rlm_core.lang.runtime.inline import inline
+from rlm_core.lang.runtime.inline import SEEKS_A_WORD, inline
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.values import Callback, Value, as_list, truth
 
@@ -155,7 +155,7 @@ def position(items: Items, test: Callback) -> int | None:
     "index_of(items: array, wanted: fn|any, start?: int) -> int",
     "Where the first item that passes, or is equal, is; or -1.",
 )
-@inline((list, str), "{0}.index({1})", "len({0}) * len({1}) < 100000 and '@' < {1} < '~'", tries=True)
+@inline((list, str), "{0}.index({1})", SEEKS_A_WORD, tries=True)
 def index_of(items: Array, wanted: Value, start: int = 0) -> int:
     for index in range(start_of(len(items), start), len(items)):
         tick()

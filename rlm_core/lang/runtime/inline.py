@@ -11,6 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 SHORT = "len({0}) < 16384"  # a copy of such a text needs no reserving
 UNSHARED = "references({0}) == {holders}"  # nobody else holds it, so it may be changed in place
+SEEKS_A_WORD = "len({0}) * len({1}) < 100000 and '@' < {1} < '~'"  # in a short array; so it spells no number
 IN_BOUNDS = "0 <= {1} < len({0})"
 
 

@@ -131,7 +131,7 @@ def test_dependent_calls_stay_in_order(script, new_host):
         'let m = #{}; if YES { m.k = 1; } llm(`${"k" in m}`); llm(`${m.len()}`);',
         'fn verdict() { if YES { return "early"; } "late" } llm(verdict());',
         "let f = (); let g = (); { let k = 0; f = || { k += 1; }; g = || k; } if YES { f(); } llm(`${g()}`);",
-        "let g = (); for i in 0..1 { let k = 0; g = || k; if YES { break; } k = 5; } llm(`${g()}`);",
+        "llm(`a`); let g = 0; for i in [1] { let k = 0; g = || k; if YES { break; } k = 5; } llm(`${g()}`);",
         'if YES { final_answer(1); } llm("after");',
         'if YES { ctx_slice(1, 2); } llm("after");',
         # So is what only the real run can do, and whether that fails.
