@@ -2,9 +2,9 @@
 
 Cranfield: each abstract is a document, added with default settings. A query's chunks are reduced to
 their documents, in order, and nDCG@10 is taken against the collection's judgements (relevant or not).
-The peer is bm25s with its English stop words and stemmer, on whole abstracts. We cut a paragraph at 1,000
-bytes, to fit the embedder's window, which splits over two in five of them. The last two Cranfield rows show
-what that costs; the default was not tuned to this collection.
+The peer is bm25s with its English stop words and stemmer, on whole abstracts. The default chunk size was chosen on
+this collection, and then checked on a second one. The last two Cranfield rows cut at 1,000 bytes, which fits
+the embedder's window and splits over two in five of the abstracts.
 
 HNSW: the default model's vectors of distinct passages: Cranfield's abstracts, Frankenstein's paragraphs,
 TREC's questions, and paragraphs of this Python's standard library up to `PASSAGES`. Queries are
@@ -62,7 +62,7 @@ def relevance() -> Iterator[Row]:
         ndcg([abstracts[at]["id"] for at in row], query["relevant"])
         for row, query in zip(found, queries, strict=True)
     )
-    for size, targets in ((None, {"keyword": 0.38, "vector": None, "hybrid": 0.42}), (2000, {})):
+    for size, targets in ((None, {"keyword": 0.38, "vector": None, "hybrid": 0.42}), (1000, {})):
         with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "cranfield.db")) as store:
             for abstract in abstracts:
                 store.add(str(abstract["id"]), abstract["text"], size=size, embed=False)
