@@ -2,9 +2,9 @@
 
 Cranfield: each abstract is a document, added with default settings. A query's chunks are reduced to
 their documents, in order, and nDCG@10 is taken against the collection's judgements (relevant or not).
-The peer is bm25s with its English stop words and stemmer, on whole abstracts. The default chunk size was chosen on
-this collection, and then checked on a second one. The last two Cranfield rows cut at 1,000 bytes, which fits
-the embedder's window and splits over two in five of the abstracts.
+The peer is bm25s with its English stop words and stemmer, on whole abstracts. The default chunk size was
+chosen on this collection, and then checked on a second one. The last two Cranfield rows cut at 1,000 bytes,
+which fits the embedder's window and splits over two in five of the abstracts.
 
 HNSW: the default model's vectors of distinct passages: Cranfield's abstracts, Frankenstein's paragraphs,
 TREC's questions, and paragraphs of this Python's standard library up to `PASSAGES`. Queries are

@@ -117,6 +117,7 @@ class Database:
         db.execute("PRAGMA trusted_schema = OFF")
         # With WAL, a power cut may then lose the last commits, but never part of one.
         _wait_to_run(db, "PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA secure_delete = ON")  # a file that is passed on must not hold a removed secret
         db.execute("PRAGMA wal_autocheckpoint = 4000")
         db.execute("PRAGMA journal_size_limit = 40000000")
         return db

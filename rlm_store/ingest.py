@@ -3,8 +3,8 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from rlm_store import documents, writing
 from rlm_store.chunking import ChunkOptions
 from rlm_store.database import Database
 from rlm_store.errors import StoreError
-from rlm_store.pruning import missing_documents
+from rlm_store.pruning import missing_documents, moved_messages
 from rlm_store.records import Ingested, Progress
 from rlm_store.rslm import read_rslm
 from rlm_store.sources import Document, Found, InputError, ReadOptions, Source, Unreadable, list_sources
@@ -67,10 +67,10 @@ class Ingestion:
         result.errors = [entry.message for entry in result.unread]
         result.doc_ids = list(dict.fromkeys(result.doc_ids))
         with self.database.reading() as db:
-            result.missing = missing_documents(db, found, self._seen)
-        if self.prune:
-            self._remove(result.missing)
-            result.missing = []
+            missing = missing_documents(db, found, self._seen)
+            removed = set(missing) if self.prune else moved_messages(db, missing, self._seen)
+        self._remove(removed)
+        result.missing = [doc_id for doc_id in missing if doc_id not in removed]
         if others and not (result.doc_ids or result.removed or self.failures):
             raise found.nothing_in("the inputs")
 
@@ -82,12 +82,13 @@ class Ingestion:
     def _add_sources(self, found: Found) -> None:
         sources = found.sources
         unsplit = self._stored_whole(sources)
-        drafts = ahead(self._draft, sources, self.workers.conversions_at_once(), _is_converted)
-        for done, (source, draft) in enumerate(drafts):
-            self.progress("reading", done, len(sources))
-            self._add_source(source, draft, unsplit.get(_container_of(source)), found)
+        threads = self.workers.conversions_at_once()
+        with closing(ahead(self._draft, sources, threads, _is_converted)) as drafts:
+            for done, (source, draft) in enumerate(drafts):
+                self.progress("reading", done, len(sources))
+                self._add_source(source, draft, unsplit.get(_container_of(source)), found)
         self._flush()
-        self._remove(list(unsplit))
+        self._remove(unsplit)
 
     def _stored_whole(self, sources: Sequence[Source]) -> dict[str, dict[str, Any]]:
         """Files such as a mailbox that were stored as one text and now give members, with their metadata."""
@@ -164,7 +165,7 @@ class Ingestion:
                 self.result.chunks += chunks
                 self.result.doc_ids.append(draft.id)
 
-    def _remove(self, doc_ids: Sequence[str]) -> None:
+    def _remove(self, doc_ids: Collection[str]) -> None:
         if doc_ids:
             with self.database.writing() as db:
                 for number in documents.numbers_of(db, doc_ids):

@@ -2,8 +2,11 @@
 
 import logging
 import os
+import re
+import socket
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 from unittest.mock import patch
@@ -22,35 +25,42 @@ Result = TypeVar("Result")
 
 _RETRIES = 5  # of a task whose worker or node has died
 _MOST_TASKS = 512
+_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.2
+_HOST_AND_PORT = re.compile(r"([\w.-]+):(\d+)")
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @contextmanager
 def ray_workers(address: str) -> Iterator[Workers]:
     """`address` is a cluster's, or "local" to start one. A connection that the program has made is used."""
+    if not address.strip():
+        raise StoreError('The address of a Ray cluster is empty. Give one, or "local".')
     try:
         import ray
     except ImportError:
         raise StoreError('Ingesting with Ray needs `pip install "pyrslm[ray]"`.') from None
-    if ray.is_initialized():
-        yield RayWorkers(ray)
-        return
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            stack.callback(ray.shutdown)
+            _connect(ray, address)
+        yield stack.enter_context(closing(RayWorkers(ray)))
+
+
+def _connect(ray: Any, address: str) -> None:
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
-        try:
-            if address == "local":
-                with private_ray():
-                    ray.init("local", include_dashboard=False, **quiet)
-            else:
-                ray.init(address, **quiet)
-        except Exception as error:  # Ray has no one class for these
-            raise StoreError(
-                f"Cannot use Ray at {address!r}: {_last_line(error)} "
-                'Give the address that `ray start --head` printed, or "local".'
-            ) from error
-        yield RayWorkers(ray)
-    finally:
-        ray.shutdown()
+        if address == "local":
+            with private_ray():
+                ray.init(address, include_dashboard=False, **quiet)
+            return
+        if head := _HOST_AND_PORT.fullmatch(address):  # Ray would try a wrong one for many minutes
+            socket.create_connection((head[1], int(head[2])), _CONNECT_SECONDS).close()
+        ray.init(address, **quiet)
+    except Exception as error:  # Ray has no one class for these
+        raise StoreError(
+            f"Cannot use Ray at {address!r}: {_last_line(error)} "
+            'Give the address that `ray start --head` printed, or "local".'
+        ) from error
 
 
 @contextmanager
@@ -72,6 +82,15 @@ class RayWorkers(Workers):
     def __init__(self, ray: Any) -> None:
         self._ray = ray
         self._task = ray.remote(max_retries=_RETRIES)(_attempt)
+        self._places = threading.Semaphore(_MOST_TASKS)
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Wait until no thread is inside Ray: one that called it after its shutdown would start a new one."""
+        self._is_closed = True
+        for _ in range(_MOST_TASKS):
+            self._places.acquire()
+        self._places.release(_MOST_TASKS)
 
     def conversions_at_once(self) -> int:
         # Two tasks a core, so that the next is there when one ends.
@@ -95,7 +114,8 @@ class RayWorkers(Workers):
 
     def _run(self, work: Callable[..., Result], *arguments: object) -> Result:
         try:
-            outcome: Result | InputError = self._ray.get(self._task.remote(work, *arguments))
+            with self._places:
+                outcome: Result | InputError = self._wait_for(work, arguments)
         except self._ray.exceptions.RayError as error:
             raise StoreError(
                 f"A Ray worker failed: {_last_line(error)} Every node needs the same pyrslm installed. "
@@ -104,6 +124,15 @@ class RayWorkers(Workers):
         if isinstance(outcome, InputError):
             raise outcome
         return outcome
+
+    def _wait_for(self, work: Callable[..., object], arguments: tuple[object, ...]) -> Any:
+        if not self._is_closed:
+            task = self._task.remote(work, *arguments)
+            while not self._is_closed:
+                if self._ray.wait([task], timeout=_POLL_SECONDS)[0]:
+                    return self._ray.get(task)
+            self._ray.cancel(task)
+        raise StoreError("The ingest has ended.")
 
 
 def _attempt(work: Callable[..., Result], *arguments: object) -> Result | InputError:

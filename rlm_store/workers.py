@@ -1,7 +1,7 @@
 """Where the slow steps of an ingest run: converting documents, and embedding chunks."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -40,7 +40,7 @@ def ahead(
     items: Iterable[Item],
     threads: int,
     is_slow: Callable[[Item], bool] = lambda item: True,
-) -> Iterator[tuple[Item, Callable[[], Result]]]:
+) -> Generator[tuple[Item, Callable[[], Result]], None, None]:
     """Each item in order, with a function that gives the result of its work. Slow work is begun early."""
     if threads == 1:
         yield from ((item, partial(work, item)) for item in items)

@@ -55,7 +55,7 @@ def refresh(request, store, tmp_path):
         ({"a.txt": KEY}, {}, ["a.txt"]),
         ({}, {"exclude": "sub"}, ["sub/b.md"]),
         ({"pack.zip": zipped("y.txt")}, {}, ["pack.zip/x.txt"]),
-        ({"Inbox": mailbox("two")}, {}, ["Inbox/message-2.eml"]),
+        ({"Inbox": mailbox("one")}, {}, ["Inbox/message-2.eml"]),
         (
             {"pack.zip": FILES["pack.zip"][:60], "page.html": b"%PDF-1.4 torn", "a.txt": bytes(range(256))},
             {},
@@ -112,3 +112,17 @@ def test_a_named_archive_loses_members_only_when_it_is_read_whole(store, tmp_pat
     assert result.unread and len(result.doc_ids) < 300 == store.count()
     path.write_bytes(gzip.compress(mailbox(*messages[:5])))
     assert store.ingest([path], embed=False, prune=True).removed == 295
+
+
+def test_a_message_that_moves_up_its_mailbox_is_not_stored_twice(store, tmp_path):
+    for subjects in (("one", "two", "three"), ("two", "three")):
+        result = store.ingest([write_files(tmp_path / "in", {"Inbox": mailbox(*subjects)})], embed=False)
+    assert ([document.title for document in store.documents()], result.missing) == (["two", "three"], [])
+
+
+def test_pruned_text_is_gone_from_the_file(store, tmp_path):
+    folder = write_files(tmp_path / "in", {"a.txt": "apple", "b.txt": "swordfish\n\n" * 5000})
+    store.ingest([folder], embed=False)
+    store.ingest([folder], ReadOptions(exclude="b.txt"), embed=False, prune=True)
+    store.close()
+    assert b"swordfish" not in store.path.read_bytes()

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -106,3 +107,10 @@ def test_without_ray_the_extra_is_named(store, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(StoreError, match=r"pyrslm\[ray\]"):
         store.ingest([write_files(tmp_path / "in", {"a.txt": "apple"})], ray="local")
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(store, tmp_path):
+    pytest.importorskip("ray")
+    with socket.socket() as unused, pytest.raises(StoreError, match=r"Cannot use Ray at .* refused"):
+        unused.bind(("127.0.0.1", 0))
+        store.ingest([tmp_path], ray=f"127.0.0.1:{unused.getsockname()[1]}")
