@@ -25,7 +25,7 @@ from pathlib import Path
 from benchmarks.common import SCRATCH, Row, Skipped, data, show
 from rlm_store import LocalEmbedder, Store
 from rlm_store.chunking import Chunker
-from rlm_store.scope import FEW_VECTORS
+from rlm_store.search.scope import FEW_VECTORS
 
 PASSAGES = int(os.environ.get("RLM_BENCH_PASSAGES", 15_000))
 HELD_OUT = 300

@@ -16,10 +16,10 @@ from rlm_store.embedders import Embedder
 from rlm_store.embedding import Embedding
 from rlm_store.errors import StoreError
 from rlm_store.filters import Filter
-from rlm_store.ingest import Ingestion
+from rlm_store.ingest.ingestion import Ingestion
 from rlm_store.records import DocumentInfo, Hit, Ingested, Progress, no_progress
-from rlm_store.scope import Documents, Scope, within
-from rlm_store.search import Mode, Searcher
+from rlm_store.search.scope import Documents, Scope, within
+from rlm_store.search.searcher import Mode, Searcher
 from rlm_store.sources import Document, Found, ReadOptions, clean_text
 from rlm_store.workers import Workers
 from rlm_store.writing import Draft

@@ -92,7 +92,11 @@ def ingest(
     if not inputs and not embed_missing:
         raise InputError("Name a file or a folder to ingest: rlm ingest --context-file PATH")
     labels = dict(map(_label, metadata)) if metadata else None
-    with open_store(settings, create=bool(inputs)) as store, _progress_bar() as progress:
+    with (
+        open_store(settings, create=bool(inputs)) as store,
+        contextlib.redirect_stdout(sys.stderr),  # where Ray reports a lost node
+        _progress_bar() as progress,
+    ):
         result = Ingested()
         if inputs:
             result = store.ingest(

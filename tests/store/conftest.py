@@ -1,6 +1,7 @@
 import pytest
 
-from rlm_store import EmbeddingError, LocalEmbedder, Store, scope
+from rlm_store import EmbeddingError, LocalEmbedder, Store
+from rlm_store.search import scope
 from tests.store.support import WordEmbedder
 
 

@@ -101,10 +101,3 @@ def test_without_onnxruntime_the_text_is_stored_for_keyword_search(tmp_path, mon
         assert found(store, "banana", "hybrid") == ["b"]
         with pytest.raises(EmbeddingError, match="need onnxruntime"):
             store.embed()
-
-
-def test_without_usearch_vectors_are_compared_one_by_one(store, large, monkeypatch):
-    monkeypatch.setitem(sys.modules, "usearch", None)
-    store.add("a", "apple\n\nbanana\n\ncherry")
-    assert store.search("banana", 1, "vector")[0].text == "banana"
-    assert not (store.path.with_name("kb.db-index") / "vectors").exists()

@@ -14,8 +14,9 @@ from contextlib import closing
 
 import pytest
 
-from rlm_store import Store, StoreError, scope
-from rlm_store.graph import VectorIndex
+from rlm_store import Store, StoreError
+from rlm_store.search import scope
+from rlm_store.search.graph import VectorIndex
 from tests.store.support import MODES, WordEmbedder, command, found, rlm, write_files
 
 
@@ -55,7 +56,9 @@ def ingest_editions(path, folder, first, started):
 def test_kill_at_fifty_random_moments(tmp_path, large):
     # Forked from a server that has the libraries loaded, so that the kills land in the work.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["pytest", "rlm_store.graph", "rlm_store.keywords", "numpy.random"])
+    processes.set_forkserver_preload(
+        ["pytest", "rlm_store.search.graph", "rlm_store.search.keywords", "numpy.random"]
+    )
     chance, path, states = random.Random(4), tmp_path / "kb.db", set()
     for attempt in range(50):
         started = processes.Event()

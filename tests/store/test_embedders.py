@@ -104,7 +104,7 @@ def test_a_store_alone_sends_nothing_anywhere(remote, server, tmp_path, monkeypa
     with Store.open(copy) as theirs:
         assert found(theirs, "apple", "hybrid") == ["a"]
         assert "--embed-model" in theirs.vector_warning()
-        with pytest.raises(EmbeddingError, match="--embed-model"):
+        with pytest.raises(EmbeddingError, match="embed_model"):
             theirs.add("b", "private")
     assert server.requests == []
     assert rlm("search", "fruit", "--store", copy, "--embed-model", "small").returncode == 0
@@ -125,7 +125,7 @@ def test_a_store_alone_sends_nothing_anywhere(remote, server, tmp_path, monkeypa
 def test_a_bad_reply_is_a_clear_error_and_loses_nothing(remote, server, monkeypatch, reply):
     monkeypatch.setenv("RLM_API_KEY", "hush-hush")
     server.reply = reply
-    with pytest.raises(EmbeddingError, match="--no-embed") as raised:
+    with pytest.raises(EmbeddingError, match="embed=False") as raised:
         remote.add("a", "apple")
     assert "hush" not in str(raised.value)
     assert found(remote, "apple") == ["a"]
@@ -151,7 +151,7 @@ def test_the_hub_is_asked_only_for_a_model_that_is_not_cached(tmp_path, server, 
     assert server.requests == []
     environment["HF_HUB_CACHE"] = str(tmp_path / "empty")
     done = rlm("ingest", folder, "--store", tmp_path / "b.db", env=environment)
-    assert done.returncode == 2 and "--no-embed" in done.stderr
+    assert done.returncode == 2 and "embed=False" in done.stderr
 
 
 def test_gemini_by_name_and_its_missing_index(server, monkeypatch):
@@ -195,4 +195,4 @@ def test_credentials_are_masked_even_across_windows(server, allow_secrets):
 def test_without_onnxruntime_the_local_embedder_says_so():
     code = "import sys, rlm_store; sys.modules['onnxruntime'] = None; rlm_store.LocalEmbedder().embed(['a'])"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "EmbeddingError: Local vectors need onnxruntime" in done.stderr and "--no-embed" in done.stderr
+    assert "EmbeddingError: Local vectors need onnxruntime" in done.stderr and "embed=False" in done.stderr

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from rlm_store import MemoryIndex, StoreError, memory
+from rlm_store import MemoryIndex, StoreError
+from rlm_store.search import memory, scope
 from tests.store.support import MODES, found
 
 
@@ -156,7 +157,7 @@ def test_too_large_a_context_is_refused(monkeypatch, limit):
 def test_only_what_is_used_is_imported(tmp_path):
     script = f"""
 import sys, rlm_store
-heavy = {{"numpy", "tantivy", "onnxruntime", "usearch", "openai"}}
+heavy = {{"numpy", "tantivy", "onnxruntime", "faiss", "openai"}}
 assert not heavy & set(sys.modules)
 with rlm_store.Store.open({str(tmp_path / "kb.db")!r}) as store:
     store.add("a", "text", embed=False)
@@ -164,3 +165,19 @@ with rlm_store.Store.open({str(tmp_path / "kb.db")!r}) as store:
 assert heavy & set(sys.modules) == {{"tantivy"}}
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_local_model_works_after_the_graph_is_loaded(local_model):
+    script = "import rlm_store.search.graph, rlm_store; rlm_store.LocalEmbedder().embed(['text'])"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_graph_finds_the_nearest_that_are_left_and_allowed(store, large, monkeypatch):
+    for name, word, count in (("near", "cat cat", 200), ("gone", "cat cat cat", 100), ("far", "dog", 300)):
+        store.add(name, "\n\n".join(f"{word} {name}{number}" for number in range(count)))
+    assert found(store, "cat", "vector", k=1) == ["gone"]
+    store.remove("gone")
+    views = store, store.filtered("id = 'far'")
+    by_graph = [[hit.text for hit in view.search("cat", 5, "vector")] for view in views]
+    monkeypatch.setattr(scope, "FEW_VECTORS", 1000)
+    assert by_graph == [[hit.text for hit in view.search("cat", 5, "vector")] for view in views]

@@ -10,19 +10,19 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from rlm_store.analysis import query_terms
 from rlm_store.database import IN_LIST, Database, as_list, latest_revision
-from rlm_store.derived import DerivedIndex
 from rlm_store.embedders import Vectors
 from rlm_store.embedding import Embedding
 from rlm_store.errors import StoreError
 from rlm_store.records import Hit, Ranking
-from rlm_store.scope import Documents, Scope
+from rlm_store.search.analysis import query_terms
+from rlm_store.search.derived import DerivedIndex
+from rlm_store.search.scope import Documents, Scope
 from rlm_store.sources import clean_text
 
 if TYPE_CHECKING:
-    from rlm_store.graph import VectorIndex
-    from rlm_store.keywords import KeywordIndex
+    from rlm_store.search.graph import VectorIndex
+    from rlm_store.search.keywords import KeywordIndex
 
 Mode: TypeAlias = Literal["hybrid", "keyword", "vector"]
 Selector: TypeAlias = Callable[[sqlite3.Connection], Documents]
@@ -94,13 +94,13 @@ class Searcher:
 
     @functools.cached_property
     def _keywords(self) -> "KeywordIndex":
-        from rlm_store.keywords import KeywordIndex
+        from rlm_store.search.keywords import KeywordIndex
 
         return KeywordIndex(self._folder / "keywords")
 
     @functools.cached_property
     def _graph(self) -> "VectorIndex":
-        from rlm_store.graph import VectorIndex
+        from rlm_store.search.graph import VectorIndex
 
         return VectorIndex(self._folder / "vectors")
 

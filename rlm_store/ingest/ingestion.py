@@ -13,9 +13,9 @@ from rlm_store import documents, writing
 from rlm_store.chunking import ChunkOptions
 from rlm_store.database import Database
 from rlm_store.errors import StoreError
-from rlm_store.pruning import missing_documents, moved_messages
+from rlm_store.ingest.pruning import missing_documents, moved_messages
+from rlm_store.ingest.rslm import read_rslm
 from rlm_store.records import Ingested, Progress
-from rlm_store.rslm import read_rslm
 from rlm_store.sources import Document, Found, InputError, ReadOptions, Source, Unreadable, list_sources
 from rlm_store.sources.databases import is_database
 from rlm_store.sources.formats import TEXT

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from rlm_store.analysis import query_terms
 from rlm_store.chunking import Chunk, Chunker
 from rlm_store.errors import StoreError
 from rlm_store.records import Hit
-from rlm_store.scope import FEW_CHUNKS
-from rlm_store.search import checked_query
+from rlm_store.search.analysis import query_terms
+from rlm_store.search.scope import FEW_CHUNKS
+from rlm_store.search.searcher import checked_query
 
 
 class MemoryIndex:
@@ -18,7 +18,7 @@ class MemoryIndex:
     MAX_CHUNKS = 2_000_000
 
     def __init__(self, documents: Iterable[tuple[str, str]]) -> None:
-        from rlm_store.keywords import ExactBm25, InvertedIndex
+        from rlm_store.search.keywords import ExactBm25, InvertedIndex
 
         contents, size = [], 0
         for name, text in documents:

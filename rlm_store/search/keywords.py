@@ -9,10 +9,10 @@ from pathlib import Path
 import tantivy
 from tantivy import Occur, Query
 
-from rlm_store.analysis import analyser, prepare, terms
 from rlm_store.database import IN_LIST, as_list
-from rlm_store.derived import DerivedIndex
 from rlm_store.records import Ranking
+from rlm_store.search.analysis import analyser, prepare, terms
+from rlm_store.search.derived import DerivedIndex
 
 _WRITER_BYTES = 48_000_000
 

@@ -1,15 +1,14 @@
 """The chunks that one search may rank."""
 
 import sqlite3
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeAlias
 
 from rlm_store.database import IN_LIST, as_list
 from rlm_store.embedding import count_vectors
 
 if TYPE_CHECKING:
-    from rlm_store.keywords import ExactBm25
-    from rlm_store.vectors import ExactVectors
+    from rlm_store.search.keywords import ExactBm25
+    from rlm_store.search.vectors import ExactVectors
 
 Documents: TypeAlias = frozenset[int] | None
 """The numbers of some documents, or None for all."""
@@ -39,8 +38,7 @@ class Scope:
         return self.documents is None or self.chunk_count(db) > FEW_CHUNKS
 
     def needs_graph(self, db: sqlite3.Connection) -> bool:
-        # Where usearch has no wheel, every search is exact.
-        return self.vector_count(db) > FEW_VECTORS and find_spec("usearch") is not None
+        return self.vector_count(db) > FEW_VECTORS
 
     def chunk_count(self, db: sqlite3.Connection) -> int:
         if self._chunk_count is None:
@@ -65,13 +63,13 @@ class Scope:
         return self._vectors
 
     def exact_bm25(self, db: sqlite3.Connection) -> "ExactBm25":
-        from rlm_store.keywords import ExactBm25
+        from rlm_store.search.keywords import ExactBm25
 
         self._exact_bm25 = self._exact_bm25 or ExactBm25(self._chunks(db, "number, text"))
         return self._exact_bm25
 
     def exact_vectors(self, db: sqlite3.Connection) -> "ExactVectors":
-        from rlm_store.vectors import ExactVectors
+        from rlm_store.search.vectors import ExactVectors
 
         self._exact_vectors = self._exact_vectors or ExactVectors(db, self.vectors(db))
         return self._exact_vectors

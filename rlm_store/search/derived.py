@@ -83,7 +83,7 @@ class DerivedIndex(abc.ABC):
             try:
                 self._catch_up_folder(db)
                 return
-            except (OSError, ValueError, RuntimeError) as error:  # as tantivy and usearch report a full disk
+            except (OSError, ValueError, RuntimeError) as error:  # as tantivy and faiss report a full disk
                 self._give_up_folder(error)
         if self._revision is None:
             self.start(db, None)

@@ -1,0 +1,1 @@
+"""From inputs to stored documents. ingestion.py runs one ingest."""
