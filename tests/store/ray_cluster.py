@@ -14,8 +14,6 @@ if __name__ == "__main__":
             cluster.add_node(include_dashboard=False, **node)
             cluster.add_node(**node)
             print(cluster.address, flush=True)
-            for _ in sys.stdin:  # a line asks for the second node to be killed
-                cluster.remove_node(cluster.list_all_nodes()[1], allow_graceful=False)
-                print("killed", flush=True)
+            sys.stdin.read()
         finally:
             cluster.shutdown()

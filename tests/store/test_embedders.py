@@ -151,7 +151,7 @@ def test_the_hub_is_asked_only_for_a_model_that_is_not_cached(tmp_path, server, 
     assert server.requests == []
     environment["HF_HUB_CACHE"] = str(tmp_path / "empty")
     done = rlm("ingest", folder, "--store", tmp_path / "b.db", env=environment)
-    assert done.returncode == 2 and "embed=False" in done.stderr
+    assert done.returncode == 2 and "--no-embed" in done.stderr
 
 
 def test_gemini_by_name_and_its_missing_index(server, monkeypatch):
