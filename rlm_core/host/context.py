@@ -80,7 +80,7 @@ def ctx_split(host: Host, size: int) -> Stream:
 
 @CONTEXT.function(
     "ctx_grep(regex: string, opts?: map) -> string",
-    'matching lines, led by path:line: if several files. opts: #{path: "src/*.py", around: 2}',
+    'one string of lines, led by path:line: if several files. opts: #{path: "src/*.py", around: 2}',
     Trait.LINES,
 )
 def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:

@@ -25,11 +25,11 @@ Closures are |x| x + 1; backticks span lines and interpolate ${x}. Values are co
 A missing key or NULL is (). Integer / truncates. A regex is a string, "(?i)^\\d+", matched line by line."""
 
 _METHOD = """\
-Compute in scripts, never by eye; use models only to judge meaning. llm takes pieces of up to {piece}, and \
-calls in a loop overlap. Limits: {seconds:g} s, {memory} and {output:,} characters of output a script; \
-{subcalls:,} sub-calls a run. Take few turns: answer in the script that computes the result, and print \
-instead only if a check fails. Cite the passages that an answer rests on; a count needs none. If the data \
-cannot answer, say so."""
+Compute in scripts, never by eye. Models are dear: use them only to judge meaning, on what a search has \
+narrowed down. llm takes up to {piece}, and calls in a loop overlap. Limits: {seconds:g} s, {memory} and \
+{output:,} characters of output a script; {subcalls:,} sub-calls a run. Aim to answer in your first script: \
+allow for the quirks that you are shown, put any doubt in an `if` that prints instead, and build the answer \
+from the results. Cite passages that it rests on; a count needs none. If the data cannot answer, say so."""
 
 _TEXT_EXAMPLE = """\
 let best = top(count_by(ctx_extract("user=(\\w+)")), 1)[0];

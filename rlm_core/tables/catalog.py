@@ -101,12 +101,12 @@ class Catalog:
             groups = [group for columns, group in alike.items() if columns and len(group) > 1]
             for number, group in enumerate(sorted(groups, key=len, reverse=True), 1):
                 table = Table("", group, folder=name)
+                first = name if number == 1 else f"{name}_{number}"
                 if others := sorted({part.file for part in parts} - set(table.files)):
                     named = ", ".join(others[:3]) + ", …" * (len(others) > 3)
                     table.notes.append(
-                        Note(f"{name} lacks {plural(len(others), 'file')} with other columns: {named}")
+                        Note(f"{first} lacks {plural(len(others), 'file')} with other columns: {named}")
                     )
-                first = name if number == 1 else f"{name}_{number}"
                 yield table, [first, f"{first}_all", plain_name(" ".join([*folder.split("/")[-2:-1], first]))]
 
 

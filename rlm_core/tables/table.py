@@ -1,8 +1,10 @@
 """A table, the parts that it is read from, and what is known of it before it is loaded."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, cast, get_args
@@ -14,7 +16,7 @@ from rlm_core.tables.readings import Origin, SampledCells, choose_reading
 from rlm_core.tables.session import Session
 
 _SAMPLED_PARTS = 5
-_SHOWN_VALUES = 3
+_SHOWN_VALUES, _SHOWN_CATEGORIES = 3, 8
 
 
 class Note(NamedTuple):
@@ -29,6 +31,8 @@ class Column(NamedTuple):
     type: str
     values: Sequence[str] = ()
     why_text: str = ""
+    remark: str = ""
+    """What would spoil a naive count or join: a key that repeats, or one value in several spellings."""
 
 
 class Shape(NamedTuple):
@@ -141,15 +145,47 @@ def _columns(samples: list[Sample]) -> Iterator[Column]:
             merged.setdefault(name.lower(), (name, SampledColumn(column.type, [])))[1].texts.extend(
                 column.texts
             )
-    for name, (kind, texts) in merged.values():
-        values = _some_values(texts)
+    for place, (name, (kind, texts)) in enumerate(merged.values()):
+        why_text, counts = "", Counter(texts)
         if kind in get_args(Origin):
             reading, why_text = choose_reading(SampledCells(texts), cast(Origin, kind))
-            yield Column(name, reading.type if reading else "VARCHAR", values, why_text)
-        else:
-            yield Column(name, kind, values)
+            kind = reading.type if reading else "VARCHAR"
+        # A first column of ids is usually the key. Several files of a folder may share ids by right.
+        may_be_key = not place and len(samples) == 1 and kind in ("BIGINT", "VARCHAR")
+        remark = _spellings(counts) or (_repeats(counts) if may_be_key else "")
+        yield Column(name, kind, _some_values(counts, kind, bool(why_text)), why_text, remark)
 
 
-def _some_values(texts: Iterable[str]) -> list[str]:
-    distinct = list(dict.fromkeys(texts))[:_SHOWN_VALUES]
-    return [unicodedata.normalize("NFC", clip(text, 200)) for text in distinct]
+def _some_values(counts: Counter[str], kind: str, is_irregular: bool) -> list[str]:
+    """All of a few categories; one value of each form where that kept a column text; or else the first."""
+    if is_irregular:
+        shown = _first_of_each(counts, lambda text: re.sub(r"\d+", "0", text))[:_SHOWN_CATEGORIES]
+    else:
+        shown = _first_of_each(counts, str.casefold)
+        are_categories = (
+            kind == "VARCHAR" and len(shown) <= _SHOWN_CATEGORIES and counts.total() > 3 * len(shown)
+        )
+        shown = shown if are_categories else shown[:_SHOWN_VALUES]
+    return [unicodedata.normalize("NFC", clip(text, 200)) for text in shown]
+
+
+def _first_of_each(texts: Iterable[str], likeness: Callable[[str], str]) -> list[str]:
+    first: dict[str, str] = {}
+    for text in texts:
+        first.setdefault(likeness(text), text)
+    return list(first.values())
+
+
+def _spellings(counts: Counter[str]) -> str:
+    first: dict[str, str] = {}
+    for text in counts:
+        if (other := first.setdefault(text.casefold().strip(), text)) != text:
+            return f"varies in case or spacing: {clip(other, 40)!r}, {clip(text, 40)!r}"
+    return ""
+
+
+def _repeats(counts: Counter[str]) -> str:
+    repeats = counts.total() - len(counts)
+    if not 0 < repeats < len(counts) / 2:
+        return ""
+    return f"is not unique: {repeats:,} of {counts.total():,} values are repeats"

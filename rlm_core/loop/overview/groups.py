@@ -12,6 +12,7 @@ from rlm_core.context import FileInfo
 
 MOST_GROUPS = 14
 _LONGEST_NAME = 80
+_ROTATED = re.compile(r"(?:[-.]\d+)?(?:\.(?:gz|bz2|xz|zst))?$")
 _NUMBERED = re.compile(r"[-._]?\d+|\.(?:gz|bz2|xz|zst)$")
 
 
@@ -53,7 +54,9 @@ def grouped(files: Sequence[FileInfo]) -> list[Group]:
     """By the finest likeness that gives few groups or, failing that, by extension. The largest come first."""
     top_folder = top_folder_of(files)
     likenesses: list[Callable[[str], object]] = [
-        lambda path: path if len(files) <= MOST_GROUPS // 2 else _NUMBERED.sub("", path),
+        # Rotated logs, and the same log of several hosts, are alike.
+        lambda path: _ROTATED.sub("", path.rpartition("/")[2]),
+        lambda path: _NUMBERED.sub("", path),
         lambda path: (path.rpartition("/")[0], extension(path)),
         lambda path: (top_folder(path), extension(path)),
         extension,
@@ -62,7 +65,8 @@ def grouped(files: Sequence[FileInfo]) -> list[Group]:
         alike = defaultdict(list)
         for file in files:
             alike[likeness(file.path)].append(file)
-            if len(alike) > MOST_GROUPS and likeness is not extension:
+            most = MOST_GROUPS // 2 if likeness is likenesses[0] else MOST_GROUPS
+            if len(alike) > most and likeness is not extension:
                 break
         else:
             break

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rlm_core.tables.logs.sampling import LogSample
 
 _SAMPLE_BYTES = 40_000
+_SMALL_BYTES = 1000
 _GRAVE = ("FATAL", "CRITICAL", "ERROR", "WARN")
 
 
@@ -38,9 +39,12 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
     if context.shown_whole or not sample.texts:
         return
     yield f"{title}\n  First: {_line(sample.texts[0], 100)}"
-    for most in (1, 2, 3, 5, 7):
+    if sample.is_whole and group.size <= _SMALL_BYTES:
+        yield "\n  ".join([f"{title}, in full:", *(text.decode() for text in sample.texts)])
+        return
+    for most in (1, 2, 3, 5, 7, 10):
         lines = [title, f"  First: {_line(sample.texts[0], 80 + 20 * most)}"]
-        lines += [f"  Last: {_line(sample.texts[-1], 80 + 20 * most)}"] * (most > 2)
+        lines += [f"  Last: {_line(sample.texts[-1], 80 + 20 * most)}"] * (most > 5)
         yield "\n".join([*lines, *_patterns(sample, most)])
 
 

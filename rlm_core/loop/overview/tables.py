@@ -22,6 +22,7 @@ _STEPS = (
     (80, True, 1),
     (200, True, 1),
     (200, True, 3),
+    (200, True, 8),
 )
 
 
@@ -70,6 +71,8 @@ def _describe(table: "Table", *, names_file: bool) -> Iterator[str]:
                 f"  {cut(column.name, 60)} is text: {cut(column.why_text, 160)}"
                 for column in _doubtful(shape.columns)
             ]
+            remarked = [column for column in shape.columns if column.remark][:6]
+            lines += [f"  {cut(column.name, 60)} {column.remark}" for column in remarked]
             lines += [f"  Note: {cut(note, 240)}" for note in shape.notes[:3]]
         yield "\n".join(lines)
 

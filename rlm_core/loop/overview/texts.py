@@ -19,12 +19,14 @@ def describe_text(context: Context, group: Group) -> Iterator[str]:
     if not file.bytes or (len(context.files) > MOST_GROUPS and group.size < context.size // 100):
         return
     if len(group.files) > 1:
-        for names, length in ((2, 0), (3, 80), (8, 120), (20, 200), (40, 400)):
+        for names, length in ((2, 0), (3, 80), (5, 120), (5, 200), (8, 400)):
             listed = ", ".join(short(each.path) for each in group.largest[:names])
             lines = [*title, f"  Largest first: {listed}" + ", …" * (len(group.files) > names)]
             yield "\n".join(
                 lines + [f"  The first starts: {_flat(start_of(context, file, length))}"] * bool(length)
             )
+        start, middle = start_of(context, file, 500), _excerpt(context, file, file.bytes // 2, 400)
+        yield "\n".join([*lines, "The first starts:", start, *["Its middle:", middle] * (file.bytes > 1500)])
         return
     for length in (60, 150):
         yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])

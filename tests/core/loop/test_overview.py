@@ -156,3 +156,26 @@ def test_it_loads_neither_duckdb_nor_numpy(tmp_path):
         "print({'duckdb', 'numpy'} & sys.modules.keys(), psutil.Process().children())"
     )
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True) == "set() []\n"
+
+
+def opening_for(files):
+    with Workspace.open(files) as workspace:
+        return overview(workspace)
+
+
+def test_what_would_spoil_a_naive_count_is_pointed_out():
+    states = ["paid", "open", "void", "held", "PAID"]
+    rows = [f'{n - (n == 7)},{states[n % 5]},"{"$1,200.50" if n == 90 else n}"' for n in range(500)]
+    opening = opening_for({"orders.csv": "\n".join(["id,state,amount", *rows])})
+    assert "id is not unique: 1 of " in opening
+    assert 'state VARCHAR "paid", "open", "void", "held"\n' in opening
+    assert "state varies in case or spacing: 'paid', 'PAID'" in opening
+    assert 'amount VARCHAR "0", "$1,200.50"' in opening
+
+
+def test_the_same_log_of_several_hosts_is_described_once_and_a_short_log_in_full():
+    served = "2026-03-01 10:00:00 INFO served\n" * 200
+    deploys = "".join(f"2026-03-01 09:0{n}:00 INFO deployed v{n}\n" for n in range(5))
+    opening = opening_for({"a/web.log": served, "b/web.log": served, "b/web.log.1": served, "d.log": deploys})
+    assert opening.count("\nLog ") == 2
+    assert all(line in opening for line in deploys.splitlines())
