@@ -74,13 +74,24 @@ def _grid(lines: list[Line], columns: Columns) -> Grid:
         ]
         if filled[0] == {0} and 0 not in filled[1]:
             columns[at - 1 : at + 1] = [(columns[at - 1][0], columns[at][1])]
+    # Lines that are closer together than any two with figures belong to one row.
+    figured = [line[0].baseline for line in lines if any(is_figure(span.text) for span in line)]
+    steps = [(a[0].baseline, b[0].baseline) for a, b in pairwise(lines)]
+    pitch = (
+        min((b - a for a, b in pairwise(figured)), default=0) if set(pairwise(figured)) & set(steps) else 0
+    )
     rows: list[list[str]] = []
     for line, above in zip(lines, [lines[0], *lines], strict=False):
         row = [""] * len(columns)
         for span in line:
             at = _place(span, columns)
             row[at] = f"{row[at]} {span.text}".lstrip()
-        if rows and line[0].baseline - above[0].baseline < 1.5 * line[0].size and _is_wrapped(row, rows[-1]):
+        drop = line[0].baseline - above[0].baseline
+        pairs = zip(row, rows[-1], strict=True) if rows else ()
+        is_close = drop < 0.85 * pitch and not any(
+            is_figure(one) and is_figure(other) for one, other in pairs
+        )
+        if rows and drop < 1.5 * line[0].size and (is_close or _is_wrapped(row, rows[-1])):
             rows[-1] = [unwrapped(pair) for pair in zip(rows[-1], row, strict=True)]
         else:
             rows.append(row)

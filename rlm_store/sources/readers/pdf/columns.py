@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Container, Iterator
+from itertools import pairwise, takewhile
 
 from rlm_store.sources.readers.pdf.geometry import Grid, Span, Word, lines_of
 
@@ -19,8 +19,9 @@ _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u9fff]")
 
 def in_reading_order(words: list[Word], grids: list[Grid]) -> Iterator[list[Line] | Grid]:
     """Ruled tables, and the runs of lines around them."""
-    lines = [spans_of(line) for line in lines_of(words)]
-    if split := _widest_split(lines, grids):
+    rows = lines_of(words)
+    lines = [spans_of(row) for row in rows]
+    if split := _widest_split(_cut_at_narrow_gutter(rows) or lines, grids):
         gutter, run = split
         top, bottom = run[0][0].baseline - run[0][0].size, run[-1][0].baseline
         inside = {word for line in run for span in line for word in span.words}
@@ -44,10 +45,10 @@ def in_reading_order(words: list[Word], grids: list[Grid]) -> Iterator[list[Line
     yield lines
 
 
-def spans_of(line: list[Word]) -> Line:
+def spans_of(line: list[Word], starts: Container[Word] = ()) -> Line:
     groups = [[line[0]]]
     for before, word in pairwise(line):
-        if word.left - before.right > _GAP * max(word.size, before.size):
+        if word.left - before.right > _GAP * max(word.size, before.size) or word in starts:
             groups.append([])
         groups[-1].append(word)
     return [Span(group) for group in groups]
@@ -71,6 +72,19 @@ def _is_marker(span: Span) -> bool:
     return _MARKER.fullmatch(span.text) is not None
 
 
+def _cut_at_narrow_gutter(rows: list[list[Word]]) -> list[Line]:
+    """A gutter may be no wider than a space. It shows where line after line goes on with text drawn later."""
+    after = [
+        word
+        for row in rows
+        for before, word in pairwise(row)
+        if word.order - before.order > 10 and 0.3 < (word.left - before.right) / word.size <= _GAP
+    ]
+    counts = Counter(round(word.left) for word in after)
+    starts = {word for word in after if counts[round(word.left)] >= 3}
+    return [spans_of(row, starts) for row in rows] if starts else []
+
+
 def _widest_split(lines: list[Line], grids: list[Grid]) -> tuple[float, list[Line]] | None:
     starts = [span for line in lines for span in line]
     margin = min((span.left for span in starts), default=0)
@@ -81,7 +95,8 @@ def _widest_split(lines: list[Line], grids: list[Grid]) -> tuple[float, list[Lin
         (gutter, run)
         for gutter, count in edges.most_common(_MOST_GUTTERS)
         if count > 1
-        for run in _runs(lines, grids, gutter)
+        for whole in _runs(lines, grids, gutter)
+        for run in [_less_table(_less_table(whole, gutter)[::-1], gutter)[::-1]]
         if _are_columns(run, gutter)
     ]
     return max(splits, key=lambda split: (len(split[1]), -split[0]), default=None)
@@ -105,6 +120,18 @@ def _runs(lines: list[Line], grids: list[Grid], gutter: float) -> Iterator[list[
                 run = []
         run += [line] * (not is_across)
     yield run
+
+
+def _less_table(run: list[Line], gutter: float) -> list[Line]:
+    """Without the rows at its start of a table that is as wide as both columns."""
+
+    def is_row(line: Line) -> bool:
+        left, right = [s for s in line if s.left < gutter], [s for s in line if s.left >= gutter]
+        is_drawn_across = bool(left and right) and right[0].words[0].order == left[-1].words[-1].order + 1
+        return is_drawn_across and not (_is_prose(left) and _is_prose(right))
+
+    rows = len(list(takewhile(is_row, run)))
+    return run[rows:] if rows > 2 else run
 
 
 def _are_columns(run: list[Line], gutter: float) -> bool:

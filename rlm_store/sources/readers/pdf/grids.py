@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rlm_store.sources.readers.blocks import Cell, is_figure
 from rlm_store.sources.readers.pdf.columns import spans_of, with_signs_attached
-from rlm_store.sources.readers.pdf.geometry import Box, Grid, Span, Word, lines_of
+from rlm_store.sources.readers.pdf.geometry import Box, Grid, Span, Word, lines_of, main_word
 from rlm_store.sources.readers.pdf.hyphens import unwrapped
 from rlm_store.sources.readers.pdf.marks import THICKEST_RULE as SLACK
 
@@ -160,13 +160,14 @@ class _Lattice:
                 for line in lines
             ]
             numeric = set.union(*filled) - set.union(*figures)
-            starts = [
-                line
-                for line, columns in zip(lines, filled, strict=True)
-                if columns & numeric and columns - numeric
-            ]
-            if len(starts) > 1 and any(min(columns) == 1 for columns in filled[1:]):
-                yield from (min(word.baseline - 0.8 * word.size for word in line) for line in starts[1:])
+            starts = [at for at, columns in enumerate(filled) if columns & numeric and columns - numeric]
+            if not any(min(columns) == 1 for columns in filled[1:]):
+                continue
+            ys = [main_word(line).middle for line in lines]
+            for above, below in pairwise(starts):
+                # At the widest space between them or, if all are alike, just above the second.
+                at = max(range(above, below), key=lambda at: (round(ys[at + 1] - ys[at]), at))
+                yield (ys[at] + ys[at + 1]) / 2
 
 
 def _edges(lines: list[_Line], crossing: list[_Line]) -> list[float]:

@@ -6,7 +6,7 @@ import pypdfium2
 import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.lib.utils import ImageReader
-from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
+from reportlab.platypus import BalancedColumns, PageBreak, Paragraph, SimpleDocTemplate, Table
 
 from rlm_store.sources import Unreadable
 from rlm_store.sources.formats import has_ocr
@@ -134,11 +134,18 @@ def test_a_table_is_whole_across_pages(ruling, count, repeats):
 
 
 @pytest.mark.parametrize("ruling", ["grid", "rows", "columns"])
-def test_a_wrapped_cell_stays_in_its_row(ruling):
-    long = "a note that is too long for one line of this column"
-    rows = [["Id", "Note", "Sum"], ["A", long, "1"], ["B", "short", "2"], ["C", long, "3"]]
+@pytest.mark.parametrize("place", ["TOP", "MIDDLE", "BOTTOM"])
+def test_a_wrapped_cell_stays_in_its_row(ruling, place):
+    long = "a note that is too long for one line"
+    rows = [
+        ["Id", "Note", "Sum"],
+        ["A", long, "1"],
+        ["B", "short", "2"],
+        ["C", "brief", "3"],
+        ["D", long, "4"],
+    ]
     cells = [[Paragraph(text, STYLE) for text in row] for row in rows]
-    table = Table(cells, [60, 110, 60], style=[*RULINGS[ruling], ("VALIGN", (0, 0), (-1, -1), "TOP")])
+    table = Table(cells, [60, 110, 60], style=[*RULINGS[ruling], ("VALIGN", (0, 0), (-1, -1), place)])
     assert flowed(table).structure["tables"][0]["rows"] == rows
 
 
@@ -151,6 +158,15 @@ def test_merged_cells_and_a_new_table_on_the_next_page():
         [["Team", "Sum"], ["a", "1"], ["a", "2"]],
         [["City", "Size"], ["b", "3"]],
     ]
+
+
+def test_justified_columns_with_a_narrow_gutter_above_a_wide_table():
+    words = [f"w{n}" for n in range(300)]
+    text = Paragraph(" ".join(words), STYLE.clone("justified", alignment=4))
+    rows = [["Name", "Count", "Price"], ["Bolt", "4", "1.00"], ["Nut", "5", "2.00"]]
+    document = flowed(BalancedColumns([text]), Table(rows, 150))
+    assert re.findall(r"w\d+", document.text) == words
+    assert [table["rows"] for table in document.structure["tables"]] == [rows]
 
 
 def test_a_list_is_no_table():
