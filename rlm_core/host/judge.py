@@ -65,7 +65,7 @@ def llm_map(
 
 @JUDGE.function(
     "llm_estimate(items: array, question: string, labels: array, margin?: float) -> map",
-    "#{label: #{count, low, high}} from a sample, if judging all is too dear",
+    "#{label: #{count, low, high}}, all counts, from a sample; margin 0.02 (default) is 2% of the items",
     effect=Effect.JOB,
     streams=True,
 )
@@ -107,7 +107,7 @@ def llm_estimate(
 
 @JUDGE.function(
     "llm_extract(files: string|array, task: string, fields: map) -> array",
-    "a row for each file of a glob: file, and for each field x also x_page, x_line and a checked x_quote",
+    "sends each whole file of a glob; a row each: file, and per field x also x_page, x_line, x_quote",
     effect=Effect.JOB,
 )
 def llm_extract(
