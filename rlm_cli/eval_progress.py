@@ -36,8 +36,10 @@ class EvalWatcher:
 
     def on_start(self, plan: Plan) -> None:
         self._done, self._total = plan.done, plan.attempts
-        for notice in plan.notices:
-            note(f"rlm: {notice}")
+        for caveat in plan.caveats:
+            note(f"rlm: {caveat.message}")
+        if any(caveat.kind == "unread_input" for caveat in plan.caveats):
+            note("rlm: an answer that lacks a file is partial, and so cannot pass")
         if not plan.budget:
             return
         budget, spent = (

@@ -4,6 +4,7 @@ from rlm_harness.arms import ARMS
 from rlm_harness.cases import Case, select
 from rlm_harness.comparison import Comparison, compare
 from rlm_harness.golden import load_golden
+from rlm_harness.labelling import LabelledSample, LabellingScore, measure_labelling, read_labelled
 from rlm_harness.report import Attempt, Report, Summary
 from rlm_harness.runner import Evaluation, Plan
 from rlm_harness.scorers import Check
@@ -17,11 +18,15 @@ __all__ = [
     "Check",
     "Comparison",
     "Evaluation",
+    "LabelledSample",
+    "LabellingScore",
     "Plan",
     "Report",
     "Summary",
     "compare",
     "generate",
     "load_golden",
+    "measure_labelling",
+    "read_labelled",
     "select",
 ]

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Protocol
 
 from rlm_core import InputError
-from rlm_harness.scorers import Check, Verdict
+from rlm_harness.scorers import Verdict
 
 # A text, the files, folders and URLs to read, or None for the evaluation's own context.
 CaseContext = str | tuple[str | Path, ...] | None
@@ -14,13 +15,17 @@ CaseContext = str | tuple[str | Path, ...] | None
 _LISTED_IDS = 12
 
 
+class Judge(Protocol):
+    def judge(self, answer: str, question: str = "") -> Verdict: ...
+
+
 @dataclass(frozen=True)
 class Case:
-    """`responses` are the scripted turns, and `labels` what the scripted `llm` says of a prompt's lines."""
+    """`responses` are the scripted turns, and `labels` what the scripted sub-model says of each text."""
 
     id: str
     query: str
-    checks: Sequence[Check]
+    checks: Sequence[Judge]
     _: KW_ONLY
     context: CaseContext = None
     responses: Sequence[str] = ()

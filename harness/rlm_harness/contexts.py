@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from rlm_core import InputError, Workspace
+from rlm_core import Caveat, InputError, Workspace
 from rlm_core.digest import digest
 from rlm_core.threads import in_thread
 from rlm_core.workspace import ContextLike, InputOptions, applicable
@@ -12,14 +12,14 @@ from rlm_harness.cases import Case, CaseContext
 
 # An open context holds file descriptors, so any further one is opened again for each attempt.
 _KEPT_OPEN = 32
-_READING = ("encoding", "include", "exclude")
+_READING = ("encoding", "include", "exclude", "allow_secrets", "cache")
 
 
 class Contexts:
     """`shared` serves the cases that name no context. A store in `options` goes with it alone."""
 
     def __init__(self, shared: ContextLike, options: InputOptions) -> None:
-        self.notices: list[str] = []
+        self.caveats: list[Caveat] = []
         self._shared = shared
         self._options = options
         self._kept: dict[CaseContext, Workspace] = {}
@@ -32,7 +32,7 @@ class Contexts:
             workspace = self._open(case)
             stored = workspace.store.documents() if workspace.store else []
             self._fingerprints[case.context] = digest(workspace.context.fingerprints(), stored)
-            self.notices += filter(None, [workspace.notice])
+            self.caveats += [each for each in workspace.caveats() if each not in self.caveats]
             if case.context is None or len(self._kept) < _KEPT_OPEN:
                 self._kept[case.context] = workspace
             else:

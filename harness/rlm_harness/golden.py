@@ -8,8 +8,9 @@ from typing import Any
 
 from rlm_core import InputError
 from rlm_harness.access import Access
-from rlm_harness.cases import Case, CaseContext
+from rlm_harness.cases import Case, CaseContext, select
 from rlm_harness.formats import read_records
+from rlm_harness.oolong import load_oolong, oolong_files
 from rlm_harness.scorers import Check, as_number
 from rlm_store import clean_text
 
@@ -27,12 +28,16 @@ _KEYS = (
 )
 
 
-def load_golden(path: str | os.PathLike[str], *, allow: Sequence[str | os.PathLike[str]] = ()) -> list[Case]:
-    """The cases of a JSON, JSON Lines or YAML file.
+def load_golden(
+    path: str | os.PathLike[str], *, allow: Sequence[str | os.PathLike[str]] = (), ids: Sequence[str] = ()
+) -> list[Case]:
+    """The cases of a JSON, JSON Lines or YAML file, or of OOLONG's files; with `ids`, those that match.
 
     A case may read what is below the file's folder, and the files, folders and URLs in `allow`.
     """
     path = Path(path)
+    if files := oolong_files(path):
+        return load_oolong(files, ids)
     access = Access(path, allow)
     cases: dict[str, Case] = {}
     for number, record in enumerate(read_records(path), 1):
@@ -49,7 +54,7 @@ def load_golden(path: str | os.PathLike[str], *, allow: Sequence[str | os.PathLi
             raise InputError(f"{path}: case {name}: {error}") from None
     if not cases:
         raise InputError(f"{path} holds no cases")
-    return list(cases.values())
+    return select(list(cases.values()), ids or ["*"])
 
 
 def _case(fields: dict[str, Any], access: Access, folder: Path) -> Case:

@@ -12,14 +12,18 @@ from rlm_core.trace import History
 from rlm_harness.report import Attempt, Slot
 from rlm_providers.redaction import without_keys
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Journal:
-    """`key` names all that the results depend on. With no key, nothing is read or written."""
+    """`key` names all that the results depend on. With no key, nothing is read or written.
+
+    `uncertain` is the part of `spent` that is a worst case: calls in flight, and those that gave no reply.
+    """
 
     def __init__(self, key: str | None, *, fresh: bool = False) -> None:
-        self.spent = Amount()
+        self._certain = self.uncertain = Amount()
+        self.is_priced = True
         self.begun: dict[Slot, str] = {}
         self.done: dict[Slot, Attempt] = {}
         self._file: IO[bytes] | None = None
@@ -34,15 +38,22 @@ class Journal:
             self._file.close()
             raise
 
-    def spend(self, amount: Amount) -> None:
-        self.spent += amount
-        self._write({"spent": asdict(amount)})
+    @property
+    def spent(self) -> Amount:
+        return self._certain + self.uncertain
+
+    def reserve(self, worst: Amount, *, is_priced: bool) -> None:
+        """Written before a call is sent, so that a kill cannot hide what it may cost."""
+        self._record({"reserved": asdict(worst), "is_priced": is_priced})
+
+    def settle(self, worst: Amount, spent: Amount) -> None:
+        self._record({"released": asdict(worst), "spent": asdict(spent)})
 
     def begin(self, slot: Slot, run_id: str) -> None:
-        self._write({"begun": slot, "run_id": run_id})
+        self._record({"begun": slot, "run_id": run_id})
 
     def finish(self, attempt: Attempt) -> None:
-        self._write({"done": asdict(attempt)})
+        self._record({"done": asdict(attempt)})
 
     def discard(self) -> None:
         if self._file:
@@ -63,18 +74,28 @@ class Journal:
         whole = content[: content.rfind(b"\n") + 1]
         file.truncate(len(whole))
         try:
-            for line in map(json.loads, whole.splitlines()):
-                if "spent" in line:
-                    self.spent += Amount(**line["spent"])
-                elif "begun" in line:
-                    self.begun[Slot(*line["begun"])] = line["run_id"]
-                else:
-                    attempt = Attempt(**line["done"])
-                    self.done[attempt.slot] = attempt
+            for line in whole.splitlines():
+                self._apply(json.loads(line))
         except (ValueError, KeyError, TypeError):
             raise InputError(f"the progress in {self._path} is damaged; start again with --fresh") from None
 
-    def _write(self, line: dict[str, Any]) -> None:
+    def _apply(self, line: dict[str, Any]) -> None:
+        if "reserved" in line:
+            self.uncertain += Amount(**line["reserved"])
+            self.is_priced &= line["is_priced"]
+        elif "spent" in line:
+            self._certain += Amount(**line["spent"])
+            self.uncertain -= Amount(**line["released"])
+            if not self.uncertain.tokens:
+                self.uncertain = Amount()  # Drops the rounding left in the dollars.
+        elif "begun" in line:
+            self.begun[Slot(*line["begun"])] = line["run_id"]
+        else:
+            attempt = Attempt.of(line["done"])
+            self.done[attempt.slot] = attempt
+
+    def _record(self, line: dict[str, Any]) -> None:
+        self._apply(line)
         if self._file:
             self._file.write(without_keys(json.dumps(line)).encode("ascii") + b"\n")
             self._file.flush()

@@ -3,13 +3,13 @@
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any, Literal, NamedTuple, Self
 
-from rlm_core import InputError
+from rlm_core import Caveat, InputError
 from rlm_harness.arms import ENGINE
 from rlm_harness.formats import read_text
 from rlm_providers.redaction import without_keys
@@ -33,13 +33,18 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
-    """`fingerprint` changes with the case and its data. `run_id` is None where no trace was kept."""
+    """`fingerprint` changes with the case and its data. `run_id` is None where no trace was kept.
+
+    `stop_reason` and `caveats` are those of the run's result.
+    """
 
     id: str
     arm: str
     repeat: int
     fingerprint: str
     status: Outcome
+    stop_reason: str | None = None
+    caveats: list[Caveat] = field(default_factory=list)
     passed: bool = False
     score: float = 0.0
     answer: str = ""
@@ -51,6 +56,10 @@ class Attempt:
     tokens: int = 0
     cost: float | None = None
     seconds: float = 0.0
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**{**saved, "caveats": [Caveat(**each) for each in saved.get("caveats", ())]})
 
     @property
     def slot(self) -> Slot:
@@ -76,6 +85,7 @@ class Summary:
     pass_rate: float
     interval: tuple[float, float]
     mean_score: float
+    partial: int
     did_not_fit: int
     errors: int
     script_error_rate: float | None
@@ -87,25 +97,27 @@ class Summary:
     @classmethod
     def of(cls, attempts: Sequence[Attempt]) -> Self:
         ran = [each for each in attempts if each.status != "does_not_fit"]
+        costs = [each.cost for each in ran if each.cost is not None]
         passed, scripts = sum(each.passed for each in attempts), sum(each.scripts for each in attempts)
         return cls(
             attempts=len(attempts),
             passed=passed,
             pass_rate=passed / len(attempts),
             # Repeats of one case are not independent, so they do not narrow the interval.
-            interval=_wilson(passed / len(attempts), len({each.id for each in attempts})),
+            interval=wilson_interval(passed / len(attempts), len({each.id for each in attempts})),
             mean_score=fmean(each.score for each in attempts),
+            partial=sum(each.status == "partial" for each in attempts),
             did_not_fit=len(attempts) - len(ran),
             errors=sum(each.status == "error" for each in attempts),
             script_error_rate=sum(each.script_errors for each in attempts) / scripts if scripts else None,
             mean_turns=fmean(each.turns for each in ran) if ran else None,
             mean_tokens=fmean(each.tokens for each in ran) if ran else None,
-            cost=Spread.of([each.cost for each in ran if each.cost is not None]),
+            cost=Spread.of(costs) if len(costs) == len(ran) else None,
             seconds=Spread.of([each.seconds for each in ran]),
         )
 
 
-def _wilson(rate: float, trials: int) -> tuple[float, float]:
+def wilson_interval(rate: float, trials: int) -> tuple[float, float]:
     weight = _Z_95**2 / trials
     centre = (rate + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * (rate * (1 - rate) + weight / 4)) / (1 + weight)
@@ -116,7 +128,8 @@ def _wilson(rate: float, trials: int) -> tuple[float, float]:
 class Report:
     """`unfinished` counts the attempts that the budget left no room for, and `stopped` names the limit.
 
-    `skipped` holds the cases that a scripted evaluation had no turns for. `tokens` and `cost` are totals.
+    `skipped` holds the cases that a scripted evaluation had no turns for. `tokens` and `cost` are totals,
+    of which the `uncertain` part is the worst case of calls that gave no reply but may have been billed.
     """
 
     model: str
@@ -127,6 +140,8 @@ class Report:
     stopped: str | None = None
     tokens: int = 0
     cost: float | None = None
+    uncertain_tokens: int = 0
+    uncertain_cost: float | None = None
 
     @property
     def arms(self) -> dict[str, Summary]:
@@ -158,8 +173,8 @@ class Report:
             saved = json.loads(text)
             if saved["version"] != _VERSION:
                 raise ValueError
-            given = {each.name: saved[each.name] for each in fields(cls)}
-            given["attempts"] = [Attempt(**each) for each in given["attempts"]]
+            given = {each.name: saved[each.name] for each in fields(cls) if each.name in saved}
+            given["attempts"] = [Attempt.of(each) for each in given["attempts"]]
             report = cls(**given)
             report.as_object()  # Fails on a field of the wrong type.
         except (ValueError, KeyError, TypeError, RecursionError):

@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
+from pathlib import Path
 
-from rlm_core import BudgetExceeded, InputError, NoModel, ProviderError, Rlm
+import rlm_core
+from rlm_core import BudgetExceeded, Caveat, InputError, NoModel, ProviderError, Rlm
 from rlm_core.calls.ledger import Amount
 from rlm_core.digest import digest
-from rlm_core.loop.system_prompt import language
 from rlm_core.threads import in_thread, run_blocking
-from rlm_core.trace import AttemptFailed, Call, Event, Retry
 from rlm_core.workspace import ContextLike, InputOptions
 from rlm_harness.arms import ARMS, ENGINE
 from rlm_harness.cases import Case
 from rlm_harness.contexts import Contexts
 from rlm_harness.journal import Journal
-from rlm_harness.metering import Spending
+from rlm_harness.metering import Meter
 from rlm_harness.report import Attempt, Report, Slot
 from rlm_harness.trial import Trial
+from rlm_providers import identity_of
 
 DEFAULT_WINDOW = 1_000_000
 
@@ -36,7 +36,7 @@ class Plan:
     cases: int
     attempts: int
     done: int
-    notices: Sequence[str]
+    caveats: Sequence[Caveat]
     budget: Amount | None = None
     spent: Amount = field(default_factory=Amount)
     is_priced: bool = False
@@ -81,9 +81,7 @@ class Evaluation:
             contexts = stack.enter_context(closing(Contexts(self.context, self.inputs)))
             await in_thread(lambda: contexts.survey(cases.values()))
             journal = stack.enter_context(closing(Journal(self._key(contexts), fresh=self.fresh)))
-            meter = (
-                None if self.scripted else Spending(self.rlm, journal.spent, partial(self._on_call, journal))
-            )
+            meter = None if self.scripted else Meter(self.rlm, journal)
             done = dict(journal.done)
             self.on_start(_plan(len(cases), len(slots), contexts, journal, meter))
             trials = (
@@ -99,6 +97,7 @@ class Evaluation:
                 )
             if not stopped:
                 journal.discard()
+        is_priced = bool(meter and meter.is_priced) and journal.is_priced
         return Report(
             model=self.rlm.provider.model if meter else "scripted",
             scripted=self.scripted,
@@ -107,7 +106,9 @@ class Evaluation:
             unfinished=len(slots) - len(attempts),
             stopped=stopped,
             tokens=journal.spent.tokens if meter else sum(attempt.tokens for attempt in attempts),
-            cost=journal.spent.cost if meter and meter.is_priced else None,
+            cost=journal.spent.cost if is_priced else None,
+            uncertain_tokens=journal.uncertain.tokens,
+            uncertain_cost=journal.uncertain.cost if is_priced else None,
         )
 
     def _runnable_cases(self) -> dict[str, Case]:
@@ -130,30 +131,24 @@ class Evaluation:
         """Names all that the results depend on. The budget is not among it, so that it can be raised."""
         if self.checkpoint is None or self.scripted:
             return None
-        models = [
-            (type(each).__name__, each.model, getattr(getattr(each, "endpoint", None), "url", None))
-            for each in (self.rlm.provider, self.rlm.sub_provider or self.rlm.provider)
-        ]
+        rlm = self.rlm
         return digest(
             self.checkpoint,
             [(case.id, contexts.fingerprint(case)) for case in self.cases],
-            models,
-            replace(self.rlm.limits, max_tokens=1, max_cost=None, concurrency=None),
-            language(),
-            self.inputs.get("embed_model"),
+            [identity_of(each) for each in (rlm.provider, rlm.sub_provider or rlm.provider)],
+            replace(rlm.limits, max_tokens=1, max_cost=None, concurrency=None),
+            # The prompts are put together all over the engine, so any change to it counts.
+            [file.read_bytes() for file in sorted(Path(rlm_core.__file__).parent.rglob("*.py"))],
+            rlm.instructions,
+            [(tool.__name__, tool.__doc__) for tool in rlm.tools],
+            [self.inputs.get(name) for name in ("embed_model", "allow_secrets")],
             sorted(set(self.arms)),
             self.repeat,
             self.window,
         )
 
-    def _on_call(self, journal: Journal, event: Event) -> None:
-        if isinstance(event, Call | AttemptFailed):
-            journal.spend(Amount(event.tokens.total, event.cost or 0.0))
-        elif isinstance(event, Retry) and self.rlm.on_event:
-            self.rlm.on_event(event)
-
     async def _work_through(
-        self, trials: Iterator[Trial], done: dict[Slot, Attempt], meter: Spending | None
+        self, trials: Iterator[Trial], done: dict[Slot, Attempt], meter: Meter | None
     ) -> str | None:
         """Add each trial's attempt to `done`. If the budget runs out, start no more, and say so."""
         stopped = None
@@ -186,8 +181,8 @@ class Evaluation:
         return stopped
 
 
-def _plan(cases: int, attempts: int, contexts: Contexts, journal: Journal, meter: Spending | None) -> Plan:
-    plan = Plan(cases=cases, attempts=attempts, done=len(journal.done), notices=contexts.notices)
+def _plan(cases: int, attempts: int, contexts: Contexts, journal: Journal, meter: Meter | None) -> Plan:
+    plan = Plan(cases=cases, attempts=attempts, done=len(journal.done), caveats=contexts.caveats)
     if not meter:
         return plan
     return replace(

@@ -12,9 +12,9 @@ from rlm_harness.arms import ALONE, ENGINE, rival_script
 from rlm_harness.cases import Case
 from rlm_harness.contexts import Contexts
 from rlm_harness.journal import Journal
-from rlm_harness.metering import Metered, Spending
+from rlm_harness.metering import Meter, Metered
 from rlm_harness.report import Attempt, Outcome, Slot
-from rlm_providers import BadTrace, CallFailed, PromptTooLong
+from rlm_providers import BadTrace, CallFailed, PromptTooLong, Turn
 from rlm_providers.base import ROOT_REPLY_TOKENS
 from rlm_providers.tokens import BYTES_PER_TOKEN
 
@@ -30,7 +30,7 @@ class Trial:
     rlm: Rlm
     contexts: Contexts
     journal: Journal
-    meter: Spending | None
+    meter: Meter | None
     window: int
     _cells: list[CellRan] = field(default_factory=list)
 
@@ -45,7 +45,9 @@ class Trial:
             try:
                 result = await self._answer(rlm, workspace)
             except RlmError as error:
-                if isinstance(error, ValueError) or (self.meter and _stops_all(error)):
+                if isinstance(error, ValueError) or (
+                    self.meter and (_is_spent(error) or is_unusable_model(error))
+                ):
                     raise
                 return self._failed(error, rlm)
         verdict = self.case.judge(result.answer)
@@ -56,13 +58,14 @@ class Trial:
         rlm, meter = replace(self.rlm, on_event=self._on_event), self.meter
         if not meter:
             # One call at a time, so that children take their turns in order.
-            limits = replace(rlm.limits, concurrency=1, max_cost=None)
-            return Rlm(playback.player(self.case), limits=limits, trace=rlm.trace, on_event=rlm.on_event)
-        rlm = replace(rlm, provider=Metered(meter, meter.model), price=meter.model.price)
+            limits = replace(rlm.limits, concurrency=1, max_tokens=sys.maxsize, max_cost=None)
+            player = playback.player(self.case)
+            return Rlm(player, limits=limits, tools=rlm.tools, trace=rlm.trace, on_event=rlm.on_event)
+        rlm = meter.attached(rlm)
         if self.slot.arm == ENGINE:
-            return replace(rlm, sub_provider=Metered(meter, meter.sub_model), sub_price=meter.sub_model.price)
-        # A rival gets the root's model and room to reply. The meter alone limits its spending, since a run
-        # would take a prompt beyond its budget for one beyond the window.
+            return rlm
+        # A rival gets the root's model, effort and room to reply. The meter alone limits its spending,
+        # since a run would take a prompt beyond its budget for one beyond the window.
         limits = replace(
             rlm.limits,
             max_subcalls=1,
@@ -70,7 +73,8 @@ class Trial:
             max_tokens=sys.maxsize,
             max_cost=sys.maxsize if rlm.price else rlm.limits.max_cost,
         )
-        return replace(rlm, sub_provider=None, limits=limits)
+        root = Metered(meter, meter.model, Turn(self.case.query, depth=0, number=1))
+        return replace(rlm, provider=root, sub_provider=None, sub_price=None, limits=limits)
 
     async def _answer(self, rlm: Rlm, workspace: Workspace) -> Result:
         if run_id := self.journal.begun.get(self.slot):
@@ -90,13 +94,16 @@ class Trial:
             self.rlm.on_event(event)
 
     def _failed(self, error: RlmError, rlm: Rlm) -> Attempt:
-        result = error.partial
-        cause = (rlm.provider.failure if isinstance(rlm.provider, Metered) else None) or error
-        if isinstance(cause, PromptTooLong):
-            return self._attempt("failed" if self.slot.arm == ENGINE else "does_not_fit", str(cause), result)
-        return self._attempt(
-            "error" if isinstance(cause, CallFailed) else result.status, self._cause(str(cause)), result
-        )
+        result, status = error.partial, error.partial.status
+        # A rival's call fails inside our script, so the run reports only a script's error.
+        failure = rlm.provider.failure if isinstance(rlm.provider, Metered) else None
+        if status != "failed":
+            failure = None
+        elif isinstance(failure, PromptTooLong):
+            status = "failed" if self.slot.arm == ENGINE else "does_not_fit"
+        elif failure:
+            status = "error"
+        return self._attempt(status, self._cause(str(failure or error)), result)
 
     def _cause(self, reason: str) -> str:
         return reason if self.meter else playback.derailment(self._cells) or reason
@@ -113,6 +120,8 @@ class Trial:
         cells = self._cells if arm == ENGINE else []
         return replace(
             attempt,
+            stop_reason=result.stop_reason,
+            caveats=result.caveats,
             answer=clip(result.answer, _KEPT_ANSWER_CHARS),
             run_id=result.run_id if self.rlm.trace else None,
             turns=result.usage.turns if arm == ENGINE else result.usage.calls,
@@ -124,7 +133,9 @@ class Trial:
         )
 
 
-def _stops_all(error: RlmError) -> bool:
-    if isinstance(error, BudgetExceeded):
-        return error.limit != "timeout"
+def _is_spent(error: RlmError) -> bool:
+    return isinstance(error, BudgetExceeded) and error.limit != "timeout"
+
+
+def is_unusable_model(error: RlmError) -> bool:
     return isinstance(error, ProviderError) and not isinstance(error, CallFailed)

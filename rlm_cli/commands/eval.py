@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from rlm_cli.eval_labelling import evaluate_labelling
 from rlm_cli.eval_progress import EvalWatcher
 from rlm_cli.eval_report import show_comparisons, show_report
 from rlm_cli.main import FAILED, PARTIAL
@@ -20,12 +21,15 @@ from rlm_cli.terminal import note, say, say_json
 from rlm_cli.wiring import build_rlm, choose_context, input_options
 from rlm_common.wording import plural
 from rlm_core import InputError, Limits, NoModel, Rlm
-from rlm_harness import ARMS, SETS, Evaluation, Report, compare, generate, load_golden, select
+from rlm_harness import ARMS, SETS, Evaluation, Report, compare, generate, load_golden
+from rlm_harness.labelling import QUESTION, SAMPLE
+from rlm_harness.oolong import oolong_files
 from rlm_harness.runner import DEFAULT_WINDOW
 
 app = typer.Typer()
 
-_EVALUATION, _BUNDLED = "Evaluation", "Bundled sets"
+_EVALUATION, _BUNDLED, _LABELS = "Evaluation", "Bundled sets", "A labelled table"
+_FOR_A_CONTEXT = ("context_files", "context_text", "doc_id", "filter")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
@@ -36,7 +40,13 @@ def _option(name: str, metavar: str | None, help: str, panel: str = _EVALUATION,
 @app.command()
 @with_settings()
 def evaluate(
-    golden: Annotated[str, typer.Argument(help=f"A golden file, or a bundled set: {', '.join(SETS)}.")],
+    invocation: typer.Context,
+    golden: Annotated[
+        str,
+        typer.Argument(
+            help=f"A golden file, OOLONG's files, a labelled table, or a bundled set: {', '.join(SETS)}."
+        ),
+    ],
     context_files: ContextFiles = None,
     context_text: ContextText = None,
     scripted: Annotated[bool, _option("--scripted", None, "Play harness_responses; needs no model.")] = False,
@@ -63,6 +73,21 @@ def evaluate(
     write: Annotated[
         Path | None, _option("--write", "DIR", "Write the set here, and stop.", _BUNDLED)
     ] = None,
+    label_column: Annotated[
+        str | None, _option("--label-column", "NAME", "Measure labelling against this column.", _LABELS)
+    ] = None,
+    text_column: Annotated[
+        str | None, _option("--text-column", "NAME", "The column to label.", _LABELS)
+    ] = None,
+    question: Annotated[
+        str | None, _option("--question", "TEXT", f"What is asked of each row ({QUESTION})", _LABELS)
+    ] = None,
+    batch_sizes: Annotated[
+        str | None, _option("--batch-sizes", "LIST", "The sizes to compare (1,10,100).", _LABELS)
+    ] = None,
+    sample: Annotated[
+        int | None, _option("--sample", "N", f"Rows to draw at random ({SAMPLE}).", _LABELS, min=1)
+    ] = None,
     doc_id: DocId = None,
     filter: Filter = None,
     as_json: Json = False,
@@ -70,6 +95,12 @@ def evaluate(
     settings: Settings,
 ) -> None:
     """Score a golden set. --max-cost, --max-tokens and --concurrency cover the whole evaluation."""
+    _check_mode(invocation, is_labelling=label_column is not None)
+    if label_column is not None:
+        evaluate_labelling(
+            golden, label_column, text_column, question, batch_sizes, sample, as_json, settings
+        )
+        return
     given = {"size": None if size is None else _bytes(size), "seed": seed, "trec": trec}
     recipe: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     is_bundled = _is_bundled(golden, [*recipe, *["write"] * bool(write)])
@@ -85,8 +116,7 @@ def evaluate(
     watcher = EvalWatcher(verbose=bool(settings.verbose), resumable=bool(rlm.trace) and not scripted)
 
     with _golden_file(golden, recipe if is_bundled else None) as path:
-        cases = load_golden(path, allow=[path.parent] if is_bundled else allow or ())
-        cases = select(cases, ids) if ids else cases
+        cases = load_golden(path, allow=[path.parent] if is_bundled else allow or (), ids=ids or ())
         needs_context = any(case.context is None for case in cases)
         context = choose_context(context_files, context_text, settings) if needs_context else None
         evaluation = Evaluation(
@@ -117,6 +147,18 @@ def evaluate(
         raise typer.Exit(FAILED)
 
 
+def _check_mode(invocation: typer.Context, *, is_labelling: bool) -> None:
+    """Refuse an option that would have no effect."""
+    for option in invocation.command.params:
+        panel = getattr(option, "rich_help_panel", None)
+        if invocation.params[option.name or ""] in (option.default, (), []):
+            continue
+        if panel == _LABELS and not is_labelling:
+            raise InputError(f"{option.opts[0]} is for a labelled table; add --label-column")
+        if is_labelling and (panel in (_EVALUATION, _BUNDLED) or option.name in _FOR_A_CONTEXT):
+            raise InputError(f"{option.opts[0]} is for golden sets; leave it out, or --label-column")
+
+
 def _bytes(size: str) -> int:
     if not (found := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([kmg]?)b?", size.strip().lower())):
         raise InputError(f"--size is a number of bytes, such as 50000, 200KB or 1.5MB; not {size!r}")
@@ -124,9 +166,10 @@ def _bytes(size: str) -> int:
 
 
 def _is_bundled(golden: str, set_options: list[str]) -> bool:
-    if os.path.exists(golden) and not os.path.isdir(golden):
+    is_file = os.path.exists(golden) and not os.path.isdir(golden)
+    if is_file or (golden not in SETS and oolong_files(Path(golden))):
         if set_options:
-            raise InputError(f"--{set_options[0]} is for the bundled sets, and {golden} is a file")
+            raise InputError(f"--{set_options[0]} is for the bundled sets, and {golden} is not one")
         return False
     if golden not in SETS:
         raise InputError(

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -7,6 +8,7 @@ from collections import Counter
 import pytest
 
 from rlm_core.trace import History
+from rlm_harness import Report
 from tests.model_server import ModelServer, Raw
 from tests.support import COUNT_ERRORS, LOG, RLM, rlm, served
 
@@ -60,6 +62,8 @@ def test_a_bundled_set_is_run_by_name_or_written_out_and_compared(tmp_path):
         ("neddle", "the sets are needle, hops, logs"),
         ("logs --size big", "such as 50000, 200KB"),
         ("golden.json --seed 0", "--seed is for the bundled sets"),
+        ("golden.json --sample 5", "add --label-column"),
+        ("app.log --label-column topic", "--scripted is for golden sets"),
         ("golden.json", "give --context-file"),
         ("logs --arms all", "only the engine has scripted turns"),
         ("logs --compare golden.json", "is not a report"),
@@ -79,6 +83,19 @@ def test_the_budget_is_stated_and_a_spent_one_leaves_the_report_incomplete(golde
     assert done.returncode == 3
     assert "The budget for them all is 2,000,000 tokens and $6.00" in done.stderr.splitlines()[0]
     assert "Incomplete" in done.stdout
+
+
+def test_an_unread_file_makes_every_attempt_partial_and_is_named_once(golden, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "app.log").rename(tmp_path / "logs/app.log")
+    (tmp_path / "logs/old.log.gz").write_bytes(b"\x1f\x8b\x08 damaged")
+    done = rlm("eval", "golden.json", "-f", "logs", "--scripted", "--output", "report.json")
+    assert "cannot pass" in done.stderr
+    assert re.search(r"^partial +4$", done.stdout, re.M)
+    assert len(re.findall(r"^Caveat \(c0, c1, c2, c3\): .*old.log.gz", done.stdout, re.M)) == 1
+    for attempt in Report.load(tmp_path / "report.json").attempts:
+        assert (attempt.status, attempt.stop_reason, attempt.passed) == ("partial", "unread_input", False)
+        assert [caveat.kind for caveat in attempt.caveats] == ["unread_input"]
 
 
 def test_a_wrong_key_gives_no_score(golden):
@@ -115,6 +132,7 @@ def test_an_interrupted_evaluation_pays_only_for_what_had_not_finished(golden, e
         resumed = rlm(*arguments)
     assert "resuming with 2 done" in resumed.stderr
     assert json.loads(resumed.stdout)["pass_rate"] == 0.75
+    assert json.loads(resumed.stdout)["uncertain_tokens"] > 0, "the call in flight may have been billed"
     assert len(calls) == 8
     assert [call for call, count in calls.items() if count > 1] == [("2", 2)]
 

@@ -8,7 +8,7 @@ from rlm_core.trace import History, Trace
 from rlm_harness import ARMS, Attempt, Case, Check, Evaluation, Report, Summary, compare
 from rlm_providers import CallFailed, OpenAIProvider, Price, Reply, ScriptedProvider, Tokens
 from tests.model_server import ModelServer, Raw
-from tests.support import COUNT_ERRORS, LOG, model, prompts, served
+from tests.support import COUNT_ERRORS, LOG, model, served
 
 FAN_OUT = 'for n in 0..6 { llm(`piece ${n}`); } final_answer(ctx_count("ERROR"));'
 
@@ -27,12 +27,13 @@ def over_http(server, **limits):
 def test_the_arms_stand_side_by_side_each_with_a_trace():
     context = LOG + "\nThe zebra password is quartz.\n\n" + LOG * 2
     case = Case("z", 'What is the "zebra" ${password}?\\', [Check("contains", "quartz")], context=context)
-    provider = model("nonsense(", 'final_answer(ctx_grep("zebra"));', llm=lambda prompt: "quartz")
+    turns = iter(["nonsense(", 'final_answer(ctx_grep("zebra"));'])
+    provider = ScriptedProvider(lambda request: next(turns) if request.messages[1:] else "quartz")
     sub_provider = ScriptedProvider([])
     rlm = Rlm(provider, sub_provider=sub_provider, price=Price.per_million(3, 15), trace=True)
     report = Evaluation([case], rlm, arms=ARMS).run()
 
-    retrieved, alone = sorted(prompts(provider), key=len)
+    retrieved, alone = sorted((sent[0].content for sent in provider.messages if not sent[1:]), key=len)
     assert context in alone
     assert "quartz" in retrieved and len(retrieved) < len(context) / 2
     assert case.query in alone and case.query in retrieved
@@ -104,12 +105,12 @@ def test_concurrent_cases_never_overshoot_the_budget(limits):
 
     price = Price.per_million(3, 15)
     rlm = Rlm(ScriptedProvider(greedy), limits=Limits(**limits), price=price)
-    report = Evaluation(counting(30), rlm).run()
+    report = Evaluation(counting(60), rlm).run()
     spent = {"max_tokens": sum(tokens.total for tokens in used), "max_cost": sum(map(price.cost, used))}
     [(name, limit)] = limits.items()
     assert limit / 2 < spent[name] <= limit
-    assert name.replace("_", "-") in report.stopped
-    assert report.unfinished == 30 - len(report.attempts) > 0
+    assert f"`{name}`" in report.stopped
+    assert report.unfinished == 60 - len(report.attempts) > 0
     assert all(attempt.passed for attempt in report.attempts)
 
 
@@ -132,7 +133,8 @@ def test_a_raised_budget_goes_on_and_pays_for_nothing_twice():
 
 
 @pytest.mark.parametrize(
-    "change", ["nothing", "query", "expected", "data", "model", "limit", "arms", "fresh"]
+    "change",
+    ["nothing", "query", "expected", "data", "model", "limit", "arms", "fresh", "instructions", "server"],
 )
 def test_progress_is_reused_only_if_nothing_changed(tmp_path, change):
     log, plans = tmp_path / "app.log", []
@@ -145,12 +147,16 @@ def test_progress_is_reused_only_if_nothing_changed(tmp_path, change):
 
     first, second = counting(2, (log,))
     rlm = Rlm(ScriptedProvider(out_of_credit), limits=Limits(concurrency=1))
+    elsewhere = ScriptedProvider(out_of_credit)
+    elsewhere.identity = "another server"
     before = Evaluation([first, second], rlm, checkpoint="mine", on_start=plans.append)
     after = {
         "query": {"cases": [replace(first, query="How many?"), second]},
         "expected": {"cases": [replace(first, checks=[Check("numeric", "11")]), second]},
         "model": {"rlm": replace(rlm, provider=ScriptedProvider(out_of_credit, model="other"))},
         "limit": {"rlm": replace(rlm, limits=Limits(max_iterations=3))},
+        "instructions": {"rlm": replace(rlm, instructions="Answer in German.")},
+        "server": {"rlm": replace(rlm, provider=elsewhere)},
         "arms": {"arms": ["engine", "alone"]},
         "fresh": {"fresh": True},
     }

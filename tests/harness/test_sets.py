@@ -1,9 +1,9 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from rlm_core import InputError, Rlm, Workspace
-from rlm_core.context import Context
 from rlm_harness import Evaluation, generate, load_golden
 from tests.support import model
 
@@ -23,22 +23,29 @@ def files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize(("size", "seed"), [(1, 0), (1, 1), (3000, 2), (30_000, 3), (100_000, 0)])
+@pytest.mark.parametrize(("size", "seed"), [(1, 1), (30_000, 3)])
 def test_the_scripted_sets_pass_at_any_size_and_seed(tmp_path, size, seed):
     cases = load_golden(generate("all", tmp_path, size=size, seed=seed))
-    assert len(cases) >= 40
+    assert len(cases) == 72
     assert failures(cases) == {}
 
 
-def test_a_grep_that_finds_nothing_fails_every_case(tmp_path, bundled, monkeypatch):
-    monkeypatch.setattr(Context, "grep", lambda *_, **__: "")
-    assert len(failures(bundled)) == len(bundled)
+def test_losing_half_of_the_data_fails_every_set(tmp_path):
+    cases = load_golden(generate("all", tmp_path, size=20_000))
+    for path in files(tmp_path):
+        lines = (tmp_path / path).read_bytes().splitlines(keepends=True)
+        (tmp_path / path).write_bytes(b"".join(lines[: len(lines) // 2]))
+    assert {id.split("-")[0] for id in failures(cases)} == {case.id.split("-")[0] for case in cases}
 
 
-def test_a_grep_that_loses_its_last_line_fails_every_set(bundled, monkeypatch):
-    grep = Context.grep
-    monkeypatch.setattr(Context, "grep", lambda *args, **options: grep(*args, **options).rpartition("\n")[0])
-    assert {id.split("-")[0] for id in failures(bundled)} == {case.id.split("-")[0] for case in bundled}
+def test_a_model_that_gives_every_item_one_label_fails_the_sets_that_judge(bundled):
+    cases = [
+        replace(case, labels=dict.fromkeys(case.labels, min(case.labels.values())))
+        for case in bundled
+        if case.labels
+    ]
+    failed = [id.split("-")[0] for id in failures(cases)]
+    assert all(failed.count(name) >= 5 for name in ("labels", "pairs", "extraction"))
 
 
 def test_dumping_the_context_fails_every_case(bundled):

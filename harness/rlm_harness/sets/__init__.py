@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from rlm_core import InputError
-from rlm_harness.sets import code, hops, labels, logs, needle, pairs
+from rlm_harness.sets import code, extraction, hops, incidents, labels, logs, needle, pairs, tables
 from rlm_harness.sets.common import Record, Site
 
 DEFAULT_SIZE = 100_000
@@ -20,6 +20,9 @@ _GENERATORS: dict[str, Callable[[Site], Iterator[Record]]] = {
     "labels": labels.cases,
     "pairs": pairs.cases,
     "code": code.cases,
+    "tables": tables.cases,
+    "incidents": incidents.cases,
+    "extraction": extraction.cases,
 }
 SETS = (*_GENERATORS, "all", "trec")
 

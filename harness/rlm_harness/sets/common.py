@@ -11,6 +11,7 @@ from typing import Any
 Record = dict[str, Any]
 
 CASES = 8
+NUMBER_ONLY = "Answer with the number only."
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _STRIDE = 104_729  # A prime, so that neighbouring numbers get unlike names.
 

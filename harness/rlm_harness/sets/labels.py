@@ -1,5 +1,6 @@
 """Label each line by its meaning, then count: the kind of task in OOLONG. The context holds no label."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -54,14 +55,8 @@ _TREC_LABELS = {
     "NUM": "numeric",
 }
 _TALLY = r"""let lines = ctx_grep("{pattern}").split("\n");
-let texts = count_by(lines, |line| regex_captures("^\S+ \S+ (.*)", line)[1]);
-let distinct = texts.keys();
-let tally = #{{}};
-for start in range(0, distinct.len(), 50) {{
-    let batch = distinct.skip(start).take(50);
-    let reply = llm("Label each line as one of {labels}. Reply with one label a line.\n" + batch.join("\n"));
-    for (label, index) in reply.split("\n") {{ tally[label] = (tally[label] ?? 0) + texts[batch[index]]; }}
-}}
+let texts = lines.map(|line| regex_captures("^\S+ \S+ (.*)", line)[1]);
+let tally = count_by(llm_label(texts, "Which label fits?", {labels}));
 final_answer({answer});"""
 
 
@@ -109,11 +104,11 @@ def _label_then_count(file: str, about: str, pool: Mapping[str, str], site: Site
             yield f"{date} user={user} {text}"
 
     site.write(file, entries())
-    labels = ", ".join(sorted(set(pool.values())))
-    intro = f"Each line holds a date, a user and {about}, as one of: {labels}."
+    labels = sorted(set(pool.values()))
+    intro = f"Each line holds a date, a user and {about}, as one of: {', '.join(labels)}."
 
     def ask(question: str, pattern: str, expected: object, answer: str) -> Record:
-        script = _TALLY.format(pattern=pattern, labels=labels, answer=answer)
+        script = _TALLY.format(pattern=pattern, labels=json.dumps(labels), answer=answer)
         return case(file, f"{intro} {question}", "oolong", expected, script) | {"harness_labels": used}
 
     scopes = [("", "lines", ".")] * 2

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rlm_harness.sets.common import Record, Site, case, commonest
+from rlm_harness.sets.common import NUMBER_ONLY, Record, Site, case, commonest
 
 _FILE = "access.log"
 _PATHS = ("/login", "/cart", "/search", "/checkout", "/orders", "/help")
 _STATUSES = (200,) * 12 + (304, 401, 401, 404, 500, 503)
-_NUMBER_ONLY = "Answer with the number only."
 _FIELD = r"""fn field(pattern, name) {
     ctx_grep(pattern).split("\n").map(|line| regex_captures(name + "=(\S+)", line)[1])
 }"""
@@ -53,7 +52,7 @@ def cases(site: Site) -> Iterator[Record]:
         return case(_FILE, query, scorer, expected, f"{_FIELD}\nfinal_answer({answer});")
 
     yield ask(
-        f"How many requests ended in a server error, a status of 500 or above? {_NUMBER_ONLY}",
+        f"How many requests ended in a server error, a status of 500 or above? {NUMBER_ONLY}",
         "numeric",
         by_status[500] + by_status[503],
         'field("status=5", "status").len()',
@@ -71,31 +70,31 @@ def cases(site: Site) -> Iterator[Record]:
         'top(count_by(field("status=5", "path")), 1)[0].key',
     )
     yield ask(
-        f"How many bytes were sent in all with status 404? {_NUMBER_ONLY}",
+        f"How many bytes were sent in all with status 404? {NUMBER_ONLY}",
         "numeric",
         bytes_sent[404],
         'field("status=404", "bytes").map(|text| parse_int(text)).sum()',
     )
     yield ask(
-        f"How many ms did requests with status 500 take on average, to one decimal? {_NUMBER_ONLY}",
+        f"How many ms did requests with status 500 take on average, to one decimal? {NUMBER_ONLY}",
         "numeric",
         round(milliseconds[500] / by_status[500], 2),
         'mean(field("status=500", "ms").map(|text| parse_int(text))).to_fixed(1)',
     ) | {"tolerance": 0.06}
     yield ask(
-        f"How many ms did the slowest request with status 304 take? {_NUMBER_ONLY}",
+        f"How many ms did the slowest request with status 304 take? {NUMBER_ONLY}",
         "numeric",
         slowest[304],
         'field("status=304", "ms").map(|text| parse_int(text)).max()',
     )
     yield ask(
-        f"How many different IP addresses got status 503? {_NUMBER_ONLY}",
+        f"How many different IP addresses got status 503? {NUMBER_ONLY}",
         "numeric",
         len(failing_addresses),
         'field("status=503", "ip").unique().len()',
     )
     yield ask(
-        f"In which hour of the day, from 0 to 23, were there the most server errors? {_NUMBER_ONLY}",
+        f"In which hour of the day, from 0 to 23, were there the most server errors? {NUMBER_ONLY}",
         "numeric",
         commonest(failing_hours),
         'top(count_by(ctx_grep("status=5").split("\\n"), |line| line.sub_string(11, 2)), 1)[0].key',
