@@ -13,17 +13,37 @@ from pathlib import Path
 
 from benchmarks.common import ROOT
 
-NAMES = ("queries", "subcalls", "scanning", "language", "store_quality", "store", "interfaces")
+NAMES = (
+    "queries",
+    "tables",
+    "logs",
+    "judging",
+    "subcalls",
+    "scanning",
+    "inputs",
+    "documents",
+    "language",
+    "store_quality",
+    "store",
+    "store_writer",
+    "interfaces",
+)
 PAGE = ROOT / "docs" / "benchmarks.md"
 INTRODUCTION = """\
 # Benchmarks
 
 `make bench` reruns everything here beside its peers and rewrites this page; `python -m benchmarks NAME`
-reruns one section. It needs ripgrep, about 6 GB of disk in `.bench/`, and the public data in the folder
-that `RLM_DATA` names: `logs/` from [Loghub](https://github.com/logpai/loghub) (Zhu, He, He, Liu and Lyu,
-ISSRE 2023) and `cranfield/`, the Cranfield collection with the relevance judgements of Cleverdon's team.
+reruns one section. It needs ripgrep, about 10 GB of disk in `.bench/`, and this public data in the folder
+that `RLM_DATA` names:
+
+- `logs/` and `log-kinds/`, from [Loghub](https://github.com/logpai/loghub) (Zhu, He, He, Liu and Lyu,
+  ISSRE 2023);
+- `cranfield/`, the Cranfield collection with the relevance judgements of Cleverdon's team;
+- `banking77/`, the test part of BANKING77 (Casanueva and others, PolyAI, 2020).
+
 Trust the ratios more than the times. The machine is a shared virtual one whose speed varies up to twofold,
-so a ratio near its target falls on either side of it. The scans, which need both cores, move the most.
+and the work that needs both cores moves the most. [The trial](../benchmarks/trial/README.md) compares turns
+and cost, and has its own page because a model has to play it.
 
 Machine: {machine}.
 """
@@ -44,7 +64,9 @@ def _section(name: str) -> str:
     command = [sys.executable, "-m", f"benchmarks.{name}"]
     rows = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
     print(rows, file=sys.stderr)
-    table = f"| work | rlm | peer | target | |\n|---|---|---|---|---|\n{rows}"
+    # The last two cells, a target and whether it was met, are for whoever runs this.
+    figures = re.sub(r"(?m)(?: [^|\n]*\|){2}$", "", rows)
+    table = f"| work | rlm | peer |\n|---|---|---|\n{figures}"
     return f"{name}\n\n{title}\n\n{method}\n\n{table}"
 
 
