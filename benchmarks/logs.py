@@ -5,9 +5,9 @@ own labels. The rules were developed against the labels of three logs, and those
 out. Drain3 has its default settings and is given whole lines.
 
 For speed, the six samples are repeated, with new minutes, seconds, numbers, addresses and ids in every line,
-and users' names drawn from 5,000. Each figure is a whole process. Drain3 and lnav are timed on a tenth of the
-input and compared by rate; lnav is asked for its own message formats. Start-up is the best of five runs,
-beside the earlier checkout that `RLM_BASELINE` names, if it is set.
+and users' names drawn from 5,000. Each figure is a whole process, with its bytecode cached. Drain3 reads the
+same files. lnav, asked for its own message formats, is timed on a tenth of them and compared by rate.
+Start-up is the best of five runs, beside the earlier checkout that `RLM_BASELINE` names, if it is set.
 """
 
 import json
@@ -32,6 +32,7 @@ from tests.support import served
 DEVELOPED_ON, HELD_OUT = ("HDFS", "Linux", "Zookeeper"), ("Apache", "OpenSSH", "OpenStack")
 SIZE = 250_000_000
 KINDS = "SELECT pattern, count(*) n FROM log GROUP BY pattern ORDER BY n DESC"
+EXAMPLES = "SELECT pattern, count(*) n, min(time), first(text) FROM log GROUP BY pattern ORDER BY n DESC"
 LNAV_KINDS = ";SELECT log_msg_format, count(*) n FROM all_logs GROUP BY 1 ORDER BY n DESC"
 DRAIN = """
 import sys
@@ -93,7 +94,7 @@ def grouping_accuracy(found: Sequence[object], truth: Sequence[object]) -> float
 
 
 def query(sql: str, path: Path, runs: int = 1) -> Finished:
-    return run_process([RLM, "sql", sql, "--context-file", path, "--json"], runs)
+    return run_process([RLM, "sql", sql, "--context-file", path, "--json"], runs, COMPILED)
 
 
 def accuracy_rows() -> Iterator[Row]:
@@ -124,7 +125,7 @@ def speed_rows() -> Iterator[Row]:
     )
     mine, small = query(KINDS, large, 3), query(KINDS, tenth)
     rate = size / mine.seconds
-    peer = tenth_size / run_process([sys.executable, "-c", DRAIN, *sorted(tenth.iterdir())], 1).seconds
+    peer = size / run_process([sys.executable, "-c", DRAIN, *sorted(large.iterdir())], 1).seconds
     work = f"`GROUP BY pattern` on {size:.0f} MB, first use"
     ours = f"{mine.seconds:.1f} s, {rate:.0f} MB/s"
     yield Row(
@@ -136,6 +137,8 @@ def speed_rows() -> Iterator[Row]:
         yield Row("the same", f"{ours} ({rate / peer:.1f}× faster)", f"lnav: {peer:.1f} MB/s")
     memory = f"{mine.megabytes:.0f} MB ({small.megabytes:.0f} MB on a tenth of it)"
     yield Row("the same, peak memory of the largest process", memory)
+    texts = query(EXAMPLES, large)
+    yield Row("the same, with a `text` for each pattern", f"{texts.seconds:.1f} s, {texts.megabytes:.0f} MB")
 
 
 def first_message_rows() -> Iterator[Row]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
+from importlib import import_module
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -52,6 +53,7 @@ class Database:
         with self._worker.held(terms.has_time) as process:
             if process is not self._process:
                 self._process, self._loaded = process, {}
+                self._import_ahead(text)
             process.drop_unused_schemas()
             process.allow(1, self._disk_bytes)  # which also waits for it to start, off the clock
             with terms.timed():
@@ -93,6 +95,11 @@ class Database:
     def close(self) -> None:
         if self._process:
             self._process.unused_schemas += self._schemas.values()
+
+    def _import_ahead(self, query: str) -> None:
+        """Large logs need numpy, whose import takes about as long as the worker's start."""
+        if self._catalog.context.size > LOADED_WHOLE_BYTES and LOG in query.lower().split():
+            import_module("rlm_core.tables.logs.bulk")
 
     def _count(self, name: str, terms: Terms) -> int | None:
         try:

@@ -118,9 +118,7 @@ def _read_stamps(stamps: Array, head_at: Callable[[int], Head | None]) -> tuple[
     digits = stamps - zeroed
     clocks = np.zeros(len(stamps), np.int64)
     for place in np.flatnonzero(weights.any(axis=0)):
-        clocks += digits[:, place] * (
-            weights[form, place] if np.ptp(weights[:, place]) else weights[0, place]
-        )
+        clocks += digits[:, place] * weights[:, place].take(form)
     # An epoch has no hours, and any digits will do for it. A clock has at most a 5 in its tens.
     has_hours = (weights == HOUR * MICROSECONDS).any(axis=1)
     is_tens = ((weights == 10 * MICROSECONDS) | (weights == 600 * MICROSECONDS)) & has_hours[:, None]

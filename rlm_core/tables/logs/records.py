@@ -12,6 +12,7 @@ from rlm_core.tables.logs.kinds import NO_KIND, Kinds
 from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
+from rlm_store.sources.formats import suffix_of
 
 if TYPE_CHECKING:
     from rlm_core.tables.logs.bulk import Bulk
@@ -21,7 +22,7 @@ _LONGEST_RECORD = 1 << 20
 _OPENING_LINES = 100
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
 _IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
-_NAMED_AS_LOG = re.compile(r"(?:[.s_-]log|\.out|\.err)[-.\d]*(?:\.\w{2,3})?$", re.IGNORECASE)
+_LOG_SUFFIX = re.compile(r".*log.*|(?:std)?(?:out|err)|output|trace|debug")
 
 
 class Records(NamedTuple):
@@ -84,22 +85,20 @@ class _File:
         self._days, self._kinds, self._bulk = days, kinds, bulk
         self._layouts = Layouts()
         self.next_line = 1
-        self._is_json = self._is_varied = self._has_stamps = self._in_trace = False
+        self._is_json = self._is_prose = self._has_stamps = self._in_trace = False
         self._room = 0
         """How many more bytes the last record may take."""
 
     def read(self, block: Block) -> Records:
         if self.next_line == 1:
             self._is_json = block.is_json
-            self._is_varied = not (block.is_json or _NAMED_AS_LOG.search(self._days.path)) and _is_varied(
-                block.text
-            )
+            self._is_prose = not block.is_json and _is_prose(self._days.path, block.text)
         (kinds, days, clocks, left), lines = self._stamped(block)
         numbers: Sequence[int] = range(self.next_line, self.next_line + len(kinds))
         self.next_line += len(kinds)
         has_stamps = len(left) < len(kinds)
         if left:
-            is_prose = self._is_varied and not self._layouts.known
+            is_prose = self._is_prose and not self._layouts.known
             self._days.is_prose |= is_prose
             for index in self._unstamped(lines, kinds):
                 kinds[index], days[index] = NO_KIND if is_prose else self._kinds.of_text(lines[index]), NO_DAY
@@ -155,8 +154,14 @@ class _File:
                 may_continue = True
 
 
-def _is_varied(block: bytes) -> bool:
-    """Whether lines open with many different words, as in prose and code. A program's output has few."""
+def _is_prose(path: str, block: bytes) -> bool:
+    """Whether text with no stamps is prose or code, and so has no kinds of message.
+
+    If its name does not say, its lines do: those of a program's output open with few different words.
+    """
+    suffix = suffix_of(path.rpartition("/")[2].rstrip("0123456789.-"))
+    if suffix not in ("", "txt"):
+        return not _LOG_SUFFIX.fullmatch(suffix)
     lines = filter(bytes.strip, block.split(b"\n", 2 * _OPENING_LINES)[:-1])
     openers = shape_of(b" ".join(line.split(None, 1)[0][:40] for line in lines)).split()
     return len(set(openers)) > max(10, len(openers) / 4)

@@ -42,7 +42,12 @@ def settle(files: Sequence[FileDays]) -> list[str]:
                     (file.path, f"clocks changed on {day.settled}; all that day has the zone of its noon.")
                 )
         if file.is_prose:
-            notes.append((file.path, "the text is not a log, so pattern is NULL."))
+            notes.append(
+                (
+                    file.path,
+                    "pattern is NULL, as the text was taken for prose or code. To change that, name it .log.",
+                )
+            )
     paths: dict[str, dict[str, None]] = defaultdict(dict)
     for path, sentence in notes:
         paths[sentence][path] = None

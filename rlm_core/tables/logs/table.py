@@ -12,7 +12,7 @@ from rlm_core.context import Context
 
 if TYPE_CHECKING:
     from rlm_core.tables.logs.kinds import Kinds
-    from rlm_core.tables.logs.records import RecordReader
+    from rlm_core.tables.logs.records import RecordReader, Records
 
 LOG_COLUMNS = {
     "file": "VARCHAR",
@@ -31,7 +31,7 @@ _DAY = {"id": "INTEGER", "file": "VARCHAR", "start": "BIGINT", "period": "BIGINT
 _KIND = {"id": "INTEGER", "level": "VARCHAR", "pattern": "VARCHAR"}
 # With its quotes doubled, this is still within what DuckDB is told to expect of a row.
 LONGEST_TEXT = 10_000_000
-_SPOOL_BYTES = 1 << 20
+_SPOOL_BYTES, _FEW_ROWS = 1 << 20, 200
 # Below this, importing numpy takes longer than the work.
 BULK_BYTES = 500_000
 # Up to this size, loading text costs less than the chance of having to come back for it.
@@ -85,16 +85,24 @@ class LogTable:
     def _rows(self, reader: "RecordReader", path: str) -> Iterator[bytes]:
         blocks = self._context.text_blocks(path)
         if not self.has_text:
-            from rlm_core.tables.logs.bulk import numbers_as_csv
-
-            yield from map(numbers_as_csv, reader.read(path, blocks))
+            yield from map(self._numbers, reader.read(path, blocks))
             return
         for records, texts in reader.read_with_texts(path, blocks):
             if max(map(len, texts)) > LONGEST_TEXT:
                 texts[:] = (text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in texts)
                 note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
                 self.notes += [note] * (note not in self.notes)
-            yield _as_csv([*records, texts])
+            # FF, which UTF-8 never holds, stands for the outer quotes while the inner ones are doubled.
+            rows = self._numbers(records).replace(b"\n", b"\xff%b\xff\n") % tuple(texts)
+            yield rows.replace(b'"', b'""').replace(b"\xff", b'"')
+
+    def _numbers(self, records: "Records") -> bytes:
+        """Rows whose last field, the text, is empty."""
+        if self._size > BULK_BYTES and len(records.lines) > _FEW_ROWS:
+            from rlm_core.tables.logs.bulk import numbers_as_csv
+
+            return numbers_as_csv(records)
+        return b"".join(b"%d,%d,%d,%d,\n" % record for record in zip(*records, strict=True))
 
     def _days(self, reader: "RecordReader") -> Iterator[bytes]:
         from rlm_core.tables.logs.settling import settle
@@ -107,15 +115,6 @@ class LogTable:
                 for day in file.days
             )
             yield "".join(rows).encode(errors="replace")
-
-
-def _as_csv(columns: Sequence[Sequence[object]]) -> bytes:
-    fields: list[object] = [None] * sum(map(len, columns))
-    for place, column in enumerate(columns):
-        fields[place :: len(columns)] = column
-    # FF, which UTF-8 never holds, stands for the outer quotes while the inner ones are doubled.
-    rows = (b"%d,%d,%d,%d,\xff%b\xff\n" * len(columns[0])) % tuple(fields)
-    return rows.replace(b'"', b'""').replace(b"\xff", b'"')
 
 
 def _write_kinds(kinds: "Kinds", file: IO[bytes]) -> None:

@@ -7,6 +7,8 @@ import pytest
 
 from rlm_core import run_script
 from rlm_core.tables.logs import is_json_log, is_log, kinds, table
+from rlm_core.tables.logs.scanning import scan
+from rlm_core.tables.logs.shapes import shape_of
 
 TRACE = [
     "Traceback (most recent call last):",
@@ -181,6 +183,49 @@ def test_patterns_outlive_the_bound_on_templates(read_log, monkeypatch):
     lines = [f"2024-03-25 10:00:00 INFO mail sent to {name} today" for name in names]
     log = read_log(a=lines[:200], b=lines[100:399], c=lines[399:])
     assert set(log.column("pattern")) == {"mail sent to <*> today"}
+
+
+def test_words_of_any_length_have_the_same_shape_in_bulk():
+    chance = random.Random(0)
+    words = ["a" * 200, "a" * 63, "b", "7", "/", "-", " ", ".", "é", "\n"]
+    block = "".join(chance.choices(words, k=5000)).encode() + b"\n"
+    found = scan(block)
+    assert found.shapes.rstrip(b"\0").replace(b"\xfe", b"0") == shape_of(block)
+    shapes = found.shapes.split(b"\n")[:-1]
+    short = {(shape, place) for shape, place in zip(shapes, found.places, strict=True) if len(shape) < 1000}
+    assert len(short) == len(dict(short)) == len({place for _, place in short}) > 100
+
+
+@pytest.mark.parametrize(
+    ("name", "has_patterns"),
+    [("a.py", False), ("v1.2/NOTES", False), ("a.txt", False), ("a.log.1", True), ("a.stderr", True)],
+)
+def test_prose_and_code_have_rows_but_no_patterns(read_log, name, has_patterns):
+    lines = [f"{first}{second} was here" for first in "abcdef" for second in "ghijkl"]
+    log = read_log(**{name: lines})
+    assert log.column("text") == lines
+    assert {bool(pattern) for pattern in log.column("pattern")} == {has_patterns}
+    assert ("pattern is NULL" not in log.notes) == has_patterns
+
+
+def test_a_log_has_patterns_whatever_its_name(read_log):
+    files = {"a.md": ["2024-03-25 10:00:00 job 1 ran"], "b.txt": [f"job {n} ran" for n in range(50)]}
+    assert set(read_log(**files).column("pattern")) == {"job <*> ran"}
+
+
+def test_text_is_loaded_when_a_query_first_needs_it(monkeypatch):
+    monkeypatch.setattr(table, "WHOLE_BYTES", 0)
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    lines = [f'2024-03-25 10:00:{n % 60:02}.{n} WARN "job" {n} ran 100%\n\tat a' for n in range(300)]
+    script = """
+        let kinds = "SELECT pattern, level, max(time) t, sum(line) n FROM log GROUP BY ALL";
+        print(to_json([sql(kinds), tables(), sql("SELECT text FROM log").map(|r| r.text), sql(kinds)]));
+    """
+    before, [described], texts, after = json.loads(run_script(script, "\n".join(lines)).output[0])
+    expected = {"pattern": '"job" <*> ran <*>', "level": "WARN", "t": "2024-03-25T10:00:59.59", "n": 90_000}
+    assert before == after == [expected]
+    assert (described["rows"], described["columns"][-1]) == (300, "text")
+    assert texts == lines
 
 
 def test_sql_sees_the_same_rows(read_log):
