@@ -22,7 +22,7 @@ _LONGEST_RECORD = 1 << 20
 _OPENING_LINES = 100
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
 _IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
-_LOG_SUFFIX = re.compile(r".*log.*|(?:std)?(?:out|err)|output|trace|debug")
+_NAMED_AS_LOG = re.compile(r"\.(?:\w*log|(?:std)?(?:out|err)|output|trace)(?![a-z])", re.IGNORECASE)
 
 
 class Records(NamedTuple):
@@ -159,9 +159,11 @@ def _is_prose(path: str, block: bytes) -> bool:
 
     If its name does not say, its lines do: those of a program's output open with few different words.
     """
-    suffix = suffix_of(path.rpartition("/")[2].rstrip("0123456789.-"))
-    if suffix not in ("", "txt"):
-        return not _LOG_SUFFIX.fullmatch(suffix)
+    name = path.rpartition("/")[2]
+    if _NAMED_AS_LOG.search(name):
+        return False
+    if suffix_of(name) != "txt" and suffix_of(name)[:1].isalpha():
+        return True
     lines = filter(bytes.strip, block.split(b"\n", 2 * _OPENING_LINES)[:-1])
     openers = shape_of(b" ".join(line.split(None, 1)[0][:40] for line in lines)).split()
     return len(set(openers)) > max(10, len(openers) / 4)

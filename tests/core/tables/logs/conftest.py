@@ -7,6 +7,7 @@ import pytest
 
 from rlm_core.context import Context
 from rlm_core.tables.logs import LogTable
+from rlm_core.tables.logs.kinds import NO_KIND
 from rlm_store.sources import Document
 
 
@@ -40,10 +41,11 @@ def _read_log(*lines, **files):
     records, days, kinds = (
         list(csv.reader(io.StringIO(b"".join(part.csv).decode(), newline=""))) for part in table.parts()
     )
-    days, kinds = ({id: rest for id, *rest in rows} for rows in (days, kinds))
+    days, kinds = ({int(id): rest for id, *rest in rows} for rows in (days, kinds))
+    kinds[NO_KIND] = (None, None)
     log = Log()
     for line, day, clock, kind, text in records:
-        (file, start, period), (level, pattern) = days[day], kinds.get(kind, (None, None))
+        (file, start, period), (level, pattern) = days[int(day)], kinds[int(kind)]
         log.append(
             Record(
                 file, int(line), (start and _time(start, period, clock)) or None, level or None, pattern, text

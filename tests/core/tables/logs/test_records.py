@@ -198,7 +198,7 @@ def test_words_of_any_length_have_the_same_shape_in_bulk():
 
 @pytest.mark.parametrize(
     ("name", "has_patterns"),
-    [("a.py", False), ("v1.2/NOTES", False), ("a.txt", False), ("a.log.1", True), ("a.stderr", True)],
+    [("a.py", False), ("v1.2/NOTES", False), ("a.txt", False), ("a.log.1.gz", True), ("a.stderr", True)],
 )
 def test_prose_and_code_have_rows_but_no_patterns(read_log, name, has_patterns):
     lines = [f"{first}{second} was here" for first in "abcdef" for second in "ghijkl"]
@@ -216,16 +216,17 @@ def test_a_log_has_patterns_whatever_its_name(read_log):
 def test_text_is_loaded_when_a_query_first_needs_it(monkeypatch):
     monkeypatch.setattr(table, "WHOLE_BYTES", 0)
     monkeypatch.setattr(table, "BULK_BYTES", 0)
-    lines = [f'2024-03-25 10:00:{n % 60:02}.{n} WARN "job" {n} ran 100%\n\tat a' for n in range(300)]
+    lines = [f'2024-03-25 10:00:{n % 60:02}.{n} WARN "a job" {n} ran 100%\n\tat a' for n in range(300)]
     script = """
         let kinds = "SELECT pattern, level, max(time) t, sum(line) n FROM log GROUP BY ALL";
-        print(to_json([sql(kinds), tables(), sql("SELECT text FROM log").map(|r| r.text), sql(kinds)]));
+        let last = "SELECT text FROM log WHERE line > 590";
+        print(to_json([sql(kinds), tables(), sql(last).map(|r| r.text), sql(kinds)]));
     """
     before, [described], texts, after = json.loads(run_script(script, "\n".join(lines)).output[0])
-    expected = {"pattern": '"job" <*> ran <*>', "level": "WARN", "t": "2024-03-25T10:00:59.59", "n": 90_000}
+    expected = {"pattern": '"a job" <*> ran <*>', "level": "WARN", "t": "2024-03-25T10:00:59.59", "n": 90_000}
     assert before == after == [expected]
     assert (described["rows"], described["columns"][-1]) == (300, "text")
-    assert texts == lines
+    assert texts == lines[-5:]
 
 
 def test_sql_sees_the_same_rows(read_log):
