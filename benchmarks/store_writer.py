@@ -4,7 +4,7 @@ The stand-in embedder gives a fixed mixture of 32 directions in 384 dimensions, 
 ingest with it is the writer's work alone: reading, chunking, SQLite, the keyword index and the HNSW graph.
 The text is that of the `store` section. A worker's rate is the default model's on one core, on the same
 chunks. The Ray row sends the stand-in's batches through a local Ray, whose processes share the writer's
-cores, and leaves out starting Ray.
+cores. The graph is built last, on all the cores of the writer's machine, and the workers are idle then.
 """
 
 import tempfile
@@ -21,7 +21,7 @@ from rlm_store import Store
 from rlm_store.embedders import _embed_locally
 from rlm_store.ray_workers import ray_workers
 
-CHUNKS = 30_000
+CHUNKS = 20_000
 
 
 class StandIn:
@@ -32,11 +32,18 @@ class StandIn:
         return np.einsum("ij,jk->ik", weights, np.random.default_rng(0).normal(size=(32, 384)))
 
 
-def ingest_seconds(folder: Path, **options) -> float:
+def ingest_seconds(folder: Path, **options) -> tuple[float, float]:
+    """Of the stage in which the writer hands out batches and stores vectors, and of the whole ingest."""
+    batches = []
+
+    def progress(stage: str, done: int, total: int) -> None:
+        if stage == "embedding":
+            batches.append(time.perf_counter())
+
     with tempfile.TemporaryDirectory() as home, Store.open(Path(home, "kb.db"), embedder=StandIn()) as store:
         start = time.perf_counter()
-        assert store.ingest([folder], **options).embedded == CHUNKS
-        return time.perf_counter() - start
+        assert store.ingest([folder], progress=progress, **options).embedded == CHUNKS
+        return batches[-1] - batches[0], time.perf_counter() - start
 
 
 def measure() -> Iterator[Row]:
@@ -44,19 +51,22 @@ def measure() -> Iterator[Row]:
     megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
     texts = [text for n in range(3) for text in (folder / f"{n}.txt").read_text("utf-8").split("\n\n")]
     _embed_locally("load the model")
-    start = time.perf_counter()
+    start = time.process_time()
     for text in texts:
         _embed_locally(text)
-    worker = len(texts) / (time.perf_counter() - start)
+    worker = len(texts) / (time.process_time() - start)
 
     def row(work: str, seconds: float) -> Row:
         rate = CHUNKS / seconds
         ours = f"{rate:,.0f} chunks a second, {megabytes / seconds:.2f} MB/s"
         return Row(work, ours, f"as fast as {rate / worker:.0f} cores embed, at {worker:.0f} chunks each")
 
-    yield row(f"the writer alone, {CHUNKS:,} chunks", ingest_seconds(folder))
+    feeding, whole = ingest_seconds(folder)
+    yield row(f"the writer storing vectors, {CHUNKS:,} chunks", feeding)
+    yield row("the writer's whole ingest, with the graph", whole)
     with ray_workers("local"):
-        yield row("the same through Ray", ingest_seconds(folder, ray="local"))
+        feeding, _ = ingest_seconds(folder, ray="local")
+    yield row("the writer storing vectors, through Ray", feeding)
 
 
 if __name__ == "__main__":

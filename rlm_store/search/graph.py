@@ -15,7 +15,7 @@ from rlm_store.records import Ranking
 from rlm_store.search.derived import DerivedIndex
 from rlm_store.search.vectors import dimensions, read_vectors
 
-_LINKS, _BUILD_BREADTH, _SEARCH_BREADTH = 16, 200, 256
+_LINKS, _BUILD_BREADTH, _SEARCH_BREADTH = 16, 100, 256
 _BATCH = 1000
 _GRAPH_FILE = "graph.hnsw"
 
