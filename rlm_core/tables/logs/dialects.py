@@ -29,16 +29,17 @@ def _on_first_line(entry: re.Match[bytes], line: bytes) -> bytes:
 
 
 def _journal(entry: re.Match[bytes]) -> bytes:
-    fields = dict(re.findall(rb"\n(__REALTIME_TIMESTAMP|PRIORITY(?==\d\n)|MESSAGE)=(.*)", entry[0]))
-    time, level = fields.get(b"__REALTIME_TIMESTAMP", b""), _level(fields.get(b"PRIORITY"))
+    fields = dict(re.findall(rb"\n *(__REALTIME_TIMESTAMP|PRIORITY(?==\d\n)|MESSAGE)=(.*)", entry[0] + b"\n"))
+    time, level = entry[1] or fields.get(b"__REALTIME_TIMESTAMP", b""), _level(fields.get(b"PRIORITY"))
     return _on_first_line(entry, b"%b %b%b" % (time, level, fields.get(b"MESSAGE", b"-")))
 
 
 _GLOG = rb" ([IWEF])\d{4} (?=\d\d:\d\d:\d\d\.\d{6} )"
-_JAVA = rb"^(.{10,30} \d\d?:\d\d:\d\d.{0,6}?) [\w.$]++(?: \S++)?\n"
+_JAVA = rb"^(.{10,30} \d\d?:\d\d:\d\d.{0,6}?) (?:[A-Z]|\w++\.)[\w.$]*+(?: \S++)?\n"
 _JAVA_LEVEL = rb"(SEVERE|WARNING|INFO|CONFIG|FINE|FINER|FINEST): "
 _ORACLE = rb"^(\d{4}-\d\d-\d\dT[\d:.+-]++)\n(?!\d{4}-)(.+)"
 _DOTNET = rb"^((?:[\d/:.T -]++Z? ?)?)(trce|dbug|info|warn|fail|crit): \S+\[\d+\]\n {6}"
+_VERBOSE = rb"^(\w{3} \S++ \S++ \S++) \[s=.*+"
 _CELERY = rb": ([A-Z]{4,8})/[\w-]++\] "
 _DIALECTS = {
     "RFC 5424": Dialect(
@@ -58,7 +59,8 @@ _DIALECTS = {
         _DOTNET + b"(.*)",
         lambda found: b"%b[%b] %b\n" % (found[1], found[2].replace(b"fail", b"error"), found[3]),
     ),
-    "journald's export": Dialect(rb"^__CURSOR=.*\n", rb"^__CURSOR=.*(?:\n(?!__CURSOR=).*)*+", _journal),
+    "journald's export": Dialect(rb"^__CURSOR=.*\n", rb"^()__CURSOR=.*(?:\n(?!__CURSOR=).*)*+", _journal),
+    "journald's verbose": Dialect(_VERBOSE + rb"\n", _VERBOSE + rb"(?:\n    .*)*+", _journal),
     "MySQL's slow log": Dialect(
         rb"^(?:# Time: .*\n)?# User@Host: ",
         rb"^(?:# Time: (?:(\S+T\S+)|.*)\n)?# User@Host: .*\n(?:(?:#|use ).*\n){0,20}+"

@@ -30,9 +30,10 @@ _SYSLOG = re.compile(rf"{_HOST}(?:{_PROGRAM}|[^\s:\[]+: )")
 _RELAYED = re.compile(rf"(?: \S+){{0,2}}? [A-Z][a-z][a-z] +0 0:0:0{_SYSLOG.pattern}|{_HOST}[^\s:\[]+\[0\]: ")
 # Android's two forms, in which A is a failed assertion, TensorFlow's and MongoDB's.
 _LETTERED = re.compile(
-    r"(?:(?: +\w+)? +0 +0 ([VDIWEFA]) | ?([VDIWEFA])/)[^:]{1,50}: ?| ([DIWEF]) +(?:\S+:0\]|[A-Z-]+ +\[\S*\]) "
+    r"(?: +\w+)? +0 +0 ([VDIWEFA]) [^:]{1,50}: ?| ?([VDIWEFA])/[^:]{1,50}\( *0\): ?"
+    r"| ([DIWEF]) +(?:\S+:0\]|[A-Z-]+ +\[\S*\]) "
 )
-_POSTGRESQL = re.compile(rf".{{0,200}}?[ :](?:({_NAMES}|LOG):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT):  ))")
+_POSTGRESQL = re.compile(rf"(.{{0,200}}?)[ :](?:({_NAMES}|LOG):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT):  ))")
 _REDIS = {" . ": "DEBUG", " - ": "INFO", " * ": "NOTICE", " # ": "WARN"}
 _OPENING_LEVEL = re.compile(
     rf"(?:PHP |\W{{0,2}})(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]"
@@ -59,8 +60,9 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
     after = after.lstrip('])>",:')
     if lettered := _LETTERED.match(after):
         return BY_LETTER.get(lettered[lettered.lastindex or 0], "FATAL"), after[lettered.end() :]
-    if ":  " in after and not level and (prefix := _POSTGRESQL.match(after)) and "0" in prefix[0]:
-        return BY_NAME.get(prefix[1], ""), after[prefix.end() :]
+    prefix = _POSTGRESQL.match(after) if ":  " in after else None
+    if prefix and "0" in prefix[1] and not (level or _level_before(prefix[1])):
+        return BY_NAME.get(prefix[2], ""), after[prefix.end() :]
     if before.endswith(("0:M ", "0:C ", "0:S ", "0:X ")) and after[:3] in _REDIS:
         return _REDIS[after[:3]], after[3:]
     header = (is_syslog and _SYSLOG.match(after)) or _RELAYED.match(after)
@@ -74,7 +76,8 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
     if not level and (opening := _OPENING_LEVEL.match(message)):
         level = BY_NAME[opening[opening.lastindex or 0].upper()]
     if not level and (keyed := _LEVEL_KEY.search(whole := f"{before} {after}")):
-        if given := _MESSAGE_KEY.search(whole):
+        # JSON that a message merely quotes is not the message.
+        if (given := _MESSAGE_KEY.search(whole)) and (given[0][0] == "m" or message.startswith("{")):
             return BY_NAME.get(keyed[1].upper(), ""), given[1] or given[2] or ""
         level = BY_NAME.get(keyed[1].upper(), "") if keyed.end() <= 100 else ""
     return level, message or after.strip() or before

@@ -72,7 +72,7 @@ def _settle_orders(files: Sequence[FileDays]) -> Iterator[Note]:
                 proven[orders].update(options)
             _apply(next(iter(options)), days)
             if not all(day.settled for day in days):
-                yield file.path, "where a stamp names a day that does not exist, time is NULL."
+                yield file.path, "where a stamp names a day that does not exist or is unclear, time is NULL."
     known = _known_dates(files)
     for path, days, options in doubtful:
         example = days[0].written

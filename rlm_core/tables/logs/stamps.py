@@ -30,7 +30,7 @@ _DAY = "|".join(
     [
         _YEAR_FIRST,
         rf"{_MONTH}[-/ ] ?\d\d?(?:st|nd|rd|th)?(?:,?[-/ ]{_YEAR}|(?P<yearless>))",
-        rf"(?:{_YEAR}|\d\d){_MM}{_DD}",
+        rf"(?:{_YEAR}|\d\d){_MM}{_DD}|{_YEAR}\d{{2,3}}(?=-(?:\d\d?:){{3}})",
         rf"\d\d?[-/.]\d\d?[-/.](?:{_YEAR}|\d\d)",
         rf"\d\d?[-/ ]?{_MONTH}(?:[-/ ]?(?:{_YEAR}|\d\d))?",
         rf"{_YEAR}[-/ ]{_MONTH}[-/ ]\d\d?",
@@ -148,6 +148,11 @@ def readings(day: str) -> dict[str, Reading]:
             numbers.reverse()
         year = _full_year(numbers[1]) if numbers[1:] else None
         return {"": (year, MONTHS.index(name[0].lower()) + 1, int(numbers[0]))}
+    if len(numbers) == 1 and (len(day) == 7 or (len(day) == 6 and day[2:4] > "12")):
+        # With no padding, 2018110 is 10 January, but 2018111 may be 1 November.
+        cuts = [cut for cut in range(5, len(day)) if int(day[4:cut]) <= 12 and day[cut] != "0"]
+        month, rest = (day[4 : cuts[0]], day[cuts[0] :]) if len(cuts) == 1 else ("0", "0")
+        return {"": (int(day[:4]), int(month), int(rest))}
     if len(numbers) == 1:
         return {"": (_full_year(day[:-4]) if day[:-4] else None, int(day[-4:-2]), int(day[-2:]))}
     first, second = int(numbers[0]), int(numbers[1])

@@ -19,6 +19,7 @@ GLOG = "E0325 14:07:09.000001   1 a.go:5] no route 7"
     [
         (JAVA, "ERROR"),
         (JOURNAL, "ERROR"),
+        ("Mon 2024-03-25 15:07:09.0 CET [s=7;i=4]\n    MESSAGE=no route 7\n    PRIORITY=4", "WARN"),
         (SLOW, None),
         (f"# Time: {ISO}\n{SLOW}", None),
         ("2024-03-25T15:07:09.000000+01:00\nno route 7", None),
@@ -44,6 +45,26 @@ def test_time_level_and_record(read_log, entry, level):
     log = read_log(*[entry] * 3)
     assert [record[2:] for record in log] == [(AT, level, "no route <*>", entry)] * 3
     assert log[1].line == entry.count("\n") + 2
+
+
+@pytest.mark.parametrize(
+    ("message", "level", "pattern"),
+    [
+        ("I/O error: disk gone", None, "I/O error: disk gone"),
+        ("INFO job 12 said ERROR:  no", "INFO", "job <*> said ERROR: no"),
+        ('got {"severity":"high","msg":"x"}', None, 'got {"severity":"high","msg":"x"}'),
+        ("failed badly\nINFO: output of a child", None, "failed badly"),
+    ],
+)
+def test_messages_that_only_resemble_a_format(read_log, message, level, pattern):
+    assert read_log(f"{AT} {message}")[0][3:5] == (level, pattern)
+
+
+def test_days_without_padding_are_read_only_if_clear(read_log):
+    log = read_log(*(f"{day}-1:2:3:45|Step|x" for day in ("20171231", "201812", "2018110", "2018111")))
+    days = [time and time[:10] for time in log.column("time")]
+    assert days == ["2017-12-31", "2018-01-02", "2018-01-10", None]
+    assert "unclear" in log.notes
 
 
 def test_levels_without_stamps(read_log):
