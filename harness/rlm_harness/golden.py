@@ -38,6 +38,8 @@ def load_golden(
     path = Path(path)
     if files := oolong_files(path):
         return load_oolong(files, ids)
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{path} is a table and no golden file; to measure labelling, add --label-column")
     access = Access(path, allow)
     cases: dict[str, Case] = {}
     for number, record in enumerate(read_records(path), 1):

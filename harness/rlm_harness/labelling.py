@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -138,13 +139,19 @@ def measure_labelling(
                 except RlmError as error:
                     if isinstance(error, InputError) or is_unusable_model(error):
                         raise
-                    result, problem = error.partial, str(error)
+                    result, problem = error.partial, _reason(error)
                 scores.append(_score(each.batch_size or 0, sample, result, problem, traced=bool(rlm.trace)))
         finally:
             await meter.close()
         return scores[::-1]
 
     return run_blocking(measure())
+
+
+def _reason(error: RlmError) -> str:
+    """Without our script's text and the advice to its writer, which the user cannot act on."""
+    reason = re.sub(r"^line \d+, column \d+: |\n +final_answer\(.*", "", str(error), flags=re.DOTALL)
+    return re.sub(r"(?<=nothing was sent)\. .*", "; raise the budget, or draw fewer rows", reason)
 
 
 def _score(

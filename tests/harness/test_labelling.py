@@ -53,6 +53,14 @@ def test_one_budget_covers_all_sizes_and_the_cheapest_goes_first(table):
     assert sum(score.tokens for score in scores) <= 14_000
 
 
+def test_a_size_that_cannot_fit_the_budget_sends_nothing_and_says_so(table):
+    sample = read_labelled(table, "Topic", "The text")
+    [score] = measure_labelling(sample, Rlm(labeller(), limits=Limits(max_tokens=3000)), batch_sizes=[1])
+    assert score.calls == 0
+    assert score.error.startswith("llm_label of 200 items would take")
+    assert score.error.endswith("raise the budget, or draw fewer rows")
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
