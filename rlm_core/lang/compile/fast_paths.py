@@ -54,20 +54,19 @@ def _is(kind: type) -> Callable[[Value], bool]:
 
 
 _ONLY_IF_APART, _ALSO_IF_NEAR = "and (APART or {call})", "or not APART and {call}"
+_DIVIDE_FLOATS = [FastPath(pair, "{0} / {1}", "{1}") for pair in _FLOAT_PAIRS]
 _GET = FastPath((dict, str), "{0}.get({1})", tries=True, untested=True)
 
 OPERATORS: dict[str, list[FastPath]] = {
     "+": [
         *_arithmetic("+", "{0} < 1000000000"),
         FastPath((str, str), "{0} + {1}", _BOTH_SHORT),
-        FastPath((str, int), "{0} + str({1})", f"{SHORT} and {_NO_NUMBER}"),
+        FastPath((str, int), "{0} + str({1})", f"{SHORT} and ('@' < {{0}} < '~' or may_join({{0}}, {{1}}))"),
     ],
     "-": _arithmetic("-", "{0} > -1000000000"),
     "*": _arithmetic("*", "-1000000000 < {0} < 1000000000"),
-    "/": [
-        FastPath((int, int), "{0} // {1}", "{0} >= 0 and {1} > 0"),
-        *(FastPath(pair, "{0} / {1}", "{1}") for pair in _FLOAT_PAIRS),
-    ],
+    "/": [FastPath((int, int), "{0} // {1}", "{0} >= 0 and {1} > 0"), *_DIVIDE_FLOATS],
+    "exact /": _DIVIDE_FLOATS,
     "%": [FastPath((int, int), "{0} % {1}", "{0} >= 0 and {1} > 0")],
     "**": [
         FastPath((float, int), "{0} ** {1}", tries=True),

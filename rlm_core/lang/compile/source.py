@@ -18,7 +18,7 @@ from rlm_core.lang.errors import Fault, Thrown
 from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.inline import FastPath
 from rlm_core.lang.runtime.meter import too_deep
-from rlm_core.lang.runtime.operators import callable_value
+from rlm_core.lang.runtime.operators import callable_value, may_join
 from rlm_core.lang.runtime.places import SOLE_HOLDER, update
 from rlm_core.lang.runtime.values import CHARS, Char, Closure
 
@@ -28,9 +28,8 @@ _TYPES = (bool, int, float, str, Char, range, list, dict, Closure)
 # All that generated code can name, besides its constants and what each run adds.
 _RUNTIME: dict[str, Any] = {
     "__builtins__": {},
-    **{
-        each.__name__: each for each in (*_TYPES, Fault, Thrown, len, round, callable_value, update, too_deep)
-    },
+    **{each.__name__: each for each in (*_TYPES, Fault, Thrown)},
+    **{each.__name__: each for each in (len, round, callable_value, may_join, update, too_deep)},
     "references": getrefcount,
     "spells_number": spells_number,
     "CHARS": CHARS,

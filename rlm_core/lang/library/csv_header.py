@@ -15,7 +15,7 @@ LONG, SHORT = "more cells than the header", "fewer cells than the header"
 
 _FIGURE = re.compile(r"[-+−(]?[$€£]?\.?\d[\d.,:/ \xa0\u202f'TZeE+-]*+[%)]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?|\d{1,4}([-/.])\d\d?\1\d{1,4}")
-_MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
+MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _MOST_TITLE_ROWS = 30
 
@@ -177,7 +177,7 @@ def _heads_figures(row: Row, below: list[Row], strictly: bool = True) -> bool:
 def _is_data(row: Row, below: list[Row]) -> bool:
     """Whether a table's first row is like those below it."""
     # A word for a missing value may stand above figures without being their name.
-    row = ["0" if cell.lower() in _MISSING else cell for cell in row]
+    row = ["0" if cell.lower() in MISSING else cell for cell in row]
     if _heads_figures(row, below, strictly=False):
         return False
     figures = {at: cell for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)}

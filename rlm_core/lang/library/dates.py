@@ -15,13 +15,13 @@ builtin = Section("Dates")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MAX_LENGTH = 200
+_FIRST_SECOND, _END_SECOND = -62_135_596_800, 253_402_300_800  # the years 1 to 9999
 _YEAR_SECONDS = 365 * 86400
 _ADD_THE_YEAR = 'put the year in front, as in `parse_date("2024 " + text)`'
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:cut]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for cut in (3, 4, 9)}
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
 _UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-_UNIT_LETTERS = dict(zip(("ms", "s", "m", "h", "d", "w"), _UNIT_SECONDS, strict=True))
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|(?:19|20)\d{6}(?:T\d{6}Z?)?", re.ASCII)
 _EPOCH_TEXT = re.compile(r"(1[0-8]\d{8})(\d{3}|\.\d{1,9})?", re.ASCII)  # from 2001 to 2030
@@ -40,10 +40,6 @@ _WORD = re.compile(r"[0-9]+|[^\W\d_]+|[^\s,./:_\[\]-]")
 
 # Other libraries' spellings of strftime's directives.
 _DIRECTIVES = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%y", "%.f": ".%f", "%:z": "%z"}
-_PICTURES = {
-    "YYYY": "%Y", "yyyy": "%Y", "YY": "%y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m",
-    "DD": "%d", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S",
-}  # fmt: skip
 _KNOWN_DIRECTIVE = re.compile(r"%(?:-?[dmHIMSj]|[aAbBefGpsuUVwWyYzZ%])")
 
 
@@ -74,10 +70,7 @@ def format_date(date: float | str, format: str = "%F %T") -> str:
     seconds, format = _seconds(date), _strftime_format(format)
     if _lacks_year(seconds) and re.search("%[aAuUVwW]", format):
         raise Fault(f"a date with no year has no weekday or week; {_ADD_THE_YEAR}")
-    try:
-        moment = _EPOCH + timedelta(seconds=seconds)
-    except (ValueError, OverflowError):
-        raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000") from None
+    moment = _EPOCH + timedelta(seconds=seconds)
     if format.isascii() and format.isprintable() and "%s" not in format:
         return moment.strftime(format)
     # The C library may spoil other characters, and its %s would use the machine's time zone.
@@ -92,7 +85,7 @@ def format_date(date: float | str, format: str = "%F %T") -> str:
     shown=Shown.NAMED,
 )
 def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> float:
-    size = _UNIT_SECONDS.get(_UNIT_LETTERS.get(unit, unit.removesuffix("s")))
+    size = _UNIT_SECONDS.get(unit.removesuffix("s"))
     if size is None:
         raise Fault(f"unknown unit {preview(unit)}; use {', '.join(name + 's' for name in _UNIT_SECONDS)}")
     start, end = _seconds(start), _seconds(end)
@@ -108,7 +101,10 @@ def weekday(date: float | str) -> int:
 
 
 def _seconds(date: float | str) -> float:
-    return parse_date(date) if isinstance(date, str) else date
+    seconds = parse_date(date) if isinstance(date, str) else date
+    if not _FIRST_SECOND <= seconds < _END_SECOND:
+        raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000")
+    return seconds
 
 
 def _yearless(moment: datetime) -> datetime:
@@ -135,15 +131,7 @@ def _whole_if_possible(number: float) -> float:
 def _strftime_format(format: str) -> str:
     if len(format) > _MAX_LENGTH:
         raise Fault(f"a date format has at most {_MAX_LENGTH} characters; it is the second argument")
-    written = format
-    if "%" in format:
-        format = re.sub(r"%[.:]?.", lambda found: _DIRECTIVES.get(found[0], found[0]), format)
-    else:
-        # In "dd/mm/yyyy" there is no hour, so mm is the month.
-        pictures = _PICTURES if "HH" in format or "ss" in format else _PICTURES | {"mm": "%m"}
-        format = re.sub(
-            "|".join(pictures) + "|[a-zA-SU-Y]", lambda found: pictures.get(found[0], "%?"), format
-        )
+    written, format = format, re.sub(r"%[.:]?.", lambda found: _DIRECTIVES.get(found[0], found[0]), format)
     if "%" not in format or "%" in _KNOWN_DIRECTIVE.sub("", format):
         raise Fault(f"invalid date format {preview(written)}; use %Y %y %m %b %d %a %j %H %I %p %M %S %f %z")
     return format
@@ -152,11 +140,12 @@ def _strftime_format(format: str) -> str:
 def _by_format(text: str, format: str) -> datetime:
     format = _strftime_format(format).replace("%-", "%").replace("%e", "%d")
     if format in ("%s", "%s.%f"):
-        if not abs(float(text)) < 1e11:
-            raise ValueError("it is too large for seconds; divide milliseconds by 1000")
-        return _EPOCH + timedelta(seconds=float(text))
+        return _EPOCH + timedelta(seconds=_seconds(float(text)))
     if ("%p" in format) != ("%I" in format):
         raise Fault("%I and %p go together, for an hour with AM or PM; %H is for an hour of 24")
+    weekday, week, day = (bool(re.search(each, format)) for each in ("%[aAuw]", "%[UVW]", "%[dj]"))
+    if weekday != week and not day:
+        raise Fault("a weekday or a week alone names no day; read the day too, or cut that part off")
     if "%Z" in format and "%z" not in format:  # strptime would read a zone's name and ignore it
         text = re.sub(
             rf"(?i)\b({'|'.join(_ZONE_HOURS)})\b", lambda z: f"{_ZONE_HOURS[z[0].lower()]:+03}00", text
@@ -183,7 +172,7 @@ def _recognised(text: str) -> datetime:
     time = _TIME.search(text)
     rest = f"{text[: time.start()]} {text[time.end() :]}" if time else text
     words = _WORD.findall(_FILLER.sub(" ", rest))
-    day = _day(words) if words or not time else _EPOCH
+    day = _EPOCH if time and not words and not re.search("[a-z]{3}", rest) else _day(words)
     return _at(day, time) if time else day
 
 
@@ -220,6 +209,8 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
     hour, minute, second, hours, minutes = (
         int(time[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
     )
+    if time["half"] == "a" and hour > 12:
+        raise ValueError("its hour is not in the morning")
     if time["half"] and hour <= 12:
         hour = hour % 12 + 12 * (time["half"] == "p")
     offset = timedelta(hours=hours, minutes=minutes) * (-1 if time["sign"] == "-" else 1)

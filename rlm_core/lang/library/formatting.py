@@ -8,6 +8,7 @@ from rlm_common.wording import plural
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.number_text import rounded
 from rlm_core.lang.library.table import Section
+from rlm_core.lang.runtime.comparing import CONVERT, spells_number
 from rlm_core.lang.runtime.display import debug, display, join_text, preview
 from rlm_core.lang.runtime.meter import paced, reserve
 from rlm_core.lang.runtime.values import GAP, NUMBERS, Value, text_bytes, type_name
@@ -74,6 +75,8 @@ def formatted(value: Value, spec: str) -> str:
                 shift = 2 if kind == "%" else -int(f"{value:e}".partition("e")[2] or 0) if kind == "e" else 0
                 value = rounded(value, (6 if precision is None else precision) + shift)
             return format(value, spec if kind or precision is None else spec + "f")
+        if precision is not None and not kind and type(value) is str and spells_number(value):
+            raise Fault(f"{preview(value)} is text, so `{{:{spec}}}` would cut it short; {CONVERT}")
         if kind == "?":
             value, spec = debug(value), spec.removesuffix("?").replace("#", "")
         text = value if type(value) is str else display(value)

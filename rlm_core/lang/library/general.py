@@ -94,4 +94,5 @@ def range_(start: int, end: int, step: int = 1) -> range:
 def float_range(start: float, end: float, step: float) -> Iterable[float]:
     if not step or not math.isfinite(steps := (end - start) / step):
         raise Fault("a range needs finite ends, and a step that is not 0")
-    return [start + index * step for index in paced(as_list(range(math.ceil(steps))))]
+    count = math.ceil(round(steps, 9))  # an error of rounding must not bring the end itself in
+    return [start + index * step for index in paced(as_list(range(count)))]

@@ -9,11 +9,12 @@ from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.declare import Shown, Trait
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
-from rlm_core.lang.runtime.values import Char, checked
+from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, checked
 
 builtin = Section("Numbers and text")
 
 _INTEGER = re.compile(r"\s*+([-+]?[0-9a-zA-Z]{1,200})\s*")
+_WHOLE = re.compile(r"\s*+[-+]?\d{1,19}\s*", re.ASCII)
 # A fast path's guard: {0} is far from a half at {1} decimals, so Python's rule of rounding gives the same.
 NO_HALF = "0 <= {1} < 9 and -1e9 < (r := {0} * 10 ** {1}) < 1e9 and not 0.499 < r % 1.0 < 0.501"
 _MAX_WRITTEN = 100
@@ -65,10 +66,9 @@ def _float(text: str) -> float | None:
 
 @builtin("parse(text: string) -> number", "The integer or float that the text spells; an error if none.")
 def number_in(text: str) -> float:
-    digits = text.strip().removeprefix("-")
-    return (
-        int(text.strip()) if len(digits) < 19 and digits.isascii() and digits.isdigit() else parse_float(text)
-    )
+    if _WHOLE.fullmatch(text) and MIN_INT <= (number := int(text)) <= MAX_INT:
+        return number
+    return parse_float(text)
 
 
 def _not_a(wanted: str, text: str) -> Fault:

@@ -24,6 +24,7 @@ def abs_(x: float) -> float:
 
 @builtin("sign(x: number) -> int", "-1, 0 or 1.")
 def sign(x: float) -> int:
+    without_nan([x])
     return (x > 0) - (x < 0)
 
 
@@ -35,10 +36,14 @@ def _whole(rounding: Callable[[float], int], positive: str) -> Callable[[float],
     return apply
 
 
-_round = _whole(lambda x: math.trunc(x) + sign(x) * (abs(x - math.trunc(x)) >= 0.5), "({0} + 0.5) // 1.0")
-builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.")(_round)
+_round = _whole(lambda x: int(abs(x)) + (abs(x) % 1 >= 0.5), "({0} + 0.5) // 1.0")
+builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.", Trait.DECIMALS)(
+    _round
+)
 builtin("floor(x: number) -> number", "The whole number at or below.")(_whole(math.floor, "{0} // 1.0"))
-builtin("ceiling(x: number) -> number", "The whole number at or above.")(_whole(math.ceil, "-(-{0} // 1.0)"))
+builtin("ceiling(x: number) -> number", "The whole number at or above.", Trait.DECIMALS)(
+    _whole(math.ceil, "-(-{0} // 1.0)")
+)
 builtin("int(x: number) -> int", "The part before the point, as an integer.")(to_int)
 builtin("int(x: number) -> number", "As a method: of the same type as `x`.", Trait.METHOD)(
     _whole(math.trunc, "{0} // 1.0")
@@ -64,8 +69,10 @@ builtin("saturating_sub(a: int, b: int) -> int", "`a - b`, but not below 0, as f
 )
 
 
-@builtin("round_to(x: number, digits: int) -> number", "The same as `round`.")
-@builtin("round(x: number, digits: int) -> number", "The nearest number with this many decimals.")
+@builtin("round_to(x: number, digits: int) -> number", "The same as `round`.", Trait.DECIMALS)
+@builtin(
+    "round(x: number, digits: int) -> number", "The nearest number with this many decimals.", Trait.DECIMALS
+)
 @inline((float, int), "round({0}, {1})", NO_HALF)
 def round_to(x: float, digits: int) -> float:
     if abs(digits) > 18:

@@ -1,6 +1,7 @@
 """Sorting and extremes. Each takes a closure `|item|` or a field's name as the key, or a comparator.
 
 Keys that are all text and all spell numbers, as a column of a CSV file does, are ordered as those numbers.
+If most of them do, and the rest are words such as "n/a", neither order is safe, so that is an error.
 """
 
 import re
@@ -10,11 +11,13 @@ from typing import Any
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.counting import Key, keys_of
+from rlm_core.lang.library.csv_header import MISSING
 from rlm_core.lang.library.general import collect
 from rlm_core.lang.library.number_text import number_in
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import compare, spells_number, without_nan
 from rlm_core.lang.runtime.declare import Trait
+from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.meter import paced, reserve
 from rlm_core.lang.runtime.values import SLOT_BYTES, Callback, Value, as_list, type_name
@@ -31,29 +34,32 @@ def _comparable(items: Array, by: Key) -> list[Any]:
     if isinstance(by, Callback) and by.arity == 2:
         return _ordered_by(by.run, items)
     keys = items if by is None else as_list(keys_of(items, by))
-    if (
-        not keys
-        or type(keys[0]) is not list
-        or set(map(type, keys)) != {list}
-        or set(map(len, keys)) not in ({1}, {2}, {3}, {4})
-    ):
-        return _native(keys) or _ordered_by(compare, keys)
-    # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
-    columns = [[key[index] for key in keys] for index in range(len(keys[0]))]
-    return list(paced(zip(*(_native(each) or _ordered_by(compare, each) for each in columns), strict=True)))
+    if keys and all(type(key) is list for key in keys) and set(map(len, keys)) in ({1}, {2}, {3}, {4}):
+        # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
+        columns = [_column([key[index] for key in keys]) for index in range(len(keys[0]))]
+        return list(paced(zip(*columns, strict=True)))
+    return _column(keys)
 
 
-def _native(keys: Array) -> Array | None:
-    """The keys as values that Python orders rightly by itself, if they are."""
+def _column(keys: Array) -> Array:
+    """The keys themselves, where Python orders them rightly; else stand-ins for them."""
     kinds = set(map(type, keys))
     if kinds <= {int, float}:
         return without_nan(keys) if float in kinds else keys
-    if kinds == {str} and all(map(_NUMBER_OR_BLANK.fullmatch, paced(keys))) and any(keys):
+    if kinds != {str}:
+        return _ordered_by(compare, keys)
+    if all(map(_NUMBER_OR_BLANK.fullmatch, paced(keys))) and any(keys):
         return without_nan(list(map(number_in, paced(keys))))
-    if kinds == {str}:
-        is_written_number = all(map(spells_number, filter(None, paced(keys))))  # for `compare` to refuse
-        return keys if sum(map(len, keys)) < _QUICK_CHARS and not is_written_number else None
-    return None
+    if numbers := set(filter(spells_number, paced(keys))):
+        others = [key for key in dict.fromkeys(paced(keys)) if key and key not in numbers]
+        if not others:
+            return _ordered_by(compare, keys)  # which refuses "10,5" and "9,5"
+        if len(numbers) > sum(key.lower() not in MISSING for key in paced(others)):
+            raise Fault(
+                f"these keys are numbers as text, but for {preview(others[0])}; `filter` such keys out, "
+                'or order them all as text with the key `|s| "_" + s`'
+            )
+    return keys if sum(map(len, keys)) < _QUICK_CHARS else _ordered_by(compare, keys)
 
 
 def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> list[Any]:
@@ -117,7 +123,7 @@ def _declare_extreme(
 
     @builtin(f"{name}(a: string|char, b: string|char) -> string|char", f"The {comparative}.")
     def of_texts(a: str, b: str) -> Value:
-        return of_items([a, b]) if spells_number(a) and spells_number(b) else choose(a, b)
+        return of_items([a, b]) if a and b and (spells_number(a) or spells_number(b)) else choose(a, b)
 
 
 _declare_extreme("min", min, "<", "smaller", "smallest")

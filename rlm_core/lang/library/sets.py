@@ -39,6 +39,7 @@ def set_(items: Array) -> Array:
 
 @builtin("union(items: array, others: array) -> array", "The distinct items of both.")
 def union(items: Array, others: Array) -> Array:
+    _refuse_unconverted(items, others)
     return unique(add(items, others))
 
 
@@ -55,12 +56,19 @@ def difference(items: Array, others: Array) -> Array:
 
 
 def _sifted(items: Array, others: Array, *, shared: bool) -> Array:
+    _refuse_unconverted(items, others)
     known = set(map(_hashable, others))
-    for ours, theirs in ((items, known), (others, set(map(_hashable, items)))):
-        for text in paced(ours) if {int, float} & set(map(type, theirs)) else ():
-            if as_number(text) in theirs and text not in theirs:
-                raise unconverted(text, as_number(text))
     return [item for item in unique(items) if (_hashable(item) in known) is shared]
+
+
+def _refuse_unconverted(items: Array, others: Array) -> None:
+    """An error if one side has a number that the other has only as text."""
+    for ours, theirs in ((items, others), (others, items)):
+        if {int, float} & set(map(type, theirs)):
+            known = set(map(_hashable, theirs))
+            for text in paced(ours):
+                if as_number(text) in known and text not in known:
+                    raise unconverted(text, as_number(text))
 
 
 @builtin("mode(items: array) -> any", "The commonest item, the first of them if several are, or ().")

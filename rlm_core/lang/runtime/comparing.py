@@ -80,7 +80,8 @@ def compare(left: Value, right: Value) -> int:
         return 0 if equal(left, right) else -1 if left < right else 1
     if (type(left) in TEXTS and type(right) in TEXTS) or type(left) is type(right) is bool:
         order = int(left > right) - int(left < right)
-        if (a := as_number(left)) is not None and (b := as_number(right)) is not None and (a - b) * order < 0:
+        a, b = as_number(left), as_number(right)
+        if order and a is not None and b is not None and (a - b) * order <= 0:
             raise unconverted(left, right)
         return order
     if type(left) in (list, range) and type(right) in (list, range):

@@ -45,7 +45,7 @@ class Trait(Flag):
     LINES = auto()  # a `for` over the text that it gives visits the lines
     PAIRS = auto()  # it gives pairs, which `for (a, b)` unpacks
     NUMBERED = auto()  # those pairs are [index, item]
-    DECIMALS = auto()  # it shows the decimals of its first argument, so `/` must not drop them there
+    DECIMALS = auto()  # it rounds its first argument, so `/` must not drop the decimals there
     SPREADS = auto()  # `f(...items)` means `f(items)`
     SWAPPED = auto()  # as a method, it takes its second argument as the receiver
     METHOD = auto()  # this overload is for calls as a method, and hides the others there
@@ -252,6 +252,8 @@ class Overloads:
             problem = f"`{self.name}` does not work on {given}"
         if given == "()":
             problem += " (a missing key or a failed match gives (); give a default with `??`)"
+        elif given == "string" and "array" in types:
+            problem += " (split text with `.lines()`; ctx_find gives an array of hits)"
         return Fault(f"{problem}; {usage(self.builtins)}")
 
 

@@ -33,6 +33,7 @@ from rlm_core.lang.runtime.values import (
 )
 
 _KEYS_SAMPLED = 100
+_spells_date = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]{5,40}+)?|\d\d?:\d\d(?::\d\d)?").fullmatch
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")
 
 
@@ -89,7 +90,7 @@ power = _arithmetic("**", _power, _float_power)
 
 def _divide_exactly(left: Value, right: Value) -> Value:
     if type(left) is type(right) is int and remainder(left, right):
-        raise Fault("`/` on integers drops the decimals that are to be shown; write `a.to_float() / b`")
+        raise Fault("`/` on integers drops the decimals before they are rounded; write `a.to_float() / b`")
     return divide(left, right)
 
 
@@ -108,7 +109,7 @@ def add(left: Value, right: Value) -> Value:
         raise added_to_text(left, right)
     if left is None and type(right) in TEXTS and spells_number(right):
         raise mismatch("+", left, right)
-    if type(right) in NUMBERS and type(left) in TEXTS and spells_number(left) and not left[-1].isspace():
+    if type(left) in TEXTS and not may_join(left, right):
         raise added_to_text(right, left)
     if type(left) in TEXTS or type(right) in TEXTS:
         return template(left, right)
@@ -122,6 +123,13 @@ def add(left: Value, right: Value) -> Value:
     return _sum(left, right)
 
 
+def may_join(text: str, extra: Value) -> bool:
+    """Whether `text + extra` can only mean to join them, and is no sum with an unconverted cell."""
+    if type(extra) not in NUMBERS or text[-1:].isspace():
+        return True
+    return not (spells_number(text) or _spells_date(text))
+
+
 def increase(number: Value, extra: Value) -> Value:
     """`+=` on a number, which is never meant to become text."""
     if type(extra) in TEXTS:
@@ -130,8 +138,9 @@ def increase(number: Value, extra: Value) -> Value:
 
 
 def added_to_text(number: float, text: str) -> Fault:
+    convert = "turn the text into seconds with `parse_date`" if _spells_date(text) else CONVERT
     return Fault(
-        f"cannot add the number {preview(number)} and the text {preview(text)}; {CONVERT}, "
+        f"cannot add the number {preview(number)} and the text {preview(text)}; {convert}, "
         "or join them as in `${a}${b}`"
     )
 

@@ -10,11 +10,18 @@ from sys import getrefcount
 from typing import Any
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.declare import Overloads, Trait
 from rlm_core.lang.runtime.display import display, join_text
 from rlm_core.lang.runtime.meter import reserve
-from rlm_core.lang.runtime.operators import add, increase, not_indexable, position, slice_of, template
+from rlm_core.lang.runtime.operators import (
+    add,
+    increase,
+    may_join,
+    not_indexable,
+    position,
+    slice_of,
+    template,
+)
 from rlm_core.lang.runtime.values import (
     ARRAYS,
     ENTRY_BYTES,
@@ -84,7 +91,7 @@ def add_to(holder: Any, key: Any, extra: Value) -> None:
     elif type(value) is dict and type(extra) is dict:
         reserve(ENTRY_BYTES * len(extra))
         value |= extra
-    elif type(value) is str and not (type(extra) in NUMBERS and spells_number(value)):
+    elif type(value) is str and may_join(value, extra):
         del value
         _append_text(holder, key, display(extra))
     else:
@@ -94,7 +101,7 @@ def add_to(holder: Any, key: Any, extra: Value) -> None:
 def assign_sum(holder: Any, key: Any, *extras: Value) -> None:
     """`x = x + a + b`, in place where that means the same."""
     kind = type(holder[key])
-    if kind is str and not (type(extras[0]) in NUMBERS and spells_number(holder[key])):
+    if kind is str and may_join(holder[key], extras[0]):
         _append_text(holder, key, template(*extras))
     elif kind in (list, dict) and [kind] == [type(extra) for extra in extras]:
         add_to(holder, key, *extras)

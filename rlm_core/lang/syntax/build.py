@@ -12,7 +12,7 @@ from lark import Transformer, v_args
 
 from rlm_core.lang.errors import Fault, shorten
 from rlm_core.lang.syntax import nodes as s
-from rlm_core.lang.syntax.scan import Token
+from rlm_core.lang.syntax.scan import Token, check_collected
 
 _SPELLINGS = {"===": "==", "!==": "!=", "and": "&&", "or": "||", "not": "!"}
 _SHORT_CIRCUITS = ("&&", "||", "??")
@@ -118,7 +118,9 @@ class TreeBuilder(Transformer[Any, s.Node]):
     def ended(self, statement: s.Node) -> s.Node:
         return s.Ended(statement.at, statement)
 
-    def let(self, word: Token, pattern: s.Pattern, value: s.Node | None) -> s.Node:
+    def let(self, word: Token, pattern: s.Pattern, type_name: str | None, value: s.Node | None) -> s.Node:
+        if type_name and isinstance(value, s.Call) and value.name == "collect":
+            check_collected(type_name, value.at)
         return s.Let(word.at, pattern, value or s.Literal(word.at, None), word.value == "const")
 
     def function(self, _: Token, name: Token, parameters: list[Any], *rest: s.Node) -> s.Node:
@@ -129,6 +131,10 @@ class TreeBuilder(Transformer[Any, s.Node]):
 
     def binding(self, pattern: s.Pattern, _type: object = None) -> s.Pattern:
         return pattern
+
+    def type(self, first: Token, *parts: object) -> str:
+        """An annotation is not checked, so only the word that it starts with is kept."""
+        return str(first.value)
 
     def borrowed(self, _: Token, operand: s.Node) -> s.Node:
         return operand

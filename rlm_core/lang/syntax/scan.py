@@ -102,8 +102,10 @@ def _word(source: str, match: re.Match[str]) -> Token:
         name = match["path"] + (match["macro"] or "")
         if name == "parse" and match["generic"]:
             name = "parse_float" if match["generic"].startswith("f") else "parse_int"
-        elif (name, match["generic"]) == ("collect", "String"):
+        elif name == "collect" and match["generic"] == "String":
             name = "join"
+        elif name == "collect" and match["generic"]:
+            check_collected(match["generic"].partition("<")[0], at)
         return Token("NAME", name, at, end)
     if match.lastgroup == "raw":
         closer = '"' + "#" * text.count("#")
@@ -124,6 +126,12 @@ def _word(source: str, match: re.Match[str]) -> Token:
         return Token("LITERAL", int(digits, 10 if digits.isdigit() else 0), at, end)
     except ValueError:
         raise Fault("this is not a valid number", at) from None
+
+
+def check_collected(type_name: str, at: int) -> None:
+    """In Rust, the type that is asked for decides what `collect` makes."""
+    if type_name.endswith(("Set", "Map", "String")):
+        raise Fault("`collect` always gives an array; write `.unique()`, `.to_map()` or `.join()`", at)
 
 
 def _unescape(quote: str, escape: re.Match[str]) -> str:

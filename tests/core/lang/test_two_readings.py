@@ -40,13 +40,17 @@ VALUES = {
         '[["9", "10", "100"], "100", "10", ["9", "10"]]'
     ),
     CELLS + "rows.sort_by(|r| [0, r.n]).map(|r| r.n)": '["9", "10", "100"]',
-    '["10", "9", "b"].sort()': '["10", "9", "b"]',
+    '[["b", "10", "a", "9"].sort(), max("", "7"), max("a", "7")]': '[["10", "9", "a", "b"], "7", "a"]',
+    'let s = ""; for i in 1..3 { s = s + i + i; } let day = "2024-01-"; [s, day + 15]': '["1122", "2024-01-15"]',
+    '["1234567890123456789".parse(), "+5".parse(), format("{:.2}", "abc")]': '[1234567890123456789, 5, "ab"]',
+    "range(1.0, 1.3, 0.1).len()": "3",
     NAN + "[nan < 1, nan >= 1, nan == nan]": "[false, false, false]",
     # Rounding
     '[0.125.to_fixed(2), 2.5.to_fixed(0), 1.005.to_fixed(2), format("{:.1} {:.0%} {:.1e}", 0.25, 0.125, 1250.0)]': (
         '["0.13", "3", "1.01", "0.3 13% 1.3e+03"]'
     ),
     '["%.2f" % -0.125, f"{PI:.2f}", 0.49999999999999994.round()]': '["-0.13", "3.14", 0.0]',
+    "[(7.0 / 2).ceil(), (8 / 2).ceil(), (7 / 2).floor(), (-2.5).round()]": "[4.0, 4, 3, -3.0]",
     # Dates
     'date_diff("Jun 30 23:59:58", "Jul  1 00:00:03")': "5",
     'format_date(parse_date("1:20 PM", "%I:%M %p"), "%H:%M")': "13:20",
@@ -76,7 +80,9 @@ ERRORS = {
                 "let m = #{}; for r in rows { m.k = (m.k ?? 0) + r.n; }", "let m = #{k: 0}; m.k += ten;",
                 "ten + 1", "ten += 1;", "ten = ten + 1;", "rows[0].n += 1;", "ten * 2",
                 'let t = 0; for c in ["", ten] { t = t + c; }', 'let t = 0; t += "n/a";', 'let c = "$1,200.50"; 1 + c',
-                'let s = ""; s = ten; s + 1', "rows.reduce(|t, r| t + r.n, 0)",
+                'let s = ""; s = ten; s + 1', 'let s = ""; for r in rows { s + 1; s = r.n; s.len(); }',
+                'let s = "none"; let next = || s + 1; s = ten; next()', 'let s = ""; for c in ten { s += c; } 5 + s',
+                'ten >= "10.0"', "[10].union([ten])", 'format("{:.1}", ten)', "rows.reduce(|t, r| t + r.n, 0)",
                 "rows.filter(|r| r.n == 10)", "10.0 != ten", "[ten] == [10]", "ten in [9, 10]", "[ten].contains(10)",
                 "[ten].index_of(10)", "[ten].count(10)", "[ten].intersection([10])", "[10].difference([ten])",
                 "ten in 0..20", "switch ten { 10 => 1, _ => 0 }", "switch ten { 0..20 => 1 }", "ten[0] == 1",
@@ -88,11 +94,31 @@ ERRORS = {
     '["10", "", "9"].sort()': "skip empty cells",
     **dict.fromkeys(
         (
+            CELLS + use
+            for use in (
+                'rows.push(#{n: "n/a"}); rows.sort_by("n")', 'rows.push(#{n: "n/a"}); rows.max_by(|r| [r.n, 1])',
+                'max(ten, "n/a")', '["$10", "n/a", "N/A", "-"].max()', '[ten, nine, "n/a", "", "pending"].sort_desc()',
+            )
+        ),
+        'numbers as text, but for "n/a"',
+    ),
+    **dict.fromkeys(
+        ('let d = "2024-01-05"; d + 86400', 'let r = #{t: "2024-01-05 10:00:00"}; r.t += 60;', '["10:05"][0] + 1'),
+        "`parse_date`",
+    ),
+    **dict.fromkeys(
+        ("(7 / 2).ceil()", "Math.round(100 * 2 / 3)", "round(1 / 3, 2)", "(1 / 3).round_to(1)"), "a.to_float() / b"
+    ),
+    "let a = [1, 3, 2]; a.sort().reverse(); a": "assign the chain",
+    "[1, 1].iter().collect::<HashSet<_>>().len()": "`.unique()`",
+    "let seen: BTreeSet<i64> = [1, 1].iter().collect();": "`.unique()`",
+    **dict.fromkeys(
+        (
             NAN + use
             for use in (
                 "[3, nan, 1].sort()", "[3.0, nan].max()", "min(1.0, nan)", "[#{x: nan}, #{x: 1}].sort_by(`x`)",
                 "[[nan, 1], [2, 1]].sort()", "[1, 2].sort(|a, b| nan)", "median([1, nan])", "nan.clamp(0, 1)",
-                "compare(nan, 1)", '["3", "NaN", "1"].sorted()',
+                "compare(nan, 1)", "nan.sign()", '["3", "NaN", "1"].sorted()',
             )
         ),
         "NaN has no place",
@@ -104,7 +130,13 @@ ERRORS = {
     'parse_date("1:20 PM", "%H:%M %p")': "%I and %p go together",
     'parse_date("12:20", "%I:%M")': "%I and %p go together",
     'parse_date("1772442000000", "%s")': "divide milliseconds",
-    'format_date(0, "hh:mm")': "invalid date format",
+    'format_date(0, "YYYY-MM-DD HH:MM")': "invalid date format",
+    'date_diff(0, 60, "m")': "unknown unit",
+    "date_diff(1772442000500, 1772442001500)": "divide milliseconds",
+    'parse_date("2024 10", "%Y %W")': "names no day",
+    'parse_date("Tue 10:00", "%a %H:%M")': "names no day",
+    'parse_date("Tue 10:00")': "its form is unknown",
+    'parse_date("13:20 AM")': "not in the morning",
     '"hello"[range(0, 4, 2)]': "step_by",
     '"hello".sub_string(1..=-1)': "write a slice",
     "let r = 1..=3; 3.5 in r": "at the very end of the range",

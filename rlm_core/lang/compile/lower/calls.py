@@ -12,13 +12,7 @@ from rlm_core.lang.runtime.values import Char
 from rlm_core.lang.syntax import hints
 from rlm_core.lang.syntax import nodes as s
 
-# JavaScript's homes for functions, each with those that have another name here.
-_NAMESPACES: dict[str, dict[str, str]] = {
-    "Math": {"log": "ln"},
-    "Object": {},
-    "JSON": {"parse": "parse_json", "stringify": "to_json"},
-    "console": {"log": "print"},
-}
+_NAMESPACES = ("Math", "Object", "JSON", "console")  # as in JavaScript's `Math.max(a, b)`
 
 
 @visit.register
@@ -40,7 +34,8 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
         case s.Call(method=True, arguments=[s.Name(name=home), *rest]) if (
             home in _NAMESPACES and not names.visible(home)
         ):
-            node = s.Call(at, _NAMESPACES[home].get(name, name), rest)
+            qualified = f"{home}.{name}"  # an alias, where the function has another name here
+            node = s.Call(at, qualified if names.declared(qualified) else name, rest)
             return _call_builtin(node, out, statement=False)
         case s.Call(optional=True):
 
@@ -72,7 +67,20 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
             return out.result_of(steps.Call(at, None, out.values([closure, *arguments[1:]])))
     if builtin and (in_place := _in_place(node, builtin, out)):
         return _by_type(arguments[0], "array", in_place, node._replace(declared=True), out, used)
+    if not used and _changes_only_a_result(node, out):
+        raise Fault(
+            f"`{name}` would change only a result here; assign the chain, as in `a = a.sort().reverse()`", at
+        )
     return _call_builtin(node, out, statement=statement or not used)
+
+
+def _changes_only_a_result(node: s.Call, out: Emitter) -> bool:
+    """Whether it is like `a.sort().reverse();`, in which neither call changes `a`."""
+    inner = node.arguments[0] if node.arguments else None
+    if not isinstance(inner, s.Call) or not inner.method:
+        return False
+    builtins = [out.names.builtin(call.name, len(call.arguments)) for call in (node, inner)]
+    return all(builtin and Trait.STORED in builtin.traits for builtin in builtins)
 
 
 def _by_type(subject: s.Node, kind: str, then: s.Node, otherwise: s.Node, out: Emitter, used: bool) -> Atom:

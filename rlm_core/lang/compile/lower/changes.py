@@ -92,35 +92,39 @@ def _changeable(node: s.Node, out: Emitter) -> Variable:
 
 @visit.register
 def _assign(node: s.Assign, out: Emitter, used: bool) -> Atom:
-    at, joins = node.at, is_joined_text(node.place, out)
-    if terms := _terms_added_to_itself(node):
+    at = node.at
+    # Where a variable's own text is being built up, a number is joined to it even if it has only digits.
+    variable = out.names.visible(node.place.name) if isinstance(node.place, s.Name) else None
+    joins = bool(variable and variable.builds_text)
+    terms = [] if node.operator else _terms_of_sum(node.value)
+    has_text = any(isinstance(term, s.Literal) and type(term.value) is str for term in terms)
+    if len(terms) > 1 and _is_same_name(terms[0], node.place) and (len(terms) == 2 or has_text or joins):
         place, [value, *rest] = place_of(node.place, terms, out)
         rest = [out.compute(at, "template", *rest)] if joins else rest
-        if value is place.variable:
+        if value is place.variable:  # so `x = x + y` need not copy `x`
             place.update(at, out, "+=", assign_sum, rest)
             return UNIT
         for term in rest:
             value = out.compute(at, "+", value, term)
+    elif joins and len(terms) == 2 and _is_same_name(terms[1], node.place):
+        place, [value] = place_of(node.place, [s.Operation(at, "template", terms)], out)
     else:
         place, [value] = place_of(node.place, [node.value], out)
-    if node.operator == "+":
-        place.update(at, out, "+=", add_to, [out.compute(at, "template", value) if joins else value])
-        return UNIT
-    if node.operator:
-        value = out.compute(at, node.operator, place.read(at, out), value)
-    place.variable.builds_text &= is_joined_text(node.value, out)
+        if node.operator == "+":
+            place.update(at, out, "+=", add_to, [out.compute(at, "template", value) if joins else value])
+            return UNIT
+        if node.operator:
+            value = out.compute(at, node.operator, place.read(at, out), value)
+        place.variable.builds_text &= is_joined_text(node.value)
     place.update(at, out, "=", assign, [value])
     return UNIT
 
 
-def _terms_added_to_itself(node: s.Assign) -> list[s.Node]:
-    """The terms of `x = x + y` or of `x = x + y + "text"`, which need not copy `x`."""
-    first, rest = node.value, list[s.Node]()
-    while isinstance(first, s.Operation) and first.operator == "+":
-        rest.insert(0, first.operands[1])
-        first = first.operands[0]
-    is_text = any(isinstance(term, s.Literal) and type(term.value) is str for term in rest)
-    match node.place, first:
-        case s.Name(name=assigned), s.Name(name=read) if assigned == read and not node.operator:
-            return [first, *rest] if len(rest) == 1 or is_text else []
-    return []
+def _terms_of_sum(node: s.Node) -> list[s.Node]:
+    if isinstance(node, s.Operation) and node.operator == "+":
+        return [*_terms_of_sum(node.operands[0]), node.operands[1]]
+    return [node]
+
+
+def _is_same_name(one: s.Node, other: s.Node) -> bool:
+    return isinstance(one, s.Name) and isinstance(other, s.Name) and one.name == other.name

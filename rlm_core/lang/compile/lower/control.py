@@ -43,7 +43,7 @@ def _misplaced_function(node: s.Function, out: Emitter, used: bool) -> Atom:
 @visit.register
 def _let(node: s.Let, out: Emitter, used: bool) -> Atom:
     variable = out.hold(node.at, out.value(node.value))
-    variable.builds_text = is_joined_text(node.value, out)
+    variable.builds_text = is_joined_text(node.value)
     out.bind(node.pattern, variable, constant=node.constant)
     return UNIT
 

@@ -46,8 +46,8 @@ def _closure(node: s.Closure, out: Emitter, used: bool) -> Atom:
 
 @visit.register
 def _operation(node: s.Operation, out: Emitter, used: bool) -> Atom:
-    if node.operator == "+" and is_joined_text(node, out):
-        return out.compute(node.at, "template", *out.values(_terms(node, out)))
+    if node.operator == "+" and is_joined_text(node):
+        return out.compute(node.at, "template", *out.values(_terms(node)))
     operands = out.values(node.operands)
     case = operands[-1] if node.operator == "is case" else None
     if isinstance(case, Variable) and not (case.constant or case.temporary):
@@ -65,23 +65,21 @@ def _operation(node: s.Operation, out: Emitter, used: bool) -> Atom:
     return out.compute(node.at, node.operator, *operands)
 
 
-def is_joined_text(node: s.Node, out: Emitter) -> bool:
+def is_joined_text(node: s.Node) -> bool:
     """Whether it is plainly text, and no unconverted cell: `a + ": "`, or the padding `"0" + n`."""
     match node:
         case s.Literal(value=str(text)):
             return not spells_number(text)
-        case s.Name(name=name):
-            return bool((variable := out.names.visible(name)) and variable.builds_text)
         case s.Operation(operator="+", operands=[s.Literal(value=str(text)), _]) if not text.strip("0"):
             return True
         case s.Operation(operator="+", operands=[left, right]):
-            return is_joined_text(right, out) or is_joined_text(left, out)
+            return is_joined_text(right) or is_joined_text(left)
     return False
 
 
-def _terms(node: s.Node, out: Emitter) -> list[s.Node]:
-    if isinstance(node, s.Operation) and node.operator == "+" and is_joined_text(node, out):
-        return [*_terms(node.operands[0], out), node.operands[1]]
+def _terms(node: s.Node) -> list[s.Node]:
+    if isinstance(node, s.Operation) and node.operator == "+" and is_joined_text(node):
+        return [*_terms(node.operands[0]), node.operands[1]]
     return [node]
 
 

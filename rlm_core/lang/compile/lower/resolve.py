@@ -10,7 +10,7 @@ from itertools import count
 from rlm_common.wording import plural
 from rlm_core.lang.compile.steps import Constant, Function, Variable
 from rlm_core.lang.errors import Fault, did_you_mean, shorten
-from rlm_core.lang.runtime.declare import Effect, Library, Overloads, Trait, usage
+from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Overloads, Trait, usage
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT
 from rlm_core.lang.syntax import hints
 
@@ -98,16 +98,16 @@ class Names:
                     closure.captures.append(variable)
         return variable
 
+    def declared(self, name: str) -> list[Builtin]:
+        return [each for library in self._libraries for each in library.named(name)]
+
     def builtin(self, name: str, arity: int, *, method: bool = False) -> Overloads | None:
         for library in self._libraries:
             fitting = [each for each in library.named(name) if each.parameters_for(arity) is not None]
             methods = [each for each in fitting if Trait.METHOD in each.traits]
-            if (
-                fitting := methods
-                if method and methods
-                else [each for each in fitting if each not in methods]
-            ):
-                return _overloads(tuple(fitting), arity)
+            functions = [each for each in fitting if each not in methods]
+            if meant := methods if method and methods else functions:
+                return _overloads(tuple(meant), arity)
         return None
 
     def getter(self, name: str) -> Overloads | None:
@@ -121,7 +121,7 @@ class Names:
         if name in self.functions:
             takes = " or ".join(map(str, self.functions[name]))
             return Fault(f"`{shorten(name)}` is given {given}, but takes {takes}", at)
-        if builtins := [each for library in self._libraries for each in library.named(name)]:
+        if builtins := self.declared(name):
             return Fault(f"`{name}` cannot take {given}; {usage(builtins)}", at)
         known = [name for table in self._libraries for each in table for name in (each.name, *each.aliases)]
         advice = hints.for_function(name)

@@ -68,13 +68,12 @@ def test_never_guesses(call, cause):
 
 def test_a_format_settles_the_order():
     first_of_february = datetime(2024, 2, 1, tzinfo=UTC).timestamp()
-    for form in ("%d/%m/%Y", "DD/MM/YYYY", "dd/mm/yyyy"):
-        assert value_of('parse_date("01/02/2024", form)', form=form) == first_of_february
+    assert value_of('parse_date("01/02/2024", "%d/%m/%Y")') == first_of_february
 
 
 def test_differences():
     assert value_of('date_diff("2024-02-28", "2024-03-01", "days")') == 2
-    assert value_of('date_diff("10:30", "09:00", "h")') == -1.5
+    assert value_of('date_diff("10:30", "09:00", "hours")') == -1.5
     assert value_of('date_diff("2015-07-29 17:41:44,747", "2015-07-29 17:41:45.011")') == 0.264
 
 
