@@ -7,17 +7,23 @@ from functools import cache
 
 PRIVATE_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
 
+# Between a name and its value. The quotes are escaped where JSON stands inside a string.
+_IS = r"[\\\"' \]]{0,9}(?:=>|[=:])[\\\"' \[]{0,40}"
 # The one group of each pattern is the secret. Each starts with a literal, which `re` finds quickly.
 _CREDENTIALS = [
     # The body of a key, on lines of its own or in a JSON string, as far as the text goes.
     PRIVATE_KEY_HEADER + r"(?:(?:\s|\\[rn])+[\w-]+: [^\n\\]{1,80})*+(?:\s|\\[rn])*+"
     r"([A-Za-z0-9+/=]{16,}+(?:(?:\s|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])+-----END)))*+)",
-    # A password in a URL, unless it is a placeholder such as ${PASSWORD} or ****.
-    r"://[^\s:/@\"'<>]{0,200}:(?![$<{*]|%s|%\(|\[secret)(?!\d+[?#])([^\s/\"'<>]{1,200})@(?=[\w\[])",
+    # A password in a URL, but not a placeholder such as ${PASSWORD}, a port, or an image's tag and digest.
+    r":(?://|\\/\\/)[^\s:/@\"'<>,;|?#]{0,200}:(?![$<{*]|#\{|%s|%\(|\[secret|\d+[,;|?#])"
+    r"([^\s/\"'<>]{1,200})@(?!sha256:)(?=[\w\[])",
     r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
     r"AccountKey=([A-Za-z0-9+/]{86}==)",
-    r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)[\"' ]*[=:][\"' ]*([A-Za-z0-9+/]{40})(?![\w+/])",
-    r"uthorization[\"']?[:=] ?[\"']?(?:[Bb]earer|Basic|[Tt]oken) ((?=[\w.~+/-]{0,40}[\d=])[\w.~+/=-]{16,})",
+    r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)" + _IS + r"([A-Za-z0-9+/]{40})(?![\w+/])",
+    *(
+        name + _IS + r"(?i:bearer|basic|token) ((?=[\w.~+/-]{0,40}[\d=])[\w.~+/=-]{16,})"
+        for name in ("uthorization", "UTHORIZATION")
+    ),
 ]
 # Tokens that their issuers give a fixed prefix, with what follows it.
 _TOKENS = {
@@ -45,6 +51,8 @@ _TOKENS = {
 }
 _BASE64_RUN = re.compile(r"([A-Za-z0-9+/]{40,}={0,2})")
 _MASK = re.compile(r"\[secret:[0-9a-f]{6}\]")
+# How far from a cut `slice_outside_secrets` looks, in characters.
+SECRET_REACH = 2500
 
 
 @cache
@@ -55,6 +63,19 @@ def _patterns() -> list[re.Pattern[str]]:
         for prefix, rest in zip(map(re.escape, _TOKENS), _TOKENS.values(), strict=True)
     ]
     return [re.compile(pattern, re.ASCII) for pattern in _CREDENTIALS + tokens]
+
+
+def slice_outside_secrets(text: str, start: int, end: int) -> str:
+    """`text[start:end]`, less any credential that it would cut, as a part of one could not be masked."""
+    for cut in (start, end):
+        for pattern in _patterns() if 0 < cut < len(text) else ():
+            for found in pattern.finditer(text, max(0, cut - SECRET_REACH), cut + SECRET_REACH):
+                if found.start() < start < found.end():
+                    start = found.end(1)
+                # What marks a password is the @ and the host after it.
+                if found.start() < end < found.end() + found[0].endswith("@"):
+                    end = found.start()
+    return text[start:end]
 
 
 class Masker:
@@ -80,13 +101,21 @@ class Masker:
             text = pattern.sub(self._masked, text)
         return _BASE64_RUN.sub(lambda run: self._masked(run) if self._is_in_key(run[0]) else run[0], text)
 
-    def unmask(self, text: str) -> str:
+    def unmask(self, text: str, escape: Callable[[str], str] = str) -> str:
         """The text with the secrets that this masker tagged put back."""
         if not _MASK.search(text):
             return text
         secrets = {mask: secret for secret, mask in self._masks.copy().items()}
         # A password may have held a token, which was masked first, or the other way round.
-        return _MASK.sub(lambda mask: self.unmask(secrets[mask[0]]) if mask[0] in secrets else mask[0], text)
+        return _MASK.sub(
+            lambda mask: escape(self.unmask(secrets[mask[0]])) if mask[0] in secrets else mask[0], text
+        )
+
+    def mask_again(self, text: str, *, of: str) -> str:
+        """Hide the secrets that `unmask` put into `of`, which may now stand where no pattern marks them."""
+        for mask in _MASK.findall(of):
+            text = text.replace(self.unmask(mask), mask)
+        return text
 
     def _is_in_key(self, run: str) -> bool:
         return run != run.lower() and run != run.upper() and run in self._private_keys()

@@ -1,5 +1,7 @@
 """Numbers and long texts, put briefly."""
 
+from rlm_common.masking import slice_outside_secrets
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -19,4 +21,5 @@ def dollars(cost: float) -> str:
 def clip(text: str, length: int) -> str:
     if len(text) <= length:
         return text
-    return f"{text[:length]}… [{len(text) - length:,} more characters]"
+    kept = slice_outside_secrets(text, 0, length)
+    return f"{kept}… [{len(text) - len(kept):,} more characters]"

@@ -40,7 +40,7 @@ class Quota:
         # For each early child: how many calls it has started, which it has reached, and what must wait.
         self._started: Counter[str] = Counter()
         self._reached: defaultdict[str, set[str]] = defaultdict(set)
-        self._once_used: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
+        self._once_used: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
         self._waiting: defaultdict[str, dict[Ticket, None]] = defaultdict(dict)  # by agent, in order
         self._lock = threading.RLock()
 
@@ -68,7 +68,7 @@ class Quota:
             self._make_room(newly_used)
             return True
 
-    def once_used(self, agent: str, start: Callable[[], None]) -> None:
+    def once_used(self, agent: str, start: Callable[[], object]) -> None:
         """Start what must never be done in vain, as soon as its agent is not early."""
         with self._lock:
             if agent in self._used:

@@ -1,5 +1,6 @@
 """One script's sub-calls, jobs and tool calls: asked for on its thread, made on the event loop."""
 
+import asyncio
 import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -24,6 +25,8 @@ from rlm_providers import CallFailed, ProviderError
 T = TypeVar("T")
 
 _LONGEST_QUERY = 100_000
+# A larger job is too much to waste, so it waits until the child that asks for it is used.
+_MOST_EARLY_ITEMS = 50
 
 
 class JobRefused(Fault):
@@ -78,9 +81,16 @@ class ScriptCalls:
 
         return self._shared(digest("child", origin.lineage, query, text, occurrence), work)
 
-    def job(self, key: str, run: Callable[[], Coroutine[Any, Any, T]]) -> Future[T]:
+    def job(self, key: str, run: Callable[[], Coroutine[Any, Any, T]], items: int = 1) -> Future[T]:
         """Count any number of model calls as one sub-call. `key` is the same for the same job."""
-        return self._counted(digest("job", key), run)
+
+        async def once_used() -> T:
+            used, loop = asyncio.Event(), self.state.loop
+            self.state.quota.once_used(self.origin.agent, lambda: loop.call_soon_threadsafe(used.set))
+            await used.wait()
+            return await run()
+
+        return self._counted(digest("job", key), once_used if items > _MOST_EARLY_ITEMS else run)
 
     def tool(
         self, name: str, arguments: Sequence[Any], occurrence: int, run: Callable[[], Awaitable[Any]]

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from rlm_common.masking import Masker
+from rlm_common.masking import Masker, slice_outside_secrets
 
 RNG = random.Random(1)
 
@@ -35,6 +35,11 @@ SECRETS = [
     ("postgres://app:{}@db:5432/shop", "hunter2"),
     ("redis://:{}@cache", "p@ss:word"),
     ("Authorization: Basic {}", base64.b64encode(b"alice:correct horse 1").decode()),
+    (r'["{{\"Authorization\": \"Bearer {}\"}}"]', "t9" + word(30)),
+    (r"{{\"SecretAccessKey\": \"{}\"}}", word(40)),
+    ("HTTP_AUTHORIZATION=bearer {}", "t9" + word(30)),
+    ("'authorization' => ['Bearer {}']", "t9" + word(30)),
+    (r"mysql:\/\/app:{}@db", "Zq" + word(12)),
 ]
 
 
@@ -45,6 +50,18 @@ def test_a_credential_is_masked_and_can_be_put_back(template, secret):
     masked = masker.mask(text)
     assert secret not in masked
     assert (masker.mask(masked), masker.unmask(masked), masker.count) == (masked, text, 1)
+
+
+@pytest.mark.parametrize(("template", "secret"), SECRETS, ids=range(len(SECRETS)))
+def test_no_cut_leaves_a_part_of_a_credential_to_be_seen(template, secret):
+    text = f"12:00 INFO {template.format(secret)} done"
+    for cut in range(len(text)):
+        head, tail = slice_outside_secrets(text, 0, cut), slice_outside_secrets(text, cut, len(text))
+        assert text[:cut].startswith(head)
+        assert text[cut:].endswith(tail)
+        assert secret[:5] not in Masker().mask(head)
+        assert secret[-5:] not in Masker().mask(tail)
+    assert slice_outside_secrets(text, 2, len(text) - 2) == text[2:-2]
 
 
 @pytest.mark.parametrize(
@@ -60,9 +77,14 @@ def test_a_credential_is_masked_and_can_be_put_back(template, secret):
         "postgres://app:${PASSWORD}@db",
         "Authorization: Bearer YOUR_ACCESS_TOKEN_HERE",
         "ASIAPACIFICREGIONALX",
+        "https://example.com,12:30,bob@example.com",
+        "https://example.com:8443|bob@example.com",
+        "https://example.com?at=10:00&to=bob@example.com",
+        "uses: docker://alpine:3.8@sha256:0a1b",
+        "https://app:#{password}@db",
         'if line == "-----BEGIN PRIVATE KEY-----": return',
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_ordinary_text_is_untouched(text):
     assert Masker().mask(text) == text
