@@ -114,7 +114,11 @@ def accuracy_rows() -> Iterator[Row]:
         each = ", ".join(f"{name} {score:.2f}" for name, score in zip(names, ours, strict=True))
         work = f"grouping accuracy, three logs {title}"
         yield Row(
-            work, f"{mean(ours):.2f} ({each})", f"Drain3: {mean(theirs):.2f}", "0.80", mean(ours) >= 0.8
+            work,
+            f"{mean(ours):.2f} ({each})",
+            f"Drain3, on whole lines: {mean(theirs):.2f}",
+            "0.80",
+            mean(ours) >= 0.8,
         )
 
 

@@ -49,7 +49,7 @@ class RecordReader:
 
     def read_with_texts(self, path: str, blocks: Iterable[bytes]) -> Iterator[tuple[Records, list[bytes]]]:
         """The records of a block wait for the next that has any, as the last may go on until then."""
-        file, waiting, texts = self._open(path), None, [b""]
+        file, waiting, texts = self._open(path), Records((), (), (), ()), [b""]
         for block in prepared(blocks, in_bulk=bool(self.bulk)):
             first_line, records, lines = file.next_line, file.read(block), lines_of(block.text)
             if len(records.lines) < len(lines):
@@ -57,9 +57,9 @@ class RecordReader:
                 texts[-1] = b"\n".join([texts[-1], *lines[: starts[0] if starts else None]])
                 lines = _joined(lines, starts)
             if lines:
-                yield from _ended(waiting, texts)
+                yield _ended(waiting, texts)
                 waiting, texts = records, lines
-        yield from _ended(waiting, texts)
+        yield _ended(waiting, texts)
 
     def _open(self, path: str) -> "_File":
         self.files.append(FileDays(path, self._day_ids))
@@ -75,9 +75,8 @@ def _joined(lines: list[bytes], starts: list[int]) -> list[bytes]:
     return [*texts, b"\n".join(lines[starts[-1] :])] if starts else []
 
 
-def _ended(records: Records | None, texts: list[bytes]) -> Iterator[tuple[Records, list[bytes]]]:
-    if records:
-        yield records, [*texts[:-1], texts[-1].rstrip(b"\n")]
+def _ended(records: Records, texts: list[bytes]) -> tuple[Records, list[bytes]]:
+    return records, [*texts[:-1], texts[-1].rstrip(b"\n")] if records.lines else []
 
 
 class _File:

@@ -88,7 +88,7 @@ class LogTable:
             yield from map(self._numbers, reader.read(path, blocks))
             return
         for records, texts in reader.read_with_texts(path, blocks):
-            if max(map(len, texts)) > LONGEST_TEXT:
+            if max(map(len, texts), default=0) > LONGEST_TEXT:
                 texts[:] = (text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in texts)
                 note = f"In {path}, text holds only the first {byte_size(LONGEST_TEXT)} of a longer record."
                 self.notes += [note] * (note not in self.notes)

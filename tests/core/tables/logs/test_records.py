@@ -244,3 +244,15 @@ def test_sql_sees_the_same_rows(read_log):
         record._replace(time=record.time and record.time[11:21]) for record in read_log(context=lines)
     ]
     assert rows == [record._asdict() for record in expected]
+
+
+def test_patterns_are_the_same_with_and_without_text(monkeypatch):
+    monkeypatch.setattr(kinds, "_MOST_TEMPLATES", 2)
+    monkeypatch.setattr(table, "WHOLE_BYTES", 0)
+    blocks = [[f"10:00:00 mail for {name} sent\n" for name in names] for names in ("ab", "cd", "ef")]
+    monkeypatch.setattr(table.Context, "text_blocks", lambda *_: ("".join(each).encode() for each in blocks))
+    logs = (
+        table.LogTable(table.Context.from_text("x"), ["context"], needs_text=each) for each in (True, False)
+    )
+    with_text, without = ([b"".join(part.csv) for part in log.parts()][1:] for log in logs)
+    assert with_text == without
