@@ -1,7 +1,6 @@
 """Turns a program's mapping of names to text, rows or data frames into the files of a context."""
 
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 from typing import Any
 
 from rlm_common.errors import InputError

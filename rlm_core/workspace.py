@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, TypedDict, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, cast
 
 from rlm_core.context import Context
 from rlm_core.digest import digest
@@ -14,8 +14,11 @@ from rlm_core.named_texts import as_files, is_data_frame
 from rlm_core.omissions import caveats_of
 from rlm_core.results import Caveat
 from rlm_providers.redaction import may_hold_credential
-from rlm_store import Hit, InputError, MemoryIndex, Mode, ReadOptions, Store, choose_embedder
+from rlm_store import InputError, ReadOptions
 from rlm_store.sources import Document, Found
+
+if TYPE_CHECKING:
+    from rlm_store import Hit, MemoryIndex, Mode, Store
 
 T = TypeVar("T")
 ContextLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any] | None
@@ -39,7 +42,7 @@ class InputOptions(TypedDict, total=False):
     exclude: Sequence[str]
     allow_secrets: bool
     cache: bool
-    store: str | os.PathLike[str] | Store | None
+    store: "str | os.PathLike[str] | Store | None"
     doc_id: str | None
     filter: str | None
     documents: Sequence[str]
@@ -71,7 +74,7 @@ class Workspace:
     """Open one yourself to ask several questions of inputs that are read only once."""
 
     context: Context
-    store: Store | None = None
+    store: "Store | None" = None
     doc_id: str = ""
     documents: list[dict[str, Any]] = field(default_factory=list)
     # What the inputs held besides the context: the files left out, unread or repaired.
@@ -102,6 +105,8 @@ class Workspace:
             if store is None:
                 workspace = cls._without_store(inputs, reading, as_of)
             else:
+                from rlm_store import Store, choose_embedder
+
                 if not isinstance(store, Store):
                     embedder = choose_embedder(
                         options.get("embed_model"),
@@ -131,7 +136,7 @@ class Workspace:
 
     @classmethod
     def _with_store(
-        cls, store: Store, inputs: _Inputs, reading: ReadOptions, options: InputOptions
+        cls, store: "Store", inputs: _Inputs, reading: ReadOptions, options: InputOptions
     ) -> "Workspace":
         doc_id, embed, found = options.get("doc_id"), options.get("embed", True), None
         condition = options.get("filter")
@@ -175,7 +180,7 @@ class Workspace:
         workspace._owned.callback(context.close)
         return workspace
 
-    def search(self, query: str, k: int, mode: Mode, doc_id: str | None = None) -> list[Hit]:
+    def search(self, query: str, k: int, mode: "Mode", doc_id: str | None = None) -> "list[Hit]":
         """Search the store or, without one, rank the context's own chunks by keyword."""
         if self.store:
             return self.store.search(query, k, mode, doc_id=doc_id)
@@ -200,7 +205,9 @@ class Workspace:
         self.close()
 
 
-def _keyword_index(workspace: Workspace) -> MemoryIndex:
+def _keyword_index(workspace: Workspace) -> "MemoryIndex":
+    from rlm_store import MemoryIndex
+
     MemoryIndex.check_size(workspace.context.size)
     return MemoryIndex(workspace.context.documents())
 
@@ -233,12 +240,12 @@ def _check_options(inputs: _Inputs, options: Mapping[str, Any]) -> None:
         raise InputError("the names of a mapping are its documents' ids; leave out --doc-id")
 
 
-def _preload(store: Store, ref: str) -> dict[str, Any]:
+def _preload(store: "Store", ref: str) -> dict[str, Any]:
     info = store.get(ref)
     return {"id": info.id, "title": info.title, "uri": info.uri, "content": store.read(info.id).text}
 
 
-def _recipe(inputs: _Inputs, options: InputOptions, store: Store | None) -> dict[str, Any]:
+def _recipe(inputs: _Inputs, options: InputOptions, store: "Store | None") -> dict[str, Any]:
     recipe: dict[str, Any] = {
         name: value for name, value in options.items() if name in RECIPE and value is not None
     }

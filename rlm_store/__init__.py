@@ -1,16 +1,21 @@
 """Reading sources, and a searchable collection of documents in one SQLite file.
 
-Importing this package is cheap: numpy, tantivy, onnxruntime and faiss load only when used.
+Importing this package is cheap: the store, and with it numpy, tantivy, onnxruntime and faiss, load when used.
 """
 
-from rlm_store.chunking import Strategy
-from rlm_store.embedders import Embedder, LocalEmbedder, RemoteEmbedder, choose_embedder
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rlm_store.errors import EmbeddingError, StoreError
-from rlm_store.records import DocumentInfo, Hit, Ingested, Progress
-from rlm_store.search.memory import MemoryIndex
-from rlm_store.search.searcher import Mode
 from rlm_store.sources import Document, InputError, ReadOptions, clean_text
-from rlm_store.store import Store
+
+if TYPE_CHECKING:
+    from rlm_store.chunking import Strategy
+    from rlm_store.embedders import Embedder, LocalEmbedder, RemoteEmbedder, choose_embedder
+    from rlm_store.records import DocumentInfo, Hit, Ingested, Progress
+    from rlm_store.search.memory import MemoryIndex
+    from rlm_store.search.searcher import Mode
+    from rlm_store.store import Store
 
 __all__ = [
     "Document",
@@ -32,3 +37,12 @@ __all__ = [
     "choose_embedder",
     "clean_text",
 ]
+
+_ON_FIRST_USE = ("records", "chunking", "embedders", "search.memory", "search.searcher", "store")
+
+
+def __getattr__(name: str) -> Any:
+    for part in _ON_FIRST_USE if name in __all__ else ():
+        if hasattr(module := import_module(f"{__name__}.{part}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,6 @@
 """Ranked search, and the documents of a store."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlm_core.context import Context
 from rlm_core.host.delivery import note
@@ -8,7 +8,9 @@ from rlm_core.host.host import Host
 from rlm_core.host.reading import ReadLines
 from rlm_core.lang import Fault, Library
 from rlm_core.workspace import Workspace
-from rlm_store import Hit, Mode, Store
+
+if TYPE_CHECKING:
+    from rlm_store import Hit, Mode, Store
 
 SEARCH = Library()
 STORE = Library()
@@ -88,25 +90,25 @@ def get_docling_document(host: Host, ref: str) -> dict[str, Any]:
     return document.structure or {"tables": [], "pictures": [], "headings": headings}
 
 
-def _store(workspace: Workspace) -> Store:
+def _store(workspace: Workspace) -> "Store":
     if workspace.store is None:
         raise Fault("this run has no store; use ctx_files, ctx_read, ctx_grep or search on the context")
     return workspace.store
 
 
-def _best_chunks(host: Host, doc: str, query: str, k: int, mode: Mode) -> str:
+def _best_chunks(host: Host, doc: str, query: str, k: int, mode: "Mode") -> str:
     with host.reading("SEARCH") as workspace:
         hits = workspace.search(query, k, mode, _store(workspace).get(doc).id if doc else None)
     return "\n---\n".join(hit.text for hit in _noted(host, hits))
 
 
-def _noted(host: Host, hits: list[Hit]) -> list[Hit]:
+def _noted(host: Host, hits: "list[Hit]") -> "list[Hit]":
     for hit in hits:
         note(host, ReadLines(hit.doc_id, hit.first_line, hit.last_line))
     return hits
 
 
-def _passage(hit: Hit, context: Context) -> dict[str, Any]:
+def _passage(hit: "Hit", context: Context) -> dict[str, Any]:
     pages = list(hit.pages)
     if not pages and context.has(hit.doc_id) and (file := context.file(hit.doc_id)).pages:
         first, last = (file.page_at(file.offset + offset) or 0 for offset in (hit.start, hit.end - 1))
