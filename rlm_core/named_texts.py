@@ -50,6 +50,8 @@ def _pandas_rows(name: str, frame: Any) -> Iterable[Any]:
 
 
 def _json_lines(name: str, rows: Iterable[Any]) -> str:
+    from decimal import Decimal
+
     from pydantic_core import PydanticSerializationError, to_json
 
     lines = []

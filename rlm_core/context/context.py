@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+from rlm_common.masking import SECRET_REACH, slice_outside_secrets
 from rlm_core.context import quotes
 from rlm_core.context.allowance import Deadline, Room
 from rlm_core.context.building import Builder
@@ -186,7 +187,7 @@ class Context:
         while start < self.size:
             text = self._layout.read(start, start + size)
             if start + size < self.size:
-                text = text[: text.rfind(b"\n") + 1 or None]
+                text = text[: text.rfind(b"\n") + 1 or self._length_outside_secrets(start, size)]
             # "ignore" drops only a last character that was cut in two.
             piece = (
                 text.decode(errors="ignore") or self._layout.read(start, self._boundary(start + 1)).decode()
@@ -195,6 +196,11 @@ class Context:
             start += length
             self._layout.bytes_read += length
             yield piece
+
+    def _length_outside_secrets(self, start: int, size: int) -> int:
+        """`size`, or less if it would cut a credential in two, whose halves could not be masked."""
+        ahead = self._layout.read(start, start + size + SECRET_REACH).decode("latin-1")
+        return len(slice_outside_secrets(ahead, 0, size)) or size
 
     def _read(self, start: int, end: int) -> str:
         text = self._layout.read(start, end)

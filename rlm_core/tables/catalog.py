@@ -8,7 +8,7 @@ from functools import cached_property
 from rlm_common.wording import plural
 from rlm_core.context import Context
 from rlm_core.tables.errors import QueryError
-from rlm_core.tables.finding import find_parts
+from rlm_core.tables.finding import files_to_try, find_parts
 from rlm_core.tables.json_files import JsonPart
 from rlm_core.tables.quoting import plain_name
 from rlm_core.tables.table import Note, Part, Table
@@ -27,7 +27,7 @@ class Catalog:
         """Why files that should have given tables gave none."""
         self._parts: dict[str, list[Part]] = {}
         self._only_tables: set[str] = set()
-        for file in context.files:
+        for file in files_to_try(context):
             try:
                 parts, is_all = find_parts(context, file)
             except QueryError as error:

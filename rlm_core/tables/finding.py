@@ -1,6 +1,7 @@
 """Which files of a context hold tables."""
 
 import re
+from collections.abc import Sequence
 
 from rlm_core.context import Context, FileInfo
 from rlm_core.lang.library.csv_rows import is_pipe_table, sample_rows
@@ -19,6 +20,19 @@ WORKBOOKS = ("xlsx", "xls", "ods")
 _VAGUE = re.compile(r"txt|text|dat|data|out|log|\d*")
 # With more files than this, as in a repository, only a file's name or format makes it a table.
 MOST_FILES_LOOKED_INTO = 200
+
+
+def files_to_try(context: Context) -> Sequence[FileInfo]:
+    """Those worth giving to `find_parts`. Most files of a repository are plain text by name and format."""
+    if len(context.files) <= MOST_FILES_LOOKED_INTO:
+        return context.files
+    suffixes = {*SEPARATED, *JSON_LINES, "json"}
+    plain = {
+        source.name
+        for source in context.found.sources
+        if source.known_format is formats.TEXT and not source.named and source.suffix not in suffixes
+    }
+    return [file for file in context.files if file.path not in plain]
 
 
 def find_parts(context: Context, file: FileInfo) -> tuple[list[Part], bool]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rlm_common.masking import SECRET_REACH, slice_outside_secrets
 from rlm_core.context import Context, FileInfo
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, short
 
@@ -52,7 +53,10 @@ def _flat(text: str) -> str:
 
 def _excerpt(context: Context, file: FileInfo, start: int, length: int) -> str:
     """The whole lines in a range or, where that would leave little, part of a line with … at the cut."""
-    text = context.peek(file.path, start, length).decode(errors="ignore")
+    before = min(start, SECRET_REACH)
+    # In Latin-1, offsets stay those of the bytes.
+    around = context.peek(file.path, start - before, before + length + SECRET_REACH).decode("latin-1")
+    text = slice_outside_secrets(around, before, before + length).encode("latin-1").decode(errors="ignore")
     if start:
         head, _, rest = text.partition("\n")
         text = rest if len(rest.strip()) > len(head) // 2 else "…" + text
@@ -64,7 +68,7 @@ def _excerpt(context: Context, file: FileInfo, start: int, length: int) -> str:
 
 
 def cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length] + "…"
+    return text if len(text) <= length else slice_outside_secrets(text, 0, length) + "…"
 
 
 def _headings(context: Context, file: FileInfo) -> list[str]:
