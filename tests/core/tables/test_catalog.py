@@ -125,7 +125,7 @@ def test_databases_and_parquet_files(tables, tmp_path, suffix):
     assert shop.rows("SELECT year(born) AS y, photo FROM app_users")[0] == {"y": 1990, "photo": "ff00"}
     assert shop.rows("SELECT x FROM app_empty") == []
     assert shop.column("SELECT sum(n) FROM sales") == [3.5]
-    assert shop.catalog.tables["a"].shape[:3] == ([("n", "INTEGER", ["1"], "")], 1, True)
+    assert shop.catalog.tables["a"].shape[:3] == ([("n", "INTEGER", ["1"], "", "")], 1, True)
 
 
 def test_a_damaged_database_is_named(tables):
