@@ -42,7 +42,7 @@ that `RLM_DATA` names:
 - `banking77/`, the test part of BANKING77 (Casanueva and others, PolyAI, 2020).
 
 Trust the ratios more than the times. The machine is a shared virtual one whose speed varies up to twofold,
-and the work that needs both cores moves the most. [The trial](../benchmarks/trial/README.md) compares turns
+and the work that needs both cores moves the most. [The trial](trial.md) compares turns
 and cost, and has its own page because a model has to play it.
 
 Machine: {machine}.

@@ -1,1 +1,1 @@
-"""Everyday questions played on `rlm` and on `rlms`, the paper's library. README.md gives the method."""
+"""Everyday questions played on `rlm` and on `rlms`, the paper's library. docs/trial.md gives the method."""

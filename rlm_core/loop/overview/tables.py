@@ -68,7 +68,7 @@ def _describe(table: "Table", *, names_file: bool) -> Iterator[str]:
         lines = [f"{title}{sampled}:{joint}" + (joint if values else ", ").join(columns)]
         if typed:
             lines += [
-                f"  {cut(column.name, 60)} is text: {cut(column.why_text, 160)}"
+                f"  {cut(column.name, 60)} is text{' in the sample' * (not shape.exact)}: {cut(column.why_text, 160)}"
                 for column in _doubtful(shape.columns)
             ]
             remarked = [column for column in shape.columns if column.remark][:6]

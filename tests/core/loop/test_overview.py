@@ -42,7 +42,7 @@ def test_every_table_shows_its_columns_types_and_values():
     message = shown({"orders.csv": ORDERS, "users.csv": USERS})
     assert "Table orders (orders.csv, about 9,000 rows), typed from a sample:" in message
     assert "total DOUBLE 1.5, 2.5, 3.5" in message
-    assert "day is text: " in message
+    assert "day is text in the sample: " in message
     assert '"user id" BIGINT' in message
 
 
