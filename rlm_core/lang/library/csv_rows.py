@@ -110,7 +110,7 @@ def csv_rows(lines: Iterable[str], separator: str) -> Rows:
             try:
                 row = next(reader)
             except csv.Error:
-                row = _with_padding_after_quotes("".join(taken), separator, number)
+                row = _in_another_dialect("".join(taken), separator, number)
         if len(row) > MAX_COLUMNS:
             raise Fault(f"line {number} of the CSV has over {MAX_COLUMNS:,} cells; cut it up with `split`")
         yield number, [cell.strip(PADDING) for cell in row]
@@ -121,15 +121,16 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[Row]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _with_padding_after_quotes(text: str, separator: str, number: int) -> Row:
-    """Python's reader takes spaces after a closing quote only if it takes any text there."""
-    try:
-        return next(_reader([re.sub(rf'" ++(?={re.escape(separator)}|\r?$)', '"', text)], separator))
-    except csv.Error:
-        raise Fault(
-            f"line {number} of the CSV has a quote that does not close at the end of its cell; "
-            "double the quotes inside a cell, or read the lines with `split`"
-        ) from None
+def _in_another_dialect(text: str, separator: str, number: int) -> Row:
+    """A row that is not standard CSV: it has spaces after a closing quote, or escapes with backslashes."""
+    unpadded = re.sub(rf'" ++(?={re.escape(separator)}|\r?$)', '"', text)
+    for standard in (unpadded, re.sub(r'\\(["\\])', lambda found: found[1].replace('"', '""'), text)):
+        with suppress(csv.Error):
+            return next(_reader([standard], separator))
+    raise Fault(
+        f"line {number} of the CSV has a quote that does not close at the end of its cell; "
+        "double the quotes inside a cell, or read the lines with `split`"
+    )
 
 
 def _has_bare_quotes(cells: Row, next_line: str | None) -> bool:

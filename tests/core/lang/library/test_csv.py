@@ -132,3 +132,8 @@ def test_any_text_gives_rows_or_an_error_of_ours(seed):
         with suppress(Fault):
             rows = parse_csv("".join(rng.choices(pieces, k=rng.randrange(25))))
             assert len({tuple(row) for row in rows}) <= 1
+
+
+def test_quotes_that_are_escaped_with_backslashes():
+    rows = parse_csv('id,s\n1,"say \\"hi\\", ok"\n2,"5\\" disk"\n3,"C:\\dir\\"\n')
+    assert [row["s"] for row in rows] == ['say "hi", ok', '5" disk', "C:\\dir\\"]
