@@ -133,9 +133,10 @@ def _write_parquet(rows: Iterable[Row], columns: Sequence[str], path: Path) -> i
         "read_json($lines, format = 'newline_delimited', "
         f"columns = {{{declared}}}, hive_partitioning = false, maximum_object_size = {4 * longest + 2**24})"
     )
-    config = {"autoinstall_known_extensions": False, "temp_directory": str(path.parent)}
     try:
-        with duckdb.connect(config=config) as database:
+        with duckdb.connect(
+            config={"autoinstall_known_extensions": False, "temp_directory": str(path.parent)}
+        ) as database:
             database.execute("SET enable_progress_bar = false")
             paths = {"lines": glob.escape(str(lines)), "path": str(path)}
             database.execute(f"COPY (SELECT {selected} FROM {source}) TO $path (FORMAT parquet)", paths)

@@ -102,7 +102,7 @@ def llm_estimate(
             name: {"count": count, "low": low, "high": high} for name, (count, low, high) in found.items()
         }
 
-    return host.calls.job(job.name, run)
+    return host.calls.job(job.name, run, items=job.size)
 
 
 @JUDGE.function(
@@ -142,7 +142,7 @@ def llm_extract(
             values = await job.values()
         return await in_thread(lambda: list(map(row, paths, values)))
 
-    return host.calls.job(job.name, run)
+    return host.calls.job(job.name, run, items=job.size)
 
 
 def _path(file: Value) -> str:
@@ -159,7 +159,7 @@ def _judge_all(host: Host, function: str, form: Form, items: Stream | list[Value
         async with job.admitted(_INSTEAD):
             return await job.values()
 
-    return host.calls.job(job.name, run)
+    return host.calls.job(job.name, run, items=job.size)
 
 
 def _job(host: Host, function: str, items: Items) -> Job:

@@ -167,7 +167,7 @@ class QuotedFields(Fields):
         taken = {"file", *(f"{name}_{part}" for name in fields for part in ("quote", "line", "page"))}
         if clashing := sorted(taken & fields.keys()):
             raise Fault(f"llm_extract fills in `{clashing[0]}` itself; leave that field out, or rename it")
-        types = {}
+        types: dict[str, FieldType] = {}
         for name, kind in super()._types(fields).items():
             about = f'the sentence that gives "{name}", copied exactly from the item'
             types |= {f"{name}_quote": FieldType(about, {"type": "string"}, _string, 30), name: kind}

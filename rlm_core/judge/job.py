@@ -28,6 +28,7 @@ class Job:
 
     def __init__(self, function: str, items: Items, state: RunState, origin: Origin) -> None:
         self.name = digest(function, origin.agent, "".join(items.keys), items.form.key)
+        self.size = len(items.keys)
         self._function = function
         self._items = items
         self._state = state
@@ -96,7 +97,7 @@ class Job:
             agent=self._origin.agent,
             turn=self._origin.turn,
             function=self._function,
-            items=len(self._items.keys),
+            items=self.size,
             new_items=new_items,
             tokens=estimate.likely.tokens,
             cost=estimate.likely.cost if self._state.sub_model.price else None,

@@ -90,13 +90,14 @@ class Catalog:
         for path, parts in self._parts.items():
             source = self.context.source(path)
             is_database = source is not None and source.known_format is formats.SQLITE
-            if len(parts) == 1 and path in self._only_tables and not is_database:
+            if path in self._only_tables and not is_database:
                 folders[(source.uri if source else path).rpartition("/")[0]] += parts
         for folder, parts in folders.items():
             alike: dict[frozenset[str], list[Part]] = defaultdict(list)
             for part in parts if len(parts) > 1 else ():
-                with suppress(QueryError):
-                    alike[frozenset(map(str.lower, part.column_names()))].append(part)
+                if len(self._parts[part.file]) == 1:
+                    with suppress(QueryError):
+                        alike[frozenset(map(str.lower, part.column_names()))].append(part)
             name = plain_name(_stem(folder.rpartition("/")[2])) or "files"
             groups = [group for columns, group in alike.items() if columns and len(group) > 1]
             for number, group in enumerate(sorted(groups, key=len, reverse=True), 1):
@@ -104,9 +105,8 @@ class Catalog:
                 first = name if number == 1 else f"{name}_{number}"
                 if others := sorted({part.file for part in parts} - set(table.files)):
                     named = ", ".join(others[:3]) + ", …" * (len(others) > 3)
-                    table.notes.append(
-                        Note(f"{first} lacks {plural(len(others), 'file')} with other columns: {named}")
-                    )
+                    lacked = f"{plural(len(others), 'file')} with several tables or other columns"
+                    table.notes.append(Note(f"{first} lacks {lacked}: {named}"))
                 yield table, [first, f"{first}_all", plain_name(" ".join([*folder.split("/")[-2:-1], first]))]
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from rlm_core.lang.library.csv_header import Header, find_header, is_labelled_total
+from rlm_core.lang.library.csv_header import Header, find_header
 from rlm_core.lang.library.csv_rows import Row, Rows, csv_rows, find_separator, lines_of, sample_rows
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
-from rlm_core.tables.grids import SAMPLED_ROWS, GridPart
+from rlm_core.tables.grids import SAMPLED_ROWS, SUBTOTAL, GridPart, may_be_total
 from rlm_core.tables.quoting import literal, quoted
 from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
@@ -97,6 +97,7 @@ class CsvPart(GridPart):
         is_empty = " AND ".join(f"coalesce(trim(c{at}), '') = ''" for at in seen)
         odd = [f"(c{at} LIKE ' %' AND ltrim(c{at}) LIKE '\"%')" for at in places]
         odd.append("c0 IN ('Total', 'TOTAL', 'total', 'Subtotal', 'SUBTOTAL', 'subtotal')")
+        odd.append(f"ends_with(c0, '{SUBTOTAL}')")
         if self.header.cells:
             odd.append(
                 " AND ".join(f"coalesce(trim(c{at}), '') = {literal(self.header.cells[at])}" for at in seen)
@@ -125,7 +126,7 @@ class CsvPart(GridPart):
                 raise _Irregular
             yield block
         last = block.rstrip().rpartition(b"\n")[2].decode()
-        if any(is_labelled_total(row) for _, row in sample_rows(last, self.separator)):
+        if any(may_be_total(row) for _, row in sample_rows(last, self.separator)):
             raise _Irregular
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from rlm_core.lang.library.csv_rows import is_pipe_table
 from rlm_core.tables.grids import PipePart
-from rlm_core.tables.texts import Text
+from rlm_core.tables.texts import Excerpt, Text
 
 _PIECE = re.compile(r"^(?:(?P<table>(?: {0,3}\|.*+\n?)++)|## (?P<heading>.+)|```(?s:.*?)^```)", re.MULTILINE)
+_ATTACHMENT = re.compile(r"^\[Attachment: (.+)\]\n\n", re.MULTILINE)
 
 
 def sheets(text: Text) -> Iterator[PipePart]:
@@ -23,6 +24,15 @@ def document_tables(text: Text, *, converted: bool) -> Iterator[PipePart]:
         if (has_rule or converted) and table.rstrip().count("\n") > has_rule:
             number += 1
             yield PipePart(text.path, str(number), table, line, None if converted else True)
+
+
+def attachments(message: Text) -> Iterator[tuple[str, Text]]:
+    """The name and the text of each file that is attached to a message."""
+    rest = _ATTACHMENT.split(message.whole())
+    for name, after in zip(rest[1::2], rest[2::2], strict=True):
+        text, end, _ = after.partition(f"\n[End of {name}]\n")
+        if end:
+            yield name, Excerpt(f"{message.path}/{name}", text)
 
 
 def _pipe_tables(text: str) -> Iterator[tuple[str, str, int]]:

@@ -7,7 +7,7 @@ from rlm_core.context import Context, FileInfo
 from rlm_core.lang.library.csv_rows import is_pipe_table, sample_rows
 from rlm_core.tables.csv_files import CsvPart
 from rlm_core.tables.data_files import ParquetPart, SqliteFile
-from rlm_core.tables.documents import document_tables, sheets
+from rlm_core.tables.documents import attachments, document_tables, sheets
 from rlm_core.tables.json_files import json_parts
 from rlm_core.tables.table import Part
 from rlm_core.tables.texts import Text
@@ -18,6 +18,7 @@ JSON_LINES = ("jsonl", "ndjson", "jsonlines")
 WORKBOOKS = ("xlsx", "xls", "ods")
 # Names that say nothing of what a file holds, so that its text must.
 _VAGUE = re.compile(r"txt|text|dat|data|out|log|\d*")
+_COLUMN_OF_NUMBERS = re.compile(r"[^\W\d]\w*+(?:\n++-?\d[\d.]*+)++\n*+")
 # With more files than this, as in a repository, only a file's name or format makes it a table.
 MOST_FILES_LOOKED_INTO = 200
 
@@ -60,9 +61,26 @@ def find_parts(context: Context, file: FileInfo) -> tuple[list[Part], bool]:
         return list(document_tables(text, converted=True)), False
     if looks_inside and format is formats.MARKDOWN:
         return list(document_tables(text, converted=False)), False
+    if looks_inside and format.role == "message":
+        return [part for name, inner in attachments(text) for part in _attached(name, inner)], False
     if looks_inside and _VAGUE.fullmatch(suffix):
         return _by_content(text)
     return [], False
+
+
+def _attached(name: str, text: Text) -> list[Part]:
+    """The tables of a message's attachment, labelled with its name."""
+    suffix = formats.suffix_of(name)
+    format, parts = formats.by_suffix(suffix), list[Part]()
+    if suffix in SEPARATED:
+        parts += [CsvPart(text)]
+    elif suffix in (*JSON_LINES, "json"):
+        parts += json_parts(text, is_lines=suffix != "json", unwrap=True)
+    elif format.role == "document":
+        parts += sheets(text) if format.name in WORKBOOKS else document_tables(text, converted=True)
+    for part in parts:
+        part.label = f"{name.partition('.')[0]} {part.label * (len(parts) > 1)}"
+    return parts
 
 
 def _by_content(text: Text) -> tuple[list[Part], bool]:
@@ -78,6 +96,8 @@ def _by_content(text: Text) -> tuple[list[Part], bool]:
 def _looks_like_csv(part: CsvPart, head: str) -> bool:
     """Prose and logs have commas too, but no header of short names over rows that are all as wide."""
     header = part.header
+    if len(header.cells) == 1:
+        return bool(_COLUMN_OF_NUMBERS.fullmatch(head))
     if len(header.cells) < 2 or any(len(cell) > 60 or cell.endswith((".", "!")) for cell in header.cells):
         return False
     rows = [row for line, row in sample_rows(head, part.separator) if line > header.start and any(row)]

@@ -33,6 +33,8 @@ from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
 
 MAX_COLUMNS = 5000
 SAMPLED_ROWS = 200
+SUBTOTAL = " Total"  # how a spreadsheet ends the label of a group's total
+_FEW_ROWS = 3  # among which one may be the sum of the others by chance
 
 
 class GridPart(Part):
@@ -102,8 +104,10 @@ class GridPart(Part):
         for row in body_rows(rows(), self.header, self.separator, oddities):
             if last:
                 yield last
-                if last[0][:1] in "TtSsGg" and is_labelled_total(last):
-                    totals = totals or [last]
+                if not totals and (
+                    (last[0][:1] in "TtSsGg" and is_labelled_total(last)) or last[0].endswith(SUBTOTAL)
+                ):
+                    totals = [last]
             last, count = row, count + 1
         if is_whole and (long := oddities.seen.get(LONG)) and long[0] > count:
             raise QueryError(
@@ -111,20 +115,45 @@ class GridPart(Part):
                 f"({excerpt(self.header.names)}); name the other columns, or read the file's lines"
             )
         found = [(message, kind == LONG) for kind, message in oddities.messages()]
-        if last and is_whole and is_labelled_total(last):
+        if last and is_whole and may_be_total(last) and (count > _FEW_ROWS or is_labelled_total(last)):
             above = islice(body_rows(rows(), self.header, self.separator, Oddities()), count - 1)
             if _sums_to(above, last):
                 found.append((f"left out the last row ({excerpt(last)}): the total of the others", False))
                 last = None
-            else:
+            elif is_labelled_total(last):
                 totals.append(last)
         if last:
             yield last
         if totals:
             found.append((f"rows such as {excerpt(totals[0])} may be totals, but count as rows", False))
+        if line := _second_table(self.first_rows()[0], self.header):
+            found.append((f"line {line} may be the header of another table, whose rows count too", False))
         if not self.header.cells:
             found.append(("the first row looks like data, so the columns are numbered", False))
         notes += [Note(f"{self.file}: {message}", loses_rows) for message, loses_rows in found]
+
+
+def may_be_total(row: Row) -> bool:
+    """Whether a last row has a label that speaks of a total, or only figures and no label."""
+    filled = [cell for cell in row if cell]
+    if is_labelled_total(row) or (filled and re.search(r"\btotals?\b", filled[0], re.IGNORECASE)):
+        return True
+    return bool(filled) and not row[0] and not any(character.isalpha() for character in "".join(filled))
+
+
+def _second_table(rows: list[tuple[int, Row]], header: Header) -> int | None:
+    """The line of a row of words, after an empty row, that stands above figures."""
+    is_apart = False
+    for at, (line, row) in enumerate(rows):
+        filled = sum(map(bool, row))
+        if is_apart and filled > 1 and row != header.cells and not re.search(r"\d", "".join(row)):
+            below = [cells for _, cells in rows[at + 1 : at + 2]]
+            if any(
+                word and _amount(cell, ".") for cells in below for word, cell in zip(row, cells, strict=False)
+            ):
+                return line
+        is_apart = line > header.start + 1 and (not filled or (is_apart and filled == 1))
+    return None
 
 
 def _sums_to(rows: Iterable[Row], total: Row) -> bool:

@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from rlm_common.wording import plural
@@ -21,6 +23,7 @@ from rlm_core.tables.texts import Text
 _MOST_FIELDS = 200
 _MOST_DEPTH = 20
 _MOST_WRAPPED_BYTES = 64 << 20
+_MOST_WRAPPERS, _MOST_DEEP_ARRAYS = 4, 5
 _BETWEEN = re.compile(r"[\s,]*+")
 _WRAPPED = re.compile(r'"\s*+:\s*+\[\s*+\{')
 _NUMBER_TYPES = ("UBIGINT", "BIGINT", "HUGEINT", "DOUBLE")
@@ -50,20 +53,20 @@ class JsonPart(Part):
 
 
 class WrappedPart(Part):
-    """An array of objects under a key of a file's one object, as APIs give them."""
+    """An array of objects at a path of keys in a file's one object, as APIs give them."""
 
-    def __init__(self, text: Text, key: str, records: list[Any]) -> None:
-        super().__init__(text.path, text.size, key)
-        self._text = text
+    def __init__(self, text: Text, keys: tuple[str, ...], values: list[Any]) -> None:
+        super().__init__(text.path, text.size, " ".join(keys))
+        self._text, self._keys = text, keys
+        records = [value for value in values if isinstance(value, dict)]
         self.sample = Sample(sampled_columns(records[:SAMPLED_ROWS]), len(records), True)
 
     def take_sample(self) -> Sample:
         return self.sample
 
     def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
-        return stage_objects(
-            session, target, self.file, json_lines(json.loads(self._text.whole())[self.label])
-        )
+        records = reduce(getitem, self._keys, json.loads(self._text.whole()))
+        return stage_objects(session, target, self.file, json_lines(records))
 
 
 def json_parts(text: Text, *, is_lines: bool, unwrap: bool) -> list[Part]:
@@ -71,27 +74,39 @@ def json_parts(text: Text, *, is_lines: bool, unwrap: bool) -> list[Part]:
     head = text.head()
     if re.match(r"\s*+\[\s*+\{", head):
         return [JsonPart(text, "array")]
-    lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
-    objects = sum(1 for line in lines if any(_first_objects(line, "newline_delimited")))
-    if (is_lines and objects) or (objects > 1 and 2 * objects > len(lines)):
-        return [JsonPart(text, "newline_delimited")]
-    if not head.lstrip().startswith("{"):
-        return []
-    if len(list(islice(_first_objects(head, "unstructured"), 2))) == 2:
-        return [JsonPart(text, "unstructured")]
-    if unwrap and text.size <= _MOST_WRAPPED_BYTES and _WRAPPED.search(head):
-        with suppress(ValueError, RecursionError):
-            arrays = {
-                key: value for key, value in json.loads(text.whole()).items() if isinstance(value, list)
-            }
-            return [
-                WrappedPart(text, key, rows) for key, rows in arrays.items() if rows and _all_objects(rows)
-            ]
-    return [JsonPart(text, "newline_delimited")] if is_lines else []
+    lines = [line.strip() for line in head.split("\n", 20)[:20] if line.strip()]
+    are_objects = [any(end == len(line) for _, end in _first_objects(line, "unstructured")) for line in lines]
+    by_lines: list[Part] = [JsonPart(text, "newline_delimited")]
+    are_most = sum(are_objects) > 1 and 2 * sum(are_objects) > len(lines)
+    if (is_lines or are_most) and any(are_objects[:1]):
+        return by_lines
+    # An object that is spread over lines may have others within it that have a line each.
+    if head.lstrip().startswith("{"):
+        if len(list(islice(_first_objects(head, "unstructured"), 2))) == 2:
+            return [JsonPart(text, "unstructured")]
+        if unwrap and text.size <= _MOST_WRAPPED_BYTES and _WRAPPED.search(head):
+            with suppress(ValueError, RecursionError):
+                return [WrappedPart(text, keys, rows) for keys, rows in _arrays(json.loads(text.whole()))]
+    return by_lines if are_most or (is_lines and "{" in head) else []
 
 
-def _all_objects(values: list[Any]) -> bool:
-    return all(isinstance(value, dict) for value in values)
+def _arrays(top: dict[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
+    """The arrays of objects that are nearest the top, each with its keys. Many deep ones are no tables."""
+    level: dict[tuple[str, ...], Any] = {(): top}
+    for depth in range(_MOST_WRAPPERS):
+        level = {
+            (*keys, key): value
+            for keys, inner in level.items()
+            if isinstance(inner, dict)
+            for key, value in inner.items()
+        }
+        if found := [(keys, value) for keys, value in level.items() if _are_records(value)]:
+            return [] if depth and len(found) > _MOST_DEEP_ARRAYS else found
+    return []
+
+
+def _are_records(values: Any) -> bool:
+    return isinstance(values, list) and 2 * sum(isinstance(value, dict) for value in values) > len(values)
 
 
 def _first_objects(head: str, layout: str) -> Iterator[tuple[dict[str, Any], int]]:
@@ -133,10 +148,10 @@ def stage_objects(
     session: Session, target: str, file: str, text: Iterable[bytes], layout: str = "newline_delimited"
 ) -> Staged:
     """Load objects as a table. The keys and their types are found from all of them."""
-    staged = Staged()
+    staged, path = Staged(), session.stage(text)
     try:
         session.run(
-            f"CREATE OR REPLACE TABLE objects AS FROM read_json_objects({session.stage(text)}, "
+            f"CREATE OR REPLACE TABLE objects AS FROM read_json_objects({path}, "
             f"format='{layout}', ignore_errors={layout == 'newline_delimited'}, compression='none', "
             f"maximum_object_size={MAX_ROW_BYTES // 2})"
         )

@@ -1,12 +1,15 @@
 """Loading a table: its parts as they are, and then each column of text typed from all its rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rlm_core.context import Context
 from rlm_core.tables.column_types import type_columns
+from rlm_core.tables.grids import GridPart
 from rlm_core.tables.quoting import literal, quoted
 from rlm_core.tables.session import Session, read_csv
 from rlm_core.tables.table import Note, Staged, Table
@@ -26,57 +29,105 @@ class Loaded:
     """On single columns, by name."""
 
 
+class _Column(NamedTuple):
+    type: str
+    value: str
+    """The SQL that gives it that type."""
+    why_text: str = ""
+
+
 def load_table(session: Session, table: Table, schema: str, wanted: Collection[str] | None) -> Loaded:
     """Load at least the columns that are `wanted` into a schema of the table's own."""
     _enter(session, schema)
     if len(table.parts) == 1:
-        staged = table.parts[0].stage_alone(session, "parts", wanted)
+        groups = {"group_0": table.parts[0].stage_alone(session, "group_0", wanted)}
     else:
-        staged = _stage_together(session, table, wanted)
+        groups = _stage_by_dialect(session, table, wanted)
     session.stage([])
-    types = _types(session, "parts")
-    loaded = Loaded(
-        f"{schema}.parts", list(types) * staged.is_whole, set(wanted or ()), table.notes + staged.notes
-    )
-    origins = {name.lower(): origin for name, origin in staged.origins.items()}
-    texts = {
-        name: origins[name.lower()] for name in types if types[name] == "VARCHAR" and name.lower() in origins
+    columns = {group: _columns(session, group, staged) for group, staged in groups.items()}
+    remarks = {
+        name: each.why_text for found in columns.values() for name, each in found.items() if each.why_text
     }
-    if texts:
-        values = {name: quoted(name) for name in types}
-        for name, (reading, why_text) in type_columns(session, "parts", texts).items():
-            values[name] = reading.value(values[name]) if reading else f"nfc_normalize({values[name]})"
-            loaded.remarks |= {name: f"is text: {why_text}"} if why_text else {}
-        columns = ", ".join(f"{value} AS {quoted(name)}" for name, value in values.items())
-        session.run(f"CREATE TABLE typed AS SELECT {columns} FROM parts; DROP TABLE parts")
-        loaded.source = f"{schema}.typed"
-    loaded.remarks |= _serial_dates(session, loaded.source)
-    return loaded
+    if len(groups) > 1:
+        remarks = _reconcile(session, columns) | remarks
+    if len(groups) > 1 or any(each.value != quoted(name) for name, each in columns["group_0"].items()):
+        union = " UNION ALL BY NAME ".join(_selected(group, found) for group, found in columns.items())
+        session.run(f"CREATE TABLE typed AS {union};" + "".join(f"DROP TABLE {group};" for group in groups))
+    else:
+        session.run("ALTER TABLE group_0 RENAME TO typed")
+    source = f"{schema}.typed"
+    return Loaded(
+        source,
+        list(_types(session, source)) * all(staged.is_whole for staged in groups.values()),
+        set(wanted or ()),
+        table.notes + [note for staged in groups.values() for note in staged.notes],
+        {name: f"is text: {why}" for name, why in remarks.items()} | _serial_dates(session, source),
+    )
 
 
-def _stage_together(session: Session, table: Table, wanted: Collection[str] | None) -> Staged:
-    """A folder's files as the one table `parts`. Those with the same types are joined first."""
-    together = Staged()
-    groups: dict[frozenset[tuple[str, str]], str] = {}
+def _stage_by_dialect(session: Session, table: Table, wanted: Collection[str] | None) -> dict[str, Staged]:
+    """A folder's files, in a table for each dialect: what `1.200` means in one says nothing of another."""
+    groups: dict[str, Staged] = {}
+    dialects: dict[object, str] = {}
     for part in table.parts:
         staged = part.stage(session, "part", wanted)
-        together.notes += staged.notes
-        together.is_whole &= staged.is_whole
-        for name, origin in staged.origins.items():
-            # Where files disagree, each cell must read well without help from its format.
-            together.origins[name] = origin if together.origins.get(name, origin) == origin else "cells"
         rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
-        if (types := frozenset(_types(session, "part").items())) in groups:
-            session.run(f"INSERT INTO {groups[types]} BY NAME {rows}")
+        types = _types(session, "part").items()
+        kinds = frozenset((name.lower(), kind, staged.origins.get(name)) for name, kind in types)
+        dialect = kinds, part.separator if isinstance(part, GridPart) else None
+        if (group := dialects.setdefault(dialect, f"group_{len(dialects)}")) in groups:
+            session.run(f"INSERT INTO {group} BY NAME {rows}")
+            groups[group].notes += staged.notes
+            groups[group].is_whole &= staged.is_whole
         else:
-            session.run(f"CREATE TABLE {groups.setdefault(types, f'group_{len(groups)}')} AS {rows}")
-    if len(groups) == 1:
-        session.run("DROP TABLE part; ALTER TABLE group_0 RENAME TO parts")
-    else:
-        union = " UNION ALL BY NAME ".join(f"FROM {group}" for group in groups.values())
-        dropped = "".join(f"DROP TABLE {name};" for name in ("part", *groups.values()))
-        session.run(f"CREATE TABLE parts AS {union}; {dropped}")
-    return together
+            session.run(f"CREATE TABLE {group} AS {rows}")
+            groups[group] = staged
+    session.run("DROP TABLE part")
+    return groups
+
+
+def _columns(session: Session, group: str, staged: Staged) -> dict[str, _Column]:
+    columns = {name: _Column(kind, quoted(name)) for name, kind in _types(session, group).items()}
+    texts = {name: staged.origins[name] for name in columns if name in staged.origins}
+    for name, (reading, why_text) in type_columns(session, group, texts).items() if texts else ():
+        if reading:
+            columns[name] = _Column(reading.type, reading.value(quoted(name)))
+        else:
+            columns[name] = _Column("VARCHAR", f"nfc_normalize({quoted(name)})", why_text)
+    return columns
+
+
+def _selected(group: str, columns: dict[str, _Column]) -> str:
+    values = ", ".join(f"{column.value} AS {quoted(name)}" for name, column in columns.items())
+    return f"SELECT {values} FROM {group}"
+
+
+def _reconcile(session: Session, groups: dict[str, dict[str, _Column]]) -> dict[str, str]:
+    """A column whose type differs between dialects stays as typed, and one with no values takes any type."""
+    filled: dict[str, set[str]] = defaultdict(set)
+    empty = set()
+    for group, columns in groups.items():
+        [counts] = session.run(f"SELECT count(COLUMNS(*)) FROM {group}")
+        for (name, column), count in zip(columns.items(), counts, strict=True):
+            if count:
+                filled[name.lower()].add(_family(column.type))
+            else:
+                empty.add((group, name))
+    remarks = {}
+    for group, columns in groups.items():
+        for name, column in columns.items():
+            if (group, name) in empty and filled[name.lower()]:
+                columns[name] = column._replace(value="NULL")
+            elif column.type != "VARCHAR" and len(filled[name.lower()]) > 1:
+                columns[name] = column._replace(value=f"{quoted(name)}::VARCHAR")
+                remarks[name] = "its type differs from file to file"
+    return remarks
+
+
+def _family(kind: str) -> str:
+    """The types of one family can share a column."""
+    families = (r".*\]", "STRUCT.*", "DATE|TIMESTAMP.*", r"\w*INT(?:EGER)?|DOUBLE|FLOAT|DECIMAL.*")
+    return next((family for family in families if re.fullmatch(family, kind, re.DOTALL)), kind)
 
 
 def _types(session: Session, source: str) -> dict[str, str]:

@@ -64,7 +64,7 @@ _BY_POINTS = rf"{_SPACED}|[1-9]\d{{0,2}}(?:\.\d{{3}}){{1,2}}"  # with three it m
 _WHOLE = Reading("BIGINT", r"-?(?:0|[1-9]\d{0,18})|\+(?:0|[1-9]\d{0,5})", "$")
 _DECIMAL = Reading(
     "DOUBLE",
-    rf"(?:-?(?:{_DIGITS})|\+\d{{1,6}})(?:\.\d+)?(?:[eE][-+]?\d\d?)?|[-+]?\.\d+|-?\d\.\d+[eE][-+]\d+",
+    rf"(?:-?(?:{_DIGITS})|\+\d{{1,6}})(?:\.\d+)?(?:[eE](?:[-+]?\d\d?|-\d{{3}}))?|[-+]?\.\d+|-?\d\.\d+[eE][-+]\d+",
     "$",
 )
 _ANY_NUMBER = Reading("DOUBLE", ".*", "$")
@@ -116,6 +116,7 @@ _DATES = (
 )
 _NUMBERS = (_WHOLE, _DECIMAL, *_ENGLISH, *_CONTINENTAL)
 _LOOKS_NUMERIC = r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,'\xa0 ]*(?:[eE][-+]?\d+)? ?(?:[%$€£)-]|[A-Za-z]{1,3})?"
+_MISSING = r"(?i:#?n[/.]?a\.?|nan|null|none|unknown|missing|\\n|[-–—?.]+)"
 _LOOKS_DATED = (
     rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:[T ].*)?|\d\d?[- ]{_NAME}[- ]\d+.*|{_NAME} \d\d?,? \d+.*"
 )
@@ -160,7 +161,10 @@ def _as_numbers(cells: Cells, origin: Origin) -> Typing:
         return Typing(None, f"{_show(cell)} has a leading zero")
     if re.fullmatch(r"-?\d{16,}", cell):
         return Typing(None, f"{_show(cell)} is too long for a number")
-    return Typing(None, f"{_show(cell)} is not a plain number")
+    # try_cast would also make NULL of 1,200, so it is advised only where no such cell is.
+    is_safe = not cells.misfit(Reading("VARCHAR", f"{_DECIMAL.pattern}|{_MISSING}", "$"))
+    advice = "; the rest are, so use try_cast(… AS DOUBLE)" * is_safe
+    return Typing(None, f"{_show(cell)} is not a plain number{advice}")
 
 
 def _maybe_a_list(cells: Cells) -> str | None:
@@ -189,7 +193,8 @@ def _fits(pattern: str, texts: Sequence[str]) -> int:
 
 
 def _mostly(cells: Cells, pattern: str) -> bool:
-    return 2 * _fits(pattern, cells.sample) >= len(cells.sample)
+    """Words for a missing value count for neither side."""
+    return 2 * _fits(pattern, cells.sample) >= max(1, len(cells.sample) - _fits(_MISSING, cells.sample))
 
 
 def _fitting(cells: Cells, readings: Sequence[Reading]) -> Reading | None:

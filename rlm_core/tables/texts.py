@@ -31,3 +31,18 @@ class Text:
 
     def whole(self) -> str:
         return b"".join(self.blocks()).decode()
+
+
+class Excerpt(Text):
+    """A file whose text stands within another's."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self._text = text
+        self.path, self.size, self.lines = path, len(text.encode()), text.count("\n")
+        self.fits_head = self.size <= HEAD_BYTES
+
+    def blocks(self) -> Iterator[bytes]:
+        yield self._text.encode()
+
+    def head(self) -> str:
+        return self._text[: self._text.find("\n", HEAD_BYTES) + 1 or None]

@@ -131,7 +131,7 @@ class _Reader:
             label = entry.name.removeprefix(prefix)
             result = self._text_of(entry) if isinstance(entry, Source) else entry
             if isinstance(result, str):
-                yield f"[Attachment: {label}]\n\n{result}" if is_attachment else result
+                yield f"[Attachment: {label}]\n\n{result}\n\n[End of {label}]" if is_attachment else result
             elif result.reason == "with no text" and not is_attachment:
                 continue  # the body is only a picture
             elif isinstance(result, Skipped):

@@ -75,11 +75,37 @@ def _grid(sheet: Any, formulas: Formulas, merged: list[Any]) -> Grid:
         if top < height and left == right < width and not isinstance(values[top][left], int | float):
             for cells in values[top + 1 : bottom + 1]:
                 cells[left] = values[top][left]
+    _join_header_tiers(values, merged)
     used = [at for at in range(width) if any(cells[at] != "" for cells in values)]
     grid: Grid = []
     for is_filled, run in groupby(([_text(cells[at]) for at in used] for cells in values), key=any):
         grid += run if is_filled else [[""] * len(used)] * bool(grid)
     return grid if not grid or any(grid[-1]) else grid[:-1]
+
+
+def _join_header_tiers(values: list[list[Any]], merged: list[Any]) -> None:
+    """A year merged above its quarters becomes one row of names, such as `2024 Q1`."""
+    top = next((at for at, cells in enumerate(values) if sum(cell != "" for cell in cells) > 1), len(values))
+    spans = [
+        (left, right) for (row, left), (bottom, right) in merged if row == bottom == top and left < right
+    ]
+    if not spans or len(values) < top + 3:
+        return
+    upper, lower, below = values[top : top + 3]
+    names = [cell for left, right in spans for cell in lower[left : right + 1]]
+    figures = [
+        cell for left, right in spans for cell in below[left : right + 1] if isinstance(cell, int | float)
+    ]
+    if figures and all(names) and all(isinstance(cell, str) for cell in lower):
+        for left, right in spans:
+            for at in range(left, min(right + 1, len(upper))):
+                upper[at] = upper[left]
+        values[top : top + 2] = [
+            [
+                " ".join(filter(None, dict.fromkeys(map(_text, pair))))
+                for pair in zip(upper, lower, strict=True)
+            ]
+        ]
 
 
 def _text(value: Any) -> str:

@@ -34,6 +34,22 @@ def test_every_label_is_on_its_own_row_whatever_the_model_garbles(seed):
     assert label(unreliable(seed), items, batch_size=20).value == list(map(truth, items))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_and_through_a_kill_at_any_byte_of_the_trace_and_a_resume(seed, tmp_path):
+    rng, items, trace = random.Random(seed), tickets(500), tmp_path / "run.jsonl"
+    context, script = "\n".join(items), f"final_answer({LABEL_ALL});"
+    Rlm(unreliable(seed), limits=Limits(batch_size=20), trace=trace).run_script(script, context)
+    written = trace.read_bytes()
+    kept = written[: rng.randrange(written.index(b'"judged"'), written.rindex(b'"judged"'))]
+    trace.write_bytes(kept)
+    judged = sum(len(json.loads(line)["values"]) for line in kept.split(b"\n")[:-1] if b'"judged"' in line)
+
+    provider = unreliable(-seed)
+    result = Rlm(provider, limits=Limits(batch_size=rng.randrange(5, 40))).resume(trace, context)
+    assert result.value == list(map(truth, items))
+    assert len(set(sent(provider))) <= len(items) - judged
+
+
 @pytest.mark.parametrize("fault", judging.FAULTS)
 def test_each_fault_is_caught_at_every_size(fault, monkeypatch):
     monkeypatch.setattr(judging, "FAULTS", [fault])

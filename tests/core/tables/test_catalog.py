@@ -5,11 +5,12 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
+from email.message import EmailMessage
 
 import duckdb
 import pytest
 
-from rlm_core.tables import QueryError
+from rlm_core.tables import QueryError, data_files
 from rlm_core.tables.quoting import RESERVED
 
 A, B = "a,n\nx,1\n", "b,n\ny,2\n"
@@ -27,7 +28,7 @@ A, B = "a,n\nx,1\n", "b,n\ny,2\n"
         ({"jan.csv": A, "feb.csv": "N,a\n2,y\n"}, ["shop", "feb", "jan"]),
         ({"notes.txt": "Well, hello.\nYes, you.\n", "package.json": '{\n"name": "x"\n}', "a.py": A}, []),
         ({"app.log": "2024-01-01 10:00:00,123 up\n2024-01-01 10:00:01,456 down\n"}, []),
-        ({"export.txt": A}, ["export"]),
+        ({"export.txt": A, "times.txt": "ms\n1\n2.5\n", "words.txt": "one\ntwo\n"}, ["export", "times"]),
     ],
 )
 def test_tables_are_named_after_their_files(tables, files, names):
@@ -47,12 +48,33 @@ def test_the_names_that_need_quotes_are_duckdbs():
 
 
 def test_a_folders_table_is_typed_as_one_and_says_what_it_lacks(tables):
-    shop = tables({"jan.csv": "day,n\n01/02/2024,1\n", "feb.csv": "N;day\n2,5;13/02/2024\n", "other.csv": A})
+    files = {"jan.csv": "day,n\n01/02/2024,1\n", "feb.csv": "N,day\n2.5,13/02/2024\n", "other.csv": A}
+    shop = tables(files | {"two.json": '{"a": [{"day": 1, "n": 1}], "b": [{"z": 1}]}'})
     assert shop.rows("SELECT day, _file FROM shop") == [
         {"day": "2024-02-13", "_file": "feb.csv"},
         {"day": "2024-02-01", "_file": "jan.csv"},
     ]
-    assert "lacks 1 file with other columns: other.csv" in shop.notes[0]
+    assert "lacks 2 files with several tables or other columns: other.csv, two.json" in shop.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "values"),
+    [
+        ({"a.csv": "k;v\nx;1.200,5", "b.csv": "k,v\nx,1.125"}, [1200.5, 1.125]),
+        ({"a.tsv": "k\tv\nx\t1.200,5", "b.csv": "k,v\nx,1.125"}, [1200.5, 1.125]),
+        ({"a.csv": "k;v\nx;3,4", "b.jsonl": '{"k": "x", "v": 1.125}'}, [3.4, 1.125]),
+        ({"a.csv": "k;v\nx;1.200", "b.csv": "k,v\nx,1.50"}, ["1.200", "1.50"]),
+        ({"a.csv": "k;v\nx;1,250", "b.csv": 'k,v\nx,"1,200.5"'}, ["1,250", "1,200.5"]),
+        ({"a.csv": "k;v\nx;13.01.2024", "b.csv": "k,v\nx,01/02/2024"}, ["13.01.2024", "01/02/2024"]),
+        ({"a.csv": "k;v\nx;13.01.2024", "b.csv": "k,v\nx,2024-02-01"}, ["2024-01-13", "2024-02-01"]),
+        ({"a.csv": "k;v\nx;2024-01-13", "b.csv": "k,v\nx,7"}, ["2024-01-13", "7"]),
+        ({"a.csv": "k;v\nx;", "b.csv": "k,v\nx,7"}, [None, 7]),
+        ({"a.jsonl": '{"v": null}', "b.jsonl": '{"v": true}'}, [None, True]),
+        ({"a.jsonl": '{"v": null}', "b.jsonl": '{"v": "10001"}'}, [None, "10001"]),
+    ],
+)
+def test_one_dialect_does_not_decide_how_another_is_read(tables, files, values):
+    assert repr(tables(files).column("SELECT v FROM shop ORDER BY _file")) == repr(values)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +98,8 @@ RECORDS = [
         ("t.json", json.dumps(RECORDS, indent=2)),
         ("t.json", "".join(json.dumps(record, indent=2) for record in RECORDS)),
         ("t.json", json.dumps({"count": 2, "items": RECORDS})),
+        ("t.json", json.dumps({"hits": {"total": 2, "hits": [*RECORDS, None]}})),
+        ("t.json", '{"items": [\n' + ",\n".join(map(json.dumps, RECORDS)) + "\n]}"),
     ],
 )
 def test_json_keeps_its_types_and_every_key(tables, name, text):
@@ -92,6 +116,12 @@ def test_a_key_in_the_last_of_many_records_is_a_column(tables):
     shop = tables({"t.jsonl": '{"n": 1}\n' * 30_000 + '{"n": 1.5, "late": "yes"}\n{"n": 2, "cut'})
     assert shop.rows("SELECT sum(n) AS n, max(late) AS late FROM t") == [{"n": 30_001.5, "late": "yes"}]
     assert "left out 1 record" in shop.notes[0]
+
+
+def test_an_object_on_a_line_of_its_own_may_be_part_of_another(tables):
+    wrapped = '{"data": [\n' + '{"n": 1},\n' * 5 + '{"n": 1}\n]}'
+    shop = tables({"t.json": wrapped, "u.jsonl": '{\n"m": 1, "l": [\n{"n": 1}\n]}\n{\n"m": 2}'})
+    assert shop.column("SELECT sum(n) FROM t") + shop.column("SELECT sum(m) FROM u") == [6, 3]
 
 
 def test_a_damaged_array_is_an_error(tables):
@@ -126,6 +156,36 @@ def test_databases_and_parquet_files(tables, tmp_path, suffix):
     assert shop.rows("SELECT x FROM app_empty") == []
     assert shop.column("SELECT sum(n) FROM sales") == [3.5]
     assert shop.catalog.tables["a"].shape[:3] == ([("n", "INTEGER", ["1"], "", "")], 1, True)
+
+
+def test_views_are_tables_but_an_endless_one_is_stopped(tables, monkeypatch):
+    database = sqlite3.connect(":memory:")
+    endless = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) SELECT"
+    database.executescript(
+        "CREATE TABLE t(n); INSERT INTO t VALUES (1), (2); CREATE VIEW twice AS SELECT 2 * n AS n FROM t;"
+        "CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('hi');"
+        f"CREATE VIEW slow AS {endless} max(i) FROM r; CREATE VIEW wide AS {endless} zeroblob(9999) FROM r"
+    )
+    monkeypatch.setattr(data_files, "_VIEW_BYTES", 0)
+    shop = tables({"app.db": database.serialize()})
+    assert shop.column("SELECT sum(n) FROM app_twice") + shop.column("FROM app_notes") == [6, "hi"]
+    assert shop.catalog.tables["app_slow"].shape.rows is None
+    with pytest.raises(QueryError, match=r"the view wide of app\.db is too large"):
+        shop.rows("FROM app_wide")
+    monkeypatch.setattr(data_files, "_VIEW_SECONDS", 0.1)
+    with pytest.raises(QueryError, match="a view takes over"):
+        shop.rows("FROM app_slow")
+
+
+def test_a_messages_attachments_are_tables(tables):
+    message = EmailMessage()
+    message["Message-ID"] = "<1@example.com>"
+    message.set_content("Hello,\n\n[Attachment: none.csv]\n\nsee below")
+    message.add_attachment("a;n\nx;1,5\n\ny;2\n", filename="May.csv")
+    message.add_attachment('[{"n": 7}]', filename="more.json")
+    shop = tables({"mail.eml": bytes(message)})
+    assert list(shop.catalog.tables) == ["mail_may", "mail_more"]
+    assert shop.column("SELECT n FROM mail_may UNION ALL FROM mail_more") == [1.5, 2, 7]
 
 
 def test_a_damaged_database_is_named(tables):

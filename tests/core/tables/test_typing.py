@@ -13,6 +13,7 @@ def csv_of(cells, separator=","):
         (["1", "-20", "", "+3"], [1, -20, None, 3]),
         (["9223372036854775807"], [2**63 - 1]),
         (["1.250", "2", "1e3", "-.5"], [1.25, 2.0, 1000.0, -0.5]),
+        (["0.05", "1e-300"], [0.05, 1e-300]),
         (["1,234.50", "7"], [1234.5, 7.0]),
         (["1,234,567", "1,200"], [1234567, 1200]),
         (["1.913,20", "59,30"], [1913.2, 59.3]),
@@ -49,7 +50,8 @@ def test_a_column_that_reads_one_way_is_typed(tables, cells, values):
         (["+491701234567"], "not a plain number"),
         (["80,443", "22"], "decimals or thousands"),
         (["1,2", "3"], "or a list"),
-        (["1", "2", "n/a"], "'n/a' is not a plain number"),
+        (["1", "2", "n/a"], "'n/a' is not a plain number; the rest are, so use try_cast"),
+        (["NA", "NA", "\\N", "9"], "'NA' is not a plain number"),
         (["1.5", "1,5"], "not a plain number"),
         (["$5", "$6"], "'$5' is not"),
         (["01/02/2024", "03/04/2024"], "the day or the month first"),
@@ -73,6 +75,12 @@ def test_any_other_stays_as_typed_and_says_why(tables, cells, why):
 )
 def test_what_duckdb_would_take_for_a_number_is_text(tables, cells):
     assert tables({"t.csv": csv_of(cells)}).column("SELECT x FROM t") == cells
+
+
+def test_a_cast_that_would_lose_numbers_is_not_advised(tables):
+    shop = tables({"t.csv": csv_of(["n/a", "1,200.5", "3"])})
+    shop.rows("FROM t")
+    assert shop.notes == ["t.x is text: 'n/a' is not a plain number"]
 
 
 def test_with_semicolons_a_point_may_group_thousands(tables):

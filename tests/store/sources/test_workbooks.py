@@ -86,3 +86,17 @@ def test_a_stray_cell_in_the_far_corner_is_refused_at_once(tmp_path):
     path = saved(tmp_path, [["a"]], lambda book, sheet: sheet.cell(1_000_000, 16_000, "x"))
     with pytest.raises(InputError, match="stray cell"):
         text_of(path)
+
+
+@pytest.mark.parametrize(
+    ("second", "lines"),
+    [
+        ([None, "Q1", "Q2"], ["| land | 2024 Q1 | 2024 Q2 |", "| Peru | 1 | 2 |"]),
+        (["Chad", 3, 4], ["| land | 2024 |  |", "| Chad | 3 | 4 |", "| Peru | 1 | 2 |"]),
+    ],
+)
+def test_a_header_in_tiers_is_one_row(tmp_path, second, lines):
+    path = saved(
+        tmp_path, [["land", 2024], second, ["Peru", 1, 2]], lambda _, sheet: sheet.merge_cells("B1:C1")
+    )
+    assert text_of(path).splitlines()[2:] == lines
