@@ -58,12 +58,8 @@ def test_a_file_reads_the_same_however_it_was_saved_and_tells_what_it_left_out(t
         ("k,n\na,1\nb,2\nc,4\n,8\n", [["a", 1], ["b", 2], ["c", 4], [None, 8]], None),
         ("k,n\na,1\n,1\n", [["a", 1], [None, 1]], None),
         ("k,n\na,1\nEast Total,1\nb,2\n", [["a", 1], ["East Total", 1], ["b", 2]], "may be totals"),
-        (
-            "k,n\na,1\nb,2\n\ncity,pop\nRome,3\n",
-            [["a", "1"], ["b", "2"], ["city", "pop"], ["Rome", "3"]],
-            "another table",
-        ),
         ("k,n\na,x\n\nb,y\nc,z\n", [["a", "x"], ["b", "y"], ["c", "z"]], None),
+        ('n,s\n1,"5\\" disk, new"\n', [[1, '5" disk, new']], None),
         ("7,north\n8,south\n", [[7, "north"], [8, "south"]], "looks like data"),
         ("land,2019,2020\nPeru,5,6\n", [["Peru", 5, 6]], None),
         ('id\ttext\n1\t"well\n2\tso"\n3\t"a ""b"""\n', [[1, '"well'], [2, 'so"'], [3, 'a "b"']], None),
@@ -160,3 +156,9 @@ def test_a_huge_file_is_cut_between_its_rows(tables, monkeypatch, stray):
     assert shop.rows("SELECT sum(n) AS n, max(length(text)) AS most FROM t") == [
         {"n": 125_250, "most": len(cell)}
     ]
+
+
+def test_a_second_table_below_the_first_is_pointed_out(tables):
+    shop = tables({"t.csv": "k,n\na,1\nb,2\n\nCities,\ncity,pop\nRome,3\n"})
+    assert shop.column("SELECT count(*) FROM t") == [5]
+    assert shop.notes == ["t.csv: line 6 may be the header of another table, whose rows count too"]
