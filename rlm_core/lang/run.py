@@ -12,11 +12,13 @@ from rlm_core.lang.compile.source import Site
 from rlm_core.lang.errors import Fault, Position, ScriptFailure, Thrown
 from rlm_core.lang.library import STANDARD
 from rlm_core.lang.library.notebook import Notebook
-from rlm_core.lang.overlap import Cursor, Lookahead, Traced
 from rlm_core.lang.overlap.calls import Calls, Invocation, reply_of
-from rlm_core.lang.runtime.declare import Builtin, Effect, Overloads, convert
+from rlm_core.lang.overlap.lookahead import Lookahead
+from rlm_core.lang.overlap.snapshot import Cursor, Traced
+from rlm_core.lang.runtime.declare import Builtin, Effect
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.meter import Meter
+from rlm_core.lang.runtime.overloads import Overloads, convert
 from rlm_core.lang.runtime.values import Closure, Stream, Value, plain
 
 
@@ -62,8 +64,8 @@ class Run:
         self.varies |= builtin.varies
         if builtin.effect in (Effect.CALL, Effect.JOB):
             return self._call(builtin, arguments)
-        if self.calls.reads and (request := Invocation.of(builtin, arguments)) in self.calls.reads:
-            result, actions = self.calls.reads.pop(request)
+        if self.calls.reads and (invocation := Invocation.of(builtin, arguments)) in self.calls.reads:
+            result, actions = self.calls.reads.pop(invocation)
             for action in actions:
                 action()
             if isinstance(result, ScriptFailure):
@@ -92,13 +94,13 @@ class Run:
         # A host may do its work on other threads or machines, which the thread's own clock would miss.
         with self.meter.timed_by(time.monotonic):
             result = self.bind(builtin, arguments)()
-        self.meter.answer_alarm()
+        self.meter.poll_if_due()
         return result
 
     def _call(self, builtin: Builtin, arguments: Sequence[Value]) -> Value:
         # A stream is not read just to tell one call from another.
-        request = Invocation.of(builtin, [None if type(each) is Stream else each for each in arguments])
-        future = self.calls.take(request, self.bind(builtin, arguments))
+        invocation = Invocation.of(builtin, [None if type(each) is Stream else each for each in arguments])
+        future = self.calls.take(invocation, self.bind(builtin, arguments))
         if not future.done() and builtin.effect is Effect.JOB:
             self.meter.wait_until(future.done)
         elif not future.done():

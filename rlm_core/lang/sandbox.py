@@ -75,7 +75,7 @@ class Sandbox:
         notebook = Notebook(self._max_output_chars, {} if memory is None else memory, export)
         value = error = note = run = None
         literal, met_limit, names = False, False, frozenset[str]()
-        with meter.present():
+        with meter.activated():
             try:
                 meter.schedule()
                 with _shallow_enough():
@@ -88,27 +88,27 @@ class Sandbox:
                 literal = bool(run and run.facts.answer_is_literal())
             except (ScriptFailure, RecursionError, MemoryError, OverflowError) as failure:
                 at = run.offset_of(failure) if run else getattr(failure, "at", None)
-                error = report(notebook.fit_error(_message(failure)), source, at)
+                message = _EXCESSES.get(type(failure)) or str(failure)
+                error = report(notebook.fit_error(message), source, at)
                 met_limit = not isinstance(failure, Fault)
             seconds, compiled, varies = meter.seconds, bool(run), bool(run and run.varies)
             run = None
-            meter.give_back()
-        output, answer = notebook.output, notebook.answer
+            meter.release_memory()
         return Outcome(
-            output,
-            notebook.omitted_chars,
-            value,
-            answer,
-            notebook.answer_value,
-            literal,
-            error,
-            seconds,
-            "\n".join(filter(None, [note, *meter.state.get("notes", ())])) or None,
-            names,
-            varies,
-            compiled,
-            met_limit,
-            bool(note),
+            output=notebook.output,
+            omitted_chars=notebook.omitted_chars,
+            value=value,
+            answer=notebook.answer,
+            answer_value=notebook.answer_value,
+            answer_is_literal=literal,
+            error=error,
+            seconds=seconds,
+            note="\n".join(filter(None, [note, *meter.state.get("notes", ())])) or None,
+            names=names,
+            varies=varies,
+            compiled=compiled,
+            met_limit=met_limit,
+            has_lost_write=bool(note),
         )
 
 
@@ -129,7 +129,3 @@ def _shallow_enough() -> Iterator[None]:
         yield
     except (RecursionError, SyntaxError):  # Python's compiler takes only so many nested blocks
         raise Fault(TOO_DEEP) from None
-
-
-def _message(failure: Exception) -> str:
-    return _EXCESSES.get(type(failure)) or str(failure)

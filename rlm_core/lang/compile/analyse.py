@@ -17,7 +17,7 @@ class Facts:
         self.program = program
         self._steps = {function: list(every_step(function.body)) for function in program.functions}
         self._all_steps = [step for body in self._steps.values() for step in body]
-        self._loose = self._loose_closures()
+        self._escaping = self._escaping_closures()
         self._waiting = self._reaching(lambda step: step.effect is Effect.CALL)
         self._impure = self._reaching(self._is_impure)
         parameters = [each for function in program.functions for each in function.parameters]
@@ -67,9 +67,9 @@ class Facts:
         named = [
             None if atom.writes else atom.closure for atom in step.callbacks if isinstance(atom, Variable)
         ]
-        return [callee for callee in named if callee or self._loose]
+        return [callee for callee in named if callee or self._escaping]
 
-    def is_harmless(self, step: Step) -> bool:
+    def calls_only_pure(self, step: Step) -> bool:
         """Whether all that the step may call is pure."""
         return self._impure.isdisjoint(self.callees(step))
 
@@ -81,25 +81,21 @@ class Facts:
         def is_literal(atom: Atom) -> bool:
             return isinstance(atom, Constant) or (atom in literals and not atom.writes)
 
+        def may_end(step: Step) -> bool:
+            jumps = isinstance(step, steps.Return | steps.Throw)
+            return jumps or Trait.ANSWERS in step.traits or not answering.isdisjoint(self.callees(step))
+
         for step in self.program.main.body:
             if Trait.ANSWERS in step.traits:
                 return is_literal(step.operands[0]) and self.kind(step.operands[0]) is str
-            for inner in every_step([step]):
-                if (
-                    Trait.ANSWERS in inner.traits
-                    or isinstance(inner, steps.Return | steps.Throw)
-                    or answering & {*self.callees(inner)}
-                ):
-                    return False
-            if (
-                isinstance(step, steps.Let | steps.Compute)
-                and step.target
-                and all(map(is_literal, step.operands))
-            ):
+            if any(map(may_end, every_step([step]))):
+                return False
+            is_value = isinstance(step, steps.Let | steps.Compute)
+            if is_value and step.target and all(map(is_literal, step.operands)):
                 literals.add(step.target)
         return False
 
-    def _loose_closures(self) -> set[Function]:
+    def _escaping_closures(self) -> set[Function]:
         """The closures that may be called by some other name than the one they were made with."""
         return {
             atom.closure
@@ -112,7 +108,7 @@ class Facts:
     def _reaching(self, test: Callable[[Step], bool]) -> set[Function | None]:
         """The functions that hold a step that passes `test`, and all that may call those."""
         callers: defaultdict[Function | None, list[Function | None]] = defaultdict(list)
-        for closure in self._loose:
+        for closure in self._escaping:
             callers[closure].append(None)
         for function, body in self._steps.items():
             for callee in {callee for step in body for callee in self.callees(step)}:

@@ -173,12 +173,12 @@ def operator_paths(name: str, kinds: Sequence[type]) -> list[FastPath]:
     if name == "map":
         return [FastPath(anything, "{{" + ", ".join(map("{}: {}".format, parts[::2], parts[1::2])) + "}}")]
     if name == "template" and len(parts) <= _MAX_PARTS:
-        guard = " and ".join(_is_shown_alike(*each) for each in zip(parts, kinds, strict=True))
+        guard = " and ".join(_displays_as_in_python(*each) for each in zip(parts, kinds, strict=True))
         return [FastPath(anything, 'f"' + "".join(f"{{{{{part}}}}}" for part in parts) + '"', guard)]
     return OPERATORS.get(name, [])
 
 
-def _is_shown_alike(part: str, kind: type) -> str:
+def _displays_as_in_python(part: str, kind: type) -> str:
     """A test that Python shows the part as a script does, and that it is short."""
     tests = {str: f"len({part}) < 16384", int: "True", Char: "True", float: f"1e-4 <= {part} <= 1e13"}
     either = " or ".join(f"{part}.__class__ is {each.__name__} and {test}" for each, test in tests.items())

@@ -12,10 +12,11 @@ from rlm_core.lang.compile.fast_paths import ADD_TO_VARIABLE, CHANGE_AT_KEY, ope
 from rlm_core.lang.compile.kinds import Number
 from rlm_core.lang.compile.source import Operand, Site, Source
 from rlm_core.lang.compile.steps import Atom, Function, Step, Variable, every_step
-from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.declare import Effect
 from rlm_core.lang.runtime.inline import IN_BOUNDS, UNSHARED, FastPath
 from rlm_core.lang.runtime.meter import MAX_CALL_DEPTH, tick
 from rlm_core.lang.runtime.operators import add, increase
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import add_to
 from rlm_core.lang.runtime.values import Char
 from rlm_core.lang.runtime.walks import walk
@@ -23,6 +24,7 @@ from rlm_core.lang.runtime.walks import walk
 FILE_NAME = "<script>"
 _STEPS_BETWEEN_POLLS = 16
 _POLL = "if alarm: poll()"
+_NEVER_CHANGED_IN_PLACE = (bool, int, float, Number, Char, range)
 _INTO = [
     FastPath((dict, str), "{0}.get({1})", UNSHARED),
     FastPath((list, int), "{0}[{1}]", f"{UNSHARED} and {IN_BOUNDS}"),
@@ -100,14 +102,7 @@ class Writer(Source):
         for atom in step.operands:
             if isinstance(atom, Variable) and atom.temporary:
                 self.unread[atom] -= 1
-                if not self.unread[atom] and self.facts.kind(atom) not in (
-                    bool,
-                    int,
-                    float,
-                    Number,
-                    Char,
-                    range,
-                ):
+                if not self.unread[atom] and self.facts.kind(atom) not in _NEVER_CHANGED_IN_PLACE:
                     self.write(f"{atom.name} = None")
 
     def declare(self, target: Variable | None, code: str) -> None:
@@ -116,8 +111,8 @@ class Writer(Source):
         else:
             self.write(f"{target.name} = {code}" if target and self.is_needed(target) else code)
 
-    def is_needed(self, target: Variable) -> bool:
-        return not target.temporary or self.unread[target] > 0
+    def is_needed(self, target: Variable | None) -> bool:
+        return target is not None and (not target.temporary or self.unread[target] > 0)
 
     def step(self, step: Step) -> None:
         operands = [self.read(atom) for atom in step.operands]
@@ -146,9 +141,8 @@ class Writer(Source):
                     self.block(body)
             case steps.For(blocks=[body]):
                 paths = [FastPath((kind,), "{0}") for kind in (list, range) if step.walk is walk]
-                items = self.choice(
-                    paths, self.operands(step.operands), f"{self.constant(step.walk)}({operands[0]})"
-                )
+                walked = f"{self.constant(step.walk)}({operands[0]})"
+                items = self.choice(paths, self.operands(step.operands), walked)
                 if self.facts.waits(step):
                     items = f"({step.cursor.name} := Cursor({items}))"
                 with self.under(f"for {listed(step.bound)} in {items}:"):
@@ -158,10 +152,8 @@ class Writer(Source):
                 with self.under("try:"):
                     self.block(body)
                 with self.under("except Fault as fault:"):
-                    self.declare(
-                        step.target,
-                        "caught(fault)" if step.target and self.is_needed(step.target) else "pass",
-                    )
+                    if self.is_needed(step.target):
+                        self.declare(step.target, "caught(fault)")
                     self.block(handler)
             case steps.Return():
                 self.write(f"return {operands[0]}")
@@ -190,11 +182,8 @@ class Writer(Source):
         self, target: Variable | None, what: Overloads | str, function: object, atoms: Sequence[Atom]
     ) -> None:
         operands = self.operands(atoms)
-        paths = (
-            operator_paths(what, [each.kind for each in operands])
-            if isinstance(what, str)
-            else what.fast_paths
-        )
+        kinds = [each.kind for each in operands]
+        paths = operator_paths(what, kinds) if isinstance(what, str) else what.fast_paths
         call = f"{self.constant(function)}({', '.join(each.code for each in operands)})"
         if not any(path.tries for path, _, _ in self.usable(paths, operands, call)):
             self.declare(target, self.choice(paths, operands, call))

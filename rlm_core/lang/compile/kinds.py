@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.steps import Constant, Step, Variable
-from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.declare import Effect
 from rlm_core.lang.runtime.meter import paced
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import add_to
 from rlm_core.lang.runtime.values import Char, Closure
 from rlm_core.lang.runtime.walks import walk, walk_numbered, walk_pairs

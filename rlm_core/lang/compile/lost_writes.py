@@ -31,10 +31,10 @@ def _lost_writes(function: Function) -> Iterator[Step]:
         is_part = Trait.PART in step.traits or (isinstance(step, Compute) and step.name in ("index", "field"))
         if is_part and step.target:
             copies[step.target] = loop
-    for copy, home in copies.items():
+    for copy, made_in in copies.items():
         last, loop = last_uses.get(copy, (None, None))
         # In an inner loop, an earlier step may read the change on the next iteration.
-        if isinstance(last, Update) and last.variable is copy and loop is home and not copy.captured:
+        if isinstance(last, Update) and last.variable is copy and loop is made_in and not copy.captured:
             is_read = last.target in last_uses and last.builtin and last.builtin.gives
             if not is_read and (Trait.ADDS in last.traits or (last.depth and last.name in ("=", "+="))):
                 yield last

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from rlm_core.lang.runtime.declare import NO_TRAITS, Effect, Overloads, Trait
+from rlm_core.lang.runtime.declare import NO_TRAITS, Effect, Trait
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import Change
 from rlm_core.lang.runtime.values import Value
 

@@ -1,22 +1,24 @@
 """Built-ins that take arrays apart, put them together and change them."""
 
-from collections.abc import Iterable
 from itertools import islice
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.spans import span_of
-from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime import operators
+from rlm_core.lang.library.table import GROWS, Section
+from rlm_core.lang.runtime import indexing, operators
 from rlm_core.lang.runtime.comparing import equal
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text
+from rlm_core.lang.runtime.indexing import position
 from rlm_core.lang.runtime.inline import SHORT, UNSHARED, inline
 from rlm_core.lang.runtime.meter import paced, reserve
-from rlm_core.lang.runtime.operators import add, position
+from rlm_core.lang.runtime.operators import add
 from rlm_core.lang.runtime.values import (
     ARRAYS,
     SLOT_BYTES,
+    Array,
     Callback,
+    Items,
     Stream,
     Value,
     as_list,
@@ -25,27 +27,28 @@ from rlm_core.lang.runtime.values import (
 )
 
 builtin = Section("Arrays")
-Array = list[Value]
-Items = Iterable[Value]
 
 
 @builtin(
-    "get(items: array, index: int) -> any", "The item there, or ().", Trait.PART | Trait.BLIND, streams=True
+    "get(items: array, index: int) -> any",
+    "The item there, or ().",
+    Trait.PART | Trait.STRUCTURAL,
+    streams=True,
 )
 @inline((list, int), "{0}[{1}]", tries=True)
 def get(items: Value, index: int) -> Value:
     if type(items) is Stream and index >= 0:
         return first(items.part(index, index + 1))
-    return operators.index(items, index) if -length(items) <= index < length(items) else None
+    return indexing.index(items, index) if -length(items) <= index < length(items) else None
 
 
-@builtin("first(items: array) -> any", "The first item, or ().", Trait.PART | Trait.BLIND, streams=True)
+@builtin("first(items: array) -> any", "The first item, or ().", Trait.PART | Trait.STRUCTURAL, streams=True)
 @inline((list,), "{0}[0]", tries=True)
 def first(items: Items) -> Value:
     return next(iter(items), None)
 
 
-@builtin("last(items: array) -> any", "The last item, or ().", Trait.PART | Trait.BLIND, streams=True)
+@builtin("last(items: array) -> any", "The last item, or ().", Trait.PART | Trait.STRUCTURAL, streams=True)
 @inline((list,), "{0}[-1]", tries=True)
 def last(items: Array) -> Value:
     return get(items, -1)
@@ -61,7 +64,7 @@ def last(items: Array) -> Value:
 @inline((list, int, int), "{0}[{1} : {1} + {2}]", "{1} >= 0 and 0 <= {2} < 16384")
 def extract(items: Value, start: int | range, count: int | None = None) -> Array:
     span = span_of(length(items), start, count)
-    return as_list(operators.index(items, range(span.start, span.stop)))
+    return as_list(indexing.index(items, range(span.start, span.stop)))
 
 
 @builtin("slice(items: array, start: int, end?: int) -> array", "A part, by start and end.", streams=True)
@@ -176,14 +179,14 @@ def enumerate_(items: Items) -> Array:
     return list(map(list, enumerate(paced(items))))
 
 
-@builtin("push(items: array, item: any)", "Add an item at the end.", Trait.CHANGES | Trait.ADDS | Trait.BLIND)
+@builtin("push(items: array, item: any)", "Add an item at the end.", GROWS | Trait.STRUCTURAL)
 @inline((list, object), "{0}.append({1})", UNSHARED)
 def push(items: Array, item: Value) -> tuple[Array, None]:
     items.append(item)
     return items, None
 
 
-@builtin("append(items: array, others: array)", "Add the others at the end.", Trait.CHANGES | Trait.ADDS)
+@builtin("append(items: array, others: array)", "Add the others at the end.", GROWS)
 def append(items: Array, others: Array) -> tuple[Array, None]:
     return splice(items, len(items), 0, others)
 
@@ -203,19 +206,13 @@ def swap(items: Array, a: int, b: int) -> tuple[Array, None]:
     return items, None
 
 
-@builtin(
-    "insert(items: array, index: int, item: any)",
-    "Add an item before this index.",
-    Trait.CHANGES | Trait.ADDS,
-)
+@builtin("insert(items: array, index: int, item: any)", "Add an item before this index.", GROWS)
 def insert(items: Array, index: int, item: Value) -> tuple[Array, None]:
     items.insert(index, item)
     return items, None
 
 
-@builtin(
-    "set(items: array, index: int, item: any)", "Change an item, if there is one.", Trait.CHANGES | Trait.ADDS
-)
+@builtin("set(items: array, index: int, item: any)", "Change an item, if there is one.", GROWS)
 def set_(items: Array, index: int, item: Value) -> tuple[Array, None]:
     if -len(items) <= index < len(items):
         items[index] = item

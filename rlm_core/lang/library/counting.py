@@ -2,21 +2,18 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice, tee
 
 from rlm_core.lang.errors import Fault, did_you_mean, shorten
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import display, preview
-from rlm_core.lang.runtime.meter import paced, tick
-from rlm_core.lang.runtime.values import NUMBERS, Callback, Closure, Value, type_name
+from rlm_core.lang.runtime.meter import batches, paced, tick
+from rlm_core.lang.runtime.values import NUMBERS, Callback, Closure, Items, Value, type_name
 
 builtin = Section("Counting")
-Items = Iterable[Value]
 Key = Callback | str | None
-
-_BATCH = 512
 
 
 def keys_of(items: Items, key: Key) -> Items:
@@ -45,9 +42,7 @@ def _label(key: Value) -> str:
 
 
 def _label_batches(keys: Items) -> Iterator[list[str]]:
-    rest = iter(keys)
-    while batch := list(islice(rest, _BATCH)):
-        tick()
+    for batch in batches(keys):
         yield batch if set(map(type, batch)) == {str} else list(map(_label, batch))
 
 

@@ -34,7 +34,7 @@ def _outline(template: str, *values: Value) -> str:
     outline=_outline,
 )
 def format_(template: str, *values: Value) -> str:
-    pieces = (_remembered if len(template) < 1000 else _pieces)(template, len(values))
+    pieces = (_cached_pieces if len(template) < 1000 else _pieces)(template, len(values))
     return join_text([text if index is None else formatted(values[index], text) for index, text in pieces])
 
 
@@ -61,7 +61,7 @@ def _pieces(template: str, given: int) -> list[tuple[int | None, str]]:
     return [*pieces, (None, template[end:])]
 
 
-_remembered = lru_cache(maxsize=64)(_pieces)
+_cached_pieces = lru_cache(maxsize=64)(_pieces)
 
 
 @builtin("format(x: number, spec: string) -> string", 'One number, as in `format(x, ".2f")`.')

@@ -23,14 +23,15 @@ builtin("to_debug(value: any) -> string", "The value with its strings quoted.")(
 builtin(
     "contains(whole: string|array, part: any) -> bool", "Whether it has this text or item.", streams=True
 )(contains)
-builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.BLIND)(contains)
+builtin("contains(map: map, key: string|char|int) -> bool", "Whether it has this key.", Trait.STRUCTURAL)(
+    contains
+)
 builtin("clone(value: any) -> any", "The value itself, since values are never shared.")(lambda value: value)
 builtin("is_some(value: any) -> bool", "Whether it is not ().")(lambda value: value is not None)
 builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value is None)
 builtin("new_string() -> string", 'The same as `""`.')(str)
 builtin("new_array() -> array", "The same as `[]`.")(list)
 builtin("new_map() -> map", "The same as `#{}`.")(dict)
-builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)(length)
 
 for _kind in (Char, int, str):
     inline((_kind,), "str({0})")(display)
@@ -39,8 +40,12 @@ for _kinds in ((dict, str), (str, Char), (str, str)):
     inline(_kinds, "{1} in {0}")(contains)
 
 
+@builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)
 @builtin(
-    "len(value: string|array|map) -> int", "How many characters, items or keys.", Trait.BLIND, streams=True
+    "len(value: string|array|map) -> int",
+    "How many characters, items or keys.",
+    Trait.STRUCTURAL,
+    streams=True,
 )
 @inline((list,), "len({0})", tries=True, untested=True)
 @inline((str,), "len({0})")
@@ -49,7 +54,9 @@ def len_(value: Value) -> int:
     return length(value)
 
 
-@builtin("is_empty(value: string|array|map) -> bool", "Whether its length is 0.", Trait.BLIND, streams=True)
+@builtin(
+    "is_empty(value: string|array|map) -> bool", "Whether its length is 0.", Trait.STRUCTURAL, streams=True
+)
 @inline((str,), "not {0}")
 @inline((list,), "not {0}")
 def is_empty(value: Value) -> bool:

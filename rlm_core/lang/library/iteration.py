@@ -1,6 +1,6 @@
 """Built-ins that run a closure over an array. A closure that is given an item may take its index too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice, tee
 
 from rlm_core.lang.library.arrays import flatten, skip, take
@@ -10,11 +10,9 @@ from rlm_core.lang.runtime.comparing import equal
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.inline import SEEKS_A_WORD, inline
 from rlm_core.lang.runtime.meter import paced, tick
-from rlm_core.lang.runtime.values import Callback, Value, as_list, truth
+from rlm_core.lang.runtime.values import Array, Callback, Items, Value, as_list, truth
 
 builtin = Section("Arrays and closures")
-Array = list[Value]
-Items = Iterable[Value]
 
 
 def _lazily(items: Items, function: Callback, start: int = 0) -> Iterator[tuple[Value, Value]]:

@@ -66,7 +66,7 @@ def _read(text: str | list[Value]) -> list[Value]:
             bare = text if text.startswith(("{", "["), _after_space(text, 0)) else _unfenced(text)
             return list(_values(_STRING_OR_EXTRA.sub(_without_extra, bare)))
     except json.JSONDecodeError as error:
-        raise Fault(_complaint(error)) from None
+        raise Fault(_described(error)) from None
     except RecursionError:
         raise Fault("the JSON is nested too deeply to read") from None
 
@@ -82,7 +82,7 @@ def _unfenced(text: str) -> str:
     return body.rstrip().removesuffix("```")
 
 
-def _complaint(error: json.JSONDecodeError) -> str:
+def _described(error: json.JSONDecodeError) -> str:
     if _after_space(error.doc, error.pos) == len(error.doc):
         return "invalid JSON: the text ends before the value does; give all of its lines at once"
     near = preview(error.doc[error.pos : error.pos + 40].partition("\n")[0])

@@ -1,7 +1,7 @@
 """Built-ins for maps. A map's entries come in the order of their keys."""
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.library.table import Section
+from rlm_core.lang.library.table import GROWS, Section
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import UNSHARED, inline
@@ -12,16 +12,16 @@ from rlm_core.lang.runtime.walks import walk_pairs
 
 builtin = Section("Maps")
 Map = dict[str, Value]
-_PUTS = Trait.CHANGES | Trait.ADDS | Trait.BLIND
+_PUTS = GROWS | Trait.STRUCTURAL
 
-builtin("keys(map: map) -> array", "The keys, in order.", Trait.BLIND)(sorted_keys)
+builtin("keys(map: map) -> array", "The keys, in order.", Trait.STRUCTURAL)(sorted_keys)
 builtin("merge(map: map, other: map) -> map", "The same as `map + other`.", Trait.STORED)(add)
 
 
 @builtin(
     "get(map: map, key: string|int, default?: any) -> any",
     "The key's value, or the default, or ().",
-    Trait.PART | Trait.BLIND,
+    Trait.PART | Trait.STRUCTURAL,
 )
 @inline((dict, str), "{0}.get({1})")
 @inline((dict, str, object), "{0}.get({1}, {2})")
@@ -77,11 +77,7 @@ def drain(map: Map, test: Callback) -> tuple[Map, Map]:
     return {key: value for key, value in paced(map.items()) if key not in drained}, drained
 
 
-@builtin(
-    "insert(map: map, key: string|int) -> bool",
-    "Add to a set; whether it was new.",
-    Trait.CHANGES | Trait.ADDS,
-)
+@builtin("insert(map: map, key: string|int) -> bool", "Add to a set; whether it was new.", GROWS)
 @inline((dict, str), "{1} not in {0} and {0}.setdefault({1}, True)", UNSHARED)
 def insert_key(map: Map, key: Value) -> tuple[Map, bool]:
     is_new = as_key(key) not in map

@@ -11,7 +11,7 @@ from rlm_core.lang.runtime.values import Stream, Value, plain
 MAX_PRINTED_CHARS = 50_000_000
 MAX_ANSWER_CHARS = 10_000_000
 _MAX_ERROR_CHARS = 4000
-_LAST_WORD_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
+_MIN_RESULT_CHARS = 1000  # kept of a last value or an error, even when the output has taken all the room
 
 builtin = Section("Output and memory")
 Export = Callable[[Value], str]
@@ -46,13 +46,13 @@ class Notebook:
 
     def fit_value(self, value: Value) -> str | None:
         """The script's last value, displayed in the room that its output has left."""
-        room = max(self._room, min(self._max_output_chars, _LAST_WORD_CHARS))
+        room = max(self._room, min(self._max_output_chars, _MIN_RESULT_CHARS))
         if isinstance(value, str):
             return shorten(str(value), room)
         return None if value is None else preview(value, room)
 
     def fit_error(self, message: str) -> str:
-        return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _LAST_WORD_CHARS))
+        return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _MIN_RESULT_CHARS))
 
 
 @builtin("print_cell(values...: any)", "Show a value.", Trait.SAFE, effect=Effect.WRITE)

@@ -140,10 +140,9 @@ def to_float(value: float | str) -> float:
 
 def rounded(x: float, digits: int) -> float:
     """The one rule of rounding: `x` is taken as it prints, and a half goes away from 0."""
-    if not math.isfinite(x) or (
-        0 <= digits < 9 and -1e9 < (y := x * 10**digits) < 1e9 and not 0.499 < y % 1 < 0.501
-    ):
-        return round(x, digits)  # no half is in question
+    is_small = 0 <= digits < 9 and abs(scaled := x * 10**digits) < 1e9
+    if not math.isfinite(x) or (is_small and not 0.499 < scaled % 1 < 0.501):
+        return round(x, digits)  # as in NO_HALF
     from decimal import ROUND_HALF_UP, Context, Decimal
 
     return type(x)(Decimal(repr(x)).quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP, Context(prec=1500)))
@@ -154,11 +153,7 @@ def rounded(x: float, digits: int) -> float:
     "The number written with this many decimals.",
     Trait.DECIMALS,
 )
-@inline(
-    (float, int),
-    'f"{{{0}:.{{{1}}}f}}"',
-    NO_HALF,
-)
+@inline((float, int), 'f"{{{0}:.{{{1}}}f}}"', NO_HALF)
 def to_fixed(x: float, digits: int = 0) -> str:
     if not 0 <= digits <= 100:
         raise Fault("the number of decimals must be from 0 to 100")

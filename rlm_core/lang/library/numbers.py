@@ -54,9 +54,6 @@ builtin("fraction(x: float) -> float", "The part after the point.")(lambda x: ma
 builtin("is_even(n: int) -> bool", "Whether 2 divides it.")(lambda n: n % 2 == 0)
 builtin("is_odd(n: int) -> bool", "Whether 2 does not divide it.")(lambda n: n % 2 == 1)
 builtin("is_zero(x: number) -> bool", "Whether it is 0.")(lambda x: x == 0)
-builtin("sqrt(x: float) -> float", "The square root.")(lambda x: math.sqrt(x) if x >= 0 else math.nan)
-
-
 builtin("is_nan(x: float) -> bool", "Whether it is not a number.")(math.isnan)
 builtin("is_finite(x: float) -> bool", "Whether it is neither infinite nor NaN.")(math.isfinite)
 builtin("is_infinite(x: float) -> bool", "Whether it is infinite.")(math.isinf)
@@ -87,12 +84,22 @@ def clamp(x: float, low: float, high: float) -> float:
     return float(nearest) if float in map(type, (x, low, high)) else nearest
 
 
-@builtin("exp(x: float) -> float", "e to this power.")
-def exp(x: float) -> float:
-    try:
-        return math.exp(x)
-    except OverflowError:
-        return math.inf
+def _as_in_ieee(function: Callable[[float], float]) -> Callable[[float], float]:
+    """`function`, giving NaN or infinity as IEEE 754 does, where Python raises an error."""
+
+    def apply(x: float) -> float:
+        try:
+            return function(x)
+        except ValueError:
+            return math.nan
+        except OverflowError:
+            return math.copysign(math.inf, function(math.copysign(1, x)))
+
+    return apply
+
+
+builtin("sqrt(x: float) -> float", "The square root.")(_as_in_ieee(math.sqrt))
+builtin("exp(x: float) -> float", "e to this power.")(_as_in_ieee(math.exp))
 
 
 def _logarithm(function: Callable[[float], float]) -> Callable[[float], float]:
@@ -110,18 +117,8 @@ def log(x: float, base: float) -> float:
     return ln(x) / ln(base) if base != 1 else math.nan
 
 
-def _or_nan(function: Callable[[float], float]) -> Callable[[float], float]:
-    def apply(x: float) -> float:
-        try:
-            return function(x)
-        except ValueError:
-            return math.nan
-
-    return apply
-
-
 for _name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"):
-    builtin(f"{_name}(x: float) -> float", "Trigonometry, in radians.")(_or_nan(getattr(math, _name)))
+    builtin(f"{_name}(x: float) -> float", "Trigonometry, in radians.")(_as_in_ieee(getattr(math, _name)))
 builtin("atan(y: float, x: float) -> float", "The angle of the point (x, y).")(math.atan2)
 builtin("hypot(x: float, y: float) -> float", "The distance of the point (x, y) from 0.")(math.hypot)
 builtin("to_degrees(radians: float) -> float", "The angle in degrees.")(math.degrees)

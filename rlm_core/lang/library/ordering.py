@@ -20,10 +20,9 @@ from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.meter import paced, reserve
-from rlm_core.lang.runtime.values import SLOT_BYTES, Callback, Value, as_list, type_name
+from rlm_core.lang.runtime.values import SLOT_BYTES, Array, Callback, Value, as_list, type_name
 
 builtin = Section("Order")
-Array = list[Value]
 
 _NUMBER_OR_BLANK = re.compile(r" *+([-+]?(\d{1,18}(\.\d{1,30})?|\.\d{1,30})|NaN|nan)? *", re.ASCII)
 _QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could outlast the time limit

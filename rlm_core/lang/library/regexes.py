@@ -25,7 +25,7 @@ builtin = partial(Section("Regular expressions"), traits=Trait.SWAPPED)
 _REFERENCE = re.compile(r"(\$\$|\$&|[$\\]\d{1,4}|\$\{\w{1,99}\}|\\g<\w{1,99}>)", re.ASCII)
 _MAX_REPLACEMENT = 100_000
 _SHORT = 1000  # the groups of a match in text this short need no reserving
-_MOMENT = 0.005
+_QUICK_SECONDS = 0.005
 _TOO_SLOW = "the regex ran out of time; avoid nested repeats such as `(a+)+`, or match line by line"
 
 
@@ -40,7 +40,7 @@ def _compiled(pattern: str) -> Pattern[str]:
 def _first_match(pattern: str, text: str) -> Match[str] | None:
     try:
         # Most searches take less time than reading the script's clock and releasing the GIL would.
-        return _compiled(pattern).search(text, None, None, False, False, _MOMENT)
+        return _compiled(pattern).search(text, None, None, False, False, _QUICK_SECONDS)
     except TimeoutError:
         tick()
     return next(_long_search(pattern, text), None)
@@ -49,7 +49,7 @@ def _first_match(pattern: str, text: str) -> Match[str] | None:
 def _matches(pattern: str, text: str) -> Iterable[Match[str]]:
     if len(text) < _SHORT:
         with suppress(TimeoutError):
-            return list(_compiled(pattern).finditer(text, timeout=_MOMENT))
+            return list(_compiled(pattern).finditer(text, timeout=_QUICK_SECONDS))
     return _long_search(pattern, text)
 
 
@@ -126,7 +126,7 @@ def regex_find(pattern: str, text: str) -> Value:
 def regex_find_all(pattern: str, text: str) -> list[Value]:
     if len(text) < _SHORT and (compiled := _compiled(pattern)).groups < 2:
         with suppress(TimeoutError):
-            return compiled.findall(text, timeout=_MOMENT)
+            return compiled.findall(text, timeout=_QUICK_SECONDS)
     return list(map(_extracted, _matches(pattern, text)))
 
 
@@ -152,7 +152,7 @@ def regex_replace(pattern: str, text: str, replacement: str) -> str:
         raise Fault(f"the replacement has over {_MAX_REPLACEMENT:,} characters; it is the last argument")
     if len(text) + len(replacement) < _SHORT and "$" not in replacement and "\\" not in replacement:
         with suppress(TimeoutError):
-            return _compiled(pattern).sub(replacement, text, timeout=_MOMENT)
+            return _compiled(pattern).sub(replacement, text, timeout=_QUICK_SECONDS)
     parts = [
         _referent(part, _compiled(pattern)) if index % 2 else part
         for index, part in enumerate(_REFERENCE.split(replacement))

@@ -10,10 +10,9 @@ from rlm_core.lang.runtime.comparing import as_number, unconverted
 from rlm_core.lang.runtime.display import debug
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.operators import add
-from rlm_core.lang.runtime.values import Value
+from rlm_core.lang.runtime.values import Array, Value
 
 builtin = Section("Arrays")
-Array = list[Value]
 
 
 @builtin("unique(items: array, key?: fn|string) -> array", "The first item of each value, or of each key.")

@@ -1,5 +1,6 @@
 """Built-ins that cut a string into pieces."""
 
+from rlm_core.lang.library.csv_rows import PADDING
 from rlm_core.lang.library.spans import start_of
 from rlm_core.lang.library.strings import copied, last_index_of, replace, sub_string
 from rlm_core.lang.library.table import Section
@@ -10,9 +11,7 @@ from rlm_core.lang.runtime.values import CHARS, Char
 builtin = Section("Splitting strings")
 
 _SHORT = 65536
-_SPACES = " \t\n\r\v\f\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
+_SPACES = PADDING + "\t\n\r\v\f\x1c\x1d\x1e\x1f\x85\u2028\u2029"
 
 
 @builtin("split(text: string, separator: string, pieces?: int) -> array", "The pieces between separators.")

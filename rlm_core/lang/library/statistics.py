@@ -3,7 +3,6 @@
 import heapq
 import math
 import random
-from collections.abc import Iterable
 from functools import reduce
 
 from rlm_common.wording import plural
@@ -15,10 +14,9 @@ from rlm_core.lang.runtime.comparing import without_nan
 from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.meter import paced, reserve, tick
 from rlm_core.lang.runtime.operators import multiply
-from rlm_core.lang.runtime.values import NUMBERS, SLOT_BYTES, TEXTS, Value, as_list, checked, type_name
+from rlm_core.lang.runtime.values import NUMBERS, SLOT_BYTES, TEXTS, Items, Value, as_list, checked, type_name
 
 builtin = Section("Statistics")
-Items = Iterable[Value]
 
 
 def _number(item: Value) -> Value:
@@ -97,11 +95,11 @@ def _interpolated(numbers: Items, part: float, whole: int) -> Value:
     return below + (ordered[int(rank) + 1] - below) * rest / whole if rest else below
 
 
-def _spread(numbers: Items, lost_freedom: int) -> float:
-    found = _numbers(numbers, at_least=lost_freedom + 1)
+def _spread(numbers: Items, correction: int) -> float:
+    found = _numbers(numbers, at_least=correction + 1)
     centre = mean(found)
     squares = [(number - centre) * (number - centre) for number in paced(found)]
-    return float(_total(squares) / (len(found) - lost_freedom))
+    return float(_total(squares) / (len(found) - correction))
 
 
 @builtin("variance(sample: array) -> float", "The variance of a sample, dividing by n - 1.")
@@ -145,7 +143,7 @@ def correlation(xs: Items, ys: Items) -> float:
 def sample(items: Items, n: int) -> list[Value]:
     if n < 0:
         raise Fault("the size of a sample cannot be negative")
-    # Reservoir sampling: each item draws a lot, and the lowest win.
-    lots = iter(random.Random(0).random, None)
-    drawn = heapq.nsmallest(n, zip(lots, enumerate(paced(items)), strict=False))
+    # Reservoir sampling: each item gets a random key, and those with the lowest are kept.
+    keys = iter(random.Random(0).random, None)
+    drawn = heapq.nsmallest(n, zip(keys, enumerate(paced(items)), strict=False))
     return [item for _, item in sorted(numbered for _, numbered in drawn)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.spans import span_of, start_of
-from rlm_core.lang.library.table import Section
+from rlm_core.lang.library.table import GROWS, Section
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text, preview
 from rlm_core.lang.runtime.inline import SHORT, inline
@@ -118,9 +118,9 @@ def get(text: str, index: int) -> Char | None:
 
 def _declare_trim(name: str, strip: Callable[[str, str | None], str], where: str) -> None:
     def outline(text: str, characters: str | None = None) -> str:
-        return (
-            GAP if GAP in (characters or "") else GAP.join(trim(part, characters) for part in text.split(GAP))
-        )
+        if GAP in (characters or ""):
+            return GAP
+        return GAP.join(trim(part, characters) for part in text.split(GAP))
 
     @builtin(
         f"{name}(text: string, characters?: string) -> string",
@@ -183,10 +183,10 @@ def strip_suffix(text: str, part: str) -> str | None:
 def _outline_of_replace(text: str, old: str, new: str, times: int = -1) -> str:
     if not old or GAP in old:
         return GAP
+    if GAP not in text:
+        return replace(text, old, new, times)
     # `old` may lie across a gap, so only the text before its first character is sure to stay.
-    return (
-        text.partition(GAP)[0].partition(old[0])[0] + GAP if GAP in text else replace(text, old, new, times)
-    )
+    return text.partition(GAP)[0].partition(old[0])[0] + GAP
 
 
 @builtin("replacen(text: string, old: string, new: string, times: int) -> string", "Replace the first few.")
@@ -311,8 +311,8 @@ def make_lower(text: str) -> tuple[str, None]:
     return to_lower(text), None
 
 
-@builtin("append(text: string, value: any)", "Add to the end.", Trait.CHANGES | Trait.ADDS)
-@builtin("push(text: string, value: string)", "Add to the end.", Trait.CHANGES | Trait.ADDS)
+@builtin("append(text: string, value: any)", "Add to the end.", GROWS)
+@builtin("push(text: string, value: string)", "Add to the end.", GROWS)
 def append(text: str, value: Value) -> tuple[str, None]:
     return join_text([text, display(value)]), None
 

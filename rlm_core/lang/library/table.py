@@ -8,6 +8,7 @@ from rlm_core.lang.runtime.declare import NO_TRAITS, Effect, Library, Shown, Tra
 from rlm_core.lang.runtime.inline import F
 
 STANDARD = Library(ALIASES)
+GROWS = Trait.CHANGES | Trait.ADDS
 
 
 class Section:

@@ -2,8 +2,3 @@
 
 The real run blocks at each call. Meanwhile a scout goes on from a snapshot of it, only to start calls early.
 """
-
-from rlm_core.lang.overlap.lookahead import Lookahead
-from rlm_core.lang.overlap.snapshot import Cursor, Traced
-
-__all__ = ["Cursor", "Lookahead", "Traced"]

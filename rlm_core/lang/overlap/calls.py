@@ -71,24 +71,24 @@ class Calls:
         """How many calls have been started that the real run has not come to."""
         return len(self._started)
 
-    def find(self, request: Invocation, occurrence: int) -> Future[Value] | None:
+    def find(self, invocation: Invocation, occurrence: int) -> Future[Value] | None:
         self.scouted += 1
-        return self._started.get((request, occurrence))
+        return self._started.get((invocation, occurrence))
 
     def start(
-        self, request: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
+        self, invocation: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
     ) -> Future[Value]:
-        future = self._started[request, occurrence] = begin(occurrence=occurrence)
+        future = self._started[invocation, occurrence] = begin(occurrence=occurrence)
         self.unfinished.add(future)
         future.add_done_callback(self._finish)
         return future
 
-    def take(self, request: Invocation, begin: Callable[..., Future[Value]]) -> Future[Value]:
+    def take(self, invocation: Invocation, begin: Callable[..., Future[Value]]) -> Future[Value]:
         """The real run's next call of this kind, started now unless the scout has done so."""
-        occurrence = self.made[request]
-        self.made[request] += 1
-        future = self._started.get((request, occurrence)) or self.start(request, occurrence, begin)
-        del self._started[request, occurrence]
+        occurrence = self.made[invocation]
+        self.made[invocation] += 1
+        future = self._started.get((invocation, occurrence)) or self.start(invocation, occurrence, begin)
+        del self._started[invocation, occurrence]
         if isinstance(future, TrackedCall):
             future.reach()
         return future

@@ -9,7 +9,8 @@ from rlm_core.lang.overlap.calls import Invocation, reply_of
 from rlm_core.lang.overlap.pace import Pace
 from rlm_core.lang.overlap.regions import Regions, Stop
 from rlm_core.lang.overlap.unknowns import REPLY, UNKNOWN, any_unknown, may_equal
-from rlm_core.lang.runtime.declare import Effect, Overloads, Trait
+from rlm_core.lang.runtime.declare import Effect, Trait
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.values import Value
 
 
@@ -24,14 +25,14 @@ class Effects:
         self._pace = pace
         self._run = pace.run
         self._regions = regions
-        self._passed: Counter[Invocation] = Counter()  # calls that the real run is sure to make
+        self._certain: Counter[Invocation] = Counter()  # calls that the real run is sure to make
         self._possible: set[Invocation] = set()  # calls that it may make
-        self._vague: list[tuple[str, Sequence[Value]]] = []  # calls whose arguments are not all known
+        self._partly_known: list[tuple[str, Sequence[Value]]] = []  # calls whose arguments are not all known
         self._remembered: list[Value] = []
 
     @property
     def skipped_calls(self) -> bool:
-        return bool(self._possible or self._vague)
+        return bool(self._possible or self._partly_known)
 
     def perform(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         if overloads.effect is Effect.BARRIER:
@@ -67,41 +68,47 @@ class Effects:
 
     def _read(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         builtin, arguments = self._run.prepare(overloads, given)
-        request, reads = Invocation.of(builtin, arguments), self._run.calls.reads
-        if request not in reads:
+        invocation, reads = Invocation.of(builtin, arguments), self._run.calls.reads
+        if invocation not in reads:
             meter = self._run.meter
             actions = meter.deferred = []
             try:
-                with self._pace.for_the_real_run():
-                    reads[request] = self._run.perform(builtin, arguments), actions
+                with self._pace.uninterrupted():
+                    reads[invocation] = self._run.perform(builtin, arguments), actions
             except ScriptFailure as failure:
-                reads[request] = failure.renewed(), actions
+                reads[invocation] = failure.renewed(), actions
             finally:
                 meter.deferred = None
-        result, _ = reads[request]
+        result, _ = reads[invocation]
         if isinstance(result, ScriptFailure):
             raise result.renewed()
         return result
 
     def _call(self, overloads: Overloads, given: Sequence[Value]) -> Value:
         if any_unknown(given):
-            self._vague.append((overloads.name, given))
+            self._partly_known.append((overloads.name, given))
             return self._unknown_reply(overloads)
         builtin, arguments = self._run.prepare(overloads, given)
-        request, calls = Invocation.of(builtin, arguments), self._run.calls
+        invocation, calls = Invocation.of(builtin, arguments), self._run.calls
         if self._regions.uncertain:
-            self._possible.add(request)
+            self._possible.add(invocation)
             return self._unknown_reply(overloads)
-        occurrence = calls.made[request] + self._passed[request]
-        self._passed[request] += 1
-        future = calls.find(request, occurrence)
+        occurrence = calls.made[invocation] + self._certain[invocation]
+        self._certain[invocation] += 1
+        future = calls.find(invocation, occurrence)
         if not future:
-            future = self._pace.start(request, occurrence, self._run.bind(builtin, arguments))
+            future = self._pace.start(invocation, occurrence, self._run.bind(builtin, arguments))
         # If an equal call may have been skipped, the real run is still sure to make this occurrence, but
         # perhaps at that earlier place. The reply that belongs here is then another one.
-        if not future.done() or request in self._possible or self._resembles_vague(builtin.name, given):
+        if (
+            not future.done()
+            or invocation in self._possible
+            or self._may_equal_a_skipped_call(builtin.name, given)
+        ):
             return self._unknown_reply(overloads)
         return reply_of(future)
 
-    def _resembles_vague(self, name: str, given: Sequence[Value]) -> bool:
-        return any(other == name and all(map(may_equal, guesses, given)) for other, guesses in self._vague)
+    def _may_equal_a_skipped_call(self, name: str, given: Sequence[Value]) -> bool:
+        return any(
+            other == name and all(map(may_equal, outlines, given)) for other, outlines in self._partly_known
+        )

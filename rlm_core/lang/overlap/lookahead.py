@@ -1,4 +1,4 @@
-"""When the scout is sent ahead."""
+"""Decides when the scout makes a pass."""
 
 import sys
 import time
@@ -13,18 +13,18 @@ from rlm_core.lang.overlap.snapshot import Paused, RealRun, snapshot
 from rlm_core.lang.runtime.meter import stopped_clock
 from rlm_core.lang.runtime.values import Value
 
-_MAX_FRUITFUL_REST_SECONDS = 0.03
+_MAX_BACKOFF_SECONDS = 0.03  # after a pass that has started a call
 
 
 class Lookahead:
-    """Waits for the real run's calls, and scouts meanwhile: once for each new reply, with rests between."""
+    """Waits for the real run's calls, and scouts meanwhile: once for each new reply, with a backoff between passes."""
 
     def __init__(self, run: RealRun, window: int) -> None:
         self.run = run
         self._window = window
-        # Scouting is not charged to the script, but what is spent in vain has a limit of its own.
+        # Scouting is not charged to the script, but wasted passes have a limit of its own.
         self._allowance = run.meter.timeout if window else 0.0
-        self._rested_at = 0.0
+        self._next_pass_at = 0.0
         self._places_seen: set[tuple[Step, ...]] = set()
         self._skimmers = Skimmers(run)
 
@@ -34,20 +34,20 @@ class Lookahead:
         place = tuple(frame.site.path[-1] for frame in paused)
         if place not in self._places_seen:
             self._places_seen.add(place)
-            self._rested_at = 0.0
+            self._next_pass_at = 0.0
         known = -1  # how many replies the last pass had
         is_idle = False  # whether nothing more can be started until the real run moves on
 
-        def has_news() -> bool:
+        def has_new_reply() -> bool:
             return future.done() or calls.finished != known
 
         while not future.done():
             if self._allowance <= 0 or is_idle:
                 meter.wait_until(future.done)
-            elif (rest := self._rested_at - time.monotonic()) > 0:
-                meter.wait_until(future.done, rest)
-            elif not has_news():
-                meter.wait_until(has_news)
+            elif (backoff := self._next_pass_at - time.monotonic()) > 0:
+                meter.wait_until(future.done, backoff)
+            elif not has_new_reply():
+                meter.wait_until(has_new_reply)
             else:
                 known = calls.finished
                 is_idle = self._scout(paused, future)
@@ -66,8 +66,8 @@ class Lookahead:
         finally:
             meter.on_poll = None
         cost = time.thread_time() - began
-        in_vain = not (pace.started or pace.met_horizon)
-        self._allowance = 0 if nothing_left else self._allowance - (cost if in_vain else 0)
-        rest = min(2 * cost, _MAX_FRUITFUL_REST_SECONDS) if pace.started else 4 * cost
-        self._rested_at = time.monotonic() + rest
+        is_wasted = not (pace.started or pace.met_horizon)
+        self._allowance = 0 if nothing_left else self._allowance - (cost if is_wasted else 0)
+        backoff = min(2 * cost, _MAX_BACKOFF_SECONDS) if pace.started else 4 * cost
+        self._next_pass_at = time.monotonic() + backoff
         return pace.met_horizon and not scout.effects.skipped_calls

@@ -12,7 +12,7 @@ from rlm_core.lang.runtime.meter import MEMORY_LIMIT
 from rlm_core.lang.runtime.values import Value
 
 _MAX_ITEMS_AHEAD = 500_000
-_PATIENCE_SECONDS = 0.02  # how long the real run is kept waiting for a scout that has just started a call
+_GRACE_SECONDS = 0.02  # how long the real run is kept waiting for a scout that has just started a call
 _YIELD_EVERY_SECONDS = 0.001
 _SPARE_BYTES = MEMORY_LIMIT // 3  # left for the real run
 
@@ -31,13 +31,13 @@ class Pace:
         self.met_horizon = False
         self._window = window
         self._horizon = run.calls.scouted + 2 * window  # the value of `calls.scouted` at which to stop
-        self._patient_until = self._yield_at = 0.0
+        self._grace_until = self._yield_at = 0.0
 
     def ahead_of(self, cursor: Cursor) -> Iterator[Value]:
         """The items that one of the real run's loops has yet to visit. They are kept until it does."""
         fork, meter = cursor.fork(), self.run.meter
         for _ in range(_MAX_ITEMS_AHEAD):
-            meter.on_poll = None  # as in `for_the_real_run`, which is too slow to use for every line
+            meter.on_poll = None  # as in `uninterrupted`, which is too slow to use for every line
             try:
                 item = next(fork, fork)
             finally:
@@ -48,7 +48,7 @@ class Pace:
         raise Stop
 
     def start(
-        self, request: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
+        self, invocation: Invocation, occurrence: int, begin: Callable[..., Future[Value]]
     ) -> Future[Value]:
         calls = self.run.calls
         if calls.scouted >= self._horizon or calls.early >= 4 * self._window:
@@ -61,20 +61,20 @@ class Pace:
             raise Stop
         self._check_memory()
         self.started += 1
-        self._patient_until = time.monotonic() + _PATIENCE_SECONDS
-        with self.for_the_real_run():
-            return calls.start(request, occurrence, begin)
+        self._grace_until = time.monotonic() + _GRACE_SECONDS
+        with self.uninterrupted():
+            return calls.start(invocation, occurrence, begin)
 
-    def let_others_run(self) -> None:
+    def yield_gil(self) -> None:
         """Give the GIL to other threads, above all the one that makes the calls."""
         if time.monotonic() > self._yield_at:
             time.sleep(0)
             self._yield_at = time.monotonic() + _YIELD_EVERY_SECONDS
-            self.run.meter.answer_alarm()
+            self.run.meter.poll_if_due()
             self._check_awaited()
 
     @contextmanager
-    def for_the_real_run(self) -> Iterator[None]:
+    def uninterrupted(self) -> Iterator[None]:
         """Work whose result the real run will use must not be abandoned half done."""
         self.run.meter.on_poll = None
         try:
@@ -95,5 +95,5 @@ class Pace:
         return len(unfinished) - (self.awaited in unfinished) < self._window
 
     def _check_awaited(self) -> None:
-        if self.awaited.done() and time.monotonic() > self._patient_until:
+        if self.awaited.done() and time.monotonic() > self._grace_until:
             raise Stop

@@ -18,10 +18,11 @@ from rlm_core.lang.overlap.probe import Probe, Undecided
 from rlm_core.lang.overlap.regions import Leave, Region, Regions, Stop
 from rlm_core.lang.overlap.skim import Skimmers
 from rlm_core.lang.overlap.snapshot import Paused
-from rlm_core.lang.overlap.unknowns import UNKNOWN, PartlyKnown, Unknown, any_unknown, estimate
+from rlm_core.lang.overlap.unknowns import UNKNOWN, Unknown, any_unknown, estimate, exact_items
 from rlm_core.lang.overlap.variables import Box, Frame, Variables
-from rlm_core.lang.runtime.declare import Effect, Overloads
+from rlm_core.lang.runtime.declare import Effect
 from rlm_core.lang.runtime.operators import callable_value
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.values import Closure, Value
 
 MAX_BLOCK_DEPTH = 80
@@ -59,7 +60,7 @@ class Scout:
         if self.depth >= MAX_BLOCK_DEPTH:
             raise Stop
         self.depth += 1
-        self.pace.let_others_run()
+        self.pace.yield_gil()
         try:
             for step in block[block.index(path[0]) :] if path else block:
                 self.step(frame, step, path[1:])
@@ -113,8 +114,8 @@ class Scout:
             case steps.Call():
                 return self.call(frame, step, operands)
             case steps.MakeClosure(function=function):
-                cells = [self.variables.cell(frame, each) for each in function.captures]
-                return Closure(function, _never_called, _captured(function, cells))
+                boxes = [self.variables.box(frame, each) for each in function.captures]
+                return Closure(function, _never_called, _captured(function, boxes))
         return operands[0]
 
     def iterate(self, frame: Frame, step: Step, path: Path = (), values: Iterable[Value] = ()) -> None:
@@ -133,16 +134,14 @@ class Scout:
                 return
 
     def loop(self, frame: Frame, step: Step, operands: list[Value], path: Path) -> None:
-        subject = operands[0] if operands else None
-        if isinstance(subject, Unknown):
+        is_known = not any_unknown(operands)
+        if not is_known:
             self.regions.note_risk()
         with self.regions.open("loop") as loop:
             if path:
                 self.iterate(frame, step, path)
             items = self.items_of(frame, step, operands)
-            if items is None or not self.iterate_over(
-                frame, step, items, skim=not isinstance(subject, Unknown)
-            ):
+            if items is None or not self.iterate_over(frame, step, items, skim=is_known):
                 self.to_fixpoint(loop, lambda: self.iterate(frame, step, values=[UNKNOWN, UNKNOWN]))
 
     def items_of(self, frame: Frame, step: Step, operands: list[Value]) -> Iterator[Value] | None:
@@ -151,16 +150,14 @@ class Scout:
             return repeat(())
         if not operands:
             return self.pace.ahead_of(frame.locals[step.cursor.name])
-        items = (
-            operands[0].items if isinstance(operands[0], PartlyKnown) and operands[0].exact else operands[0]
-        )
+        items = exact_items(operands[0])
         return None if isinstance(items, Unknown) else iter(step.walk(items))
 
     def iterate_over(self, frame: Frame, step: Step, items: Iterator[Value], *, skim: bool) -> bool:
         """Take a loop's iterations one by one, and tell whether that reached its end."""
         # Known items are worth following for a while even if uncertain, to learn which calls may be made.
-        patience = MAX_UNCERTAIN_ITERATIONS if step.bound else 0
-        while not self.regions.uncertain or (patience := patience - 1) >= 0:
+        remaining = MAX_UNCERTAIN_ITERATIONS if step.bound else 0
+        while not self.regions.uncertain or (remaining := remaining - 1) >= 0:
             skimmer = self.skimmers.of(step) if skim and not self.regions.uncertain else None
             if skimmer and skimmer.is_ready(self.variables, frame):
                 if not (path := skimmer.skim(self.variables, frame, items)):
@@ -192,7 +189,7 @@ class Scout:
         if step.callee and step.callee.effect is not Effect.PURE:
             return self.effects.perform(step.callee, operands)
         if any_unknown(self.variables.read(frame, atom) for atom in step.callbacks):
-            if not self.facts.is_harmless(step):
+            if not self.facts.calls_only_pure(step):
                 raise Stop
             return self.unknown_call([])
         if step.callee:
@@ -223,28 +220,28 @@ class Scout:
 
     def applier(self, closure: Closure) -> Callable[..., Value]:
         function = closure.function
-        cells = [
+        boxes = [
             self.variables.copy_of(held) if variable.shared else Box([held])
             for variable, held in zip(function.captures, closure.captured, strict=True)
         ]
-        compiled = self.compiled(function, cells)
+        compiled = self.compiled(function, boxes)
 
         def apply(*arguments: Value) -> Value:
             if compiled and not any_unknown(arguments):
                 return compiled(*arguments)
             frame = Frame({})
-            frame.update(zip(function.captures, cells, strict=True))
+            frame.update(zip(function.captures, boxes, strict=True))
             return self.function_body(frame, function, arguments)
 
         return apply
 
-    def compiled(self, function: Function, cells: list[Box]) -> Any:
+    def compiled(self, function: Function, boxes: list[Box]) -> Any:
         """The real run's own code for a pure function, which is many times faster than interpreting it."""
-        if not self.facts.is_pure(function) or any_unknown(cell[0] for cell in cells):
+        if not self.facts.is_pure(function) or any_unknown(box[0] for box in boxes):
             return None
         if function.label in self.names:
             return self.names[function.label]
-        return self.names[f"make_{function.label}"](*_captured(function, cells))
+        return self.names[f"make_{function.label}"](*_captured(function, boxes))
 
     def function_body(
         self, frame: Frame, function: Function, arguments: Sequence[Value], path: Path = ()
@@ -281,8 +278,8 @@ class Scout:
         return self.unknown_call([])
 
 
-def _captured(function: Function, cells: list[Box]) -> list[Any]:
-    return [cell if each.shared else cell[0] for each, cell in zip(function.captures, cells, strict=True)]
+def _captured(function: Function, boxes: list[Box]) -> list[Any]:
+    return [box if each.shared else box[0] for each, box in zip(function.captures, boxes, strict=True)]
 
 
 def _never_called(*arguments: Value) -> Value:

@@ -51,20 +51,19 @@ class Skimmer(Writer):
     def skim(self, variables: Variables, frame: Frame, items: Iterable[Value]) -> Sequence[Step]:
         """Iterate until a step needs the scout, and give the path to it; empty if the loop is over."""
         boxed, held = self.facts.is_boxed, dict[str, Value]()
-        cells = {each: variables.cell(frame, each) for each in self._outer}
+        boxes = {each: variables.box(frame, each) for each in self._outer}
         try:
             path = self._code(
-                items, held.update, *(cell if boxed(each) else cell[0] for each, cell in cells.items())
+                items, held.update, *(box if boxed(each) else box[0] for each, box in boxes.items())
             )
         except Fault as fault:
             _, (_, line), *_ = walk_tb(fault.__traceback__)
-            fault.at = self._offset_of(fault) or next(
-                (step.at for step in self.sites[line - 1].path[::-1]), None
-            )
+            where = self.sites[line - 1].path  # the traceback's second frame is the compiled loop's
+            fault.at = self._offset_of(fault) or (where[-1].at if where else None)
             raise
         finally:
-            for each, cell in cells.items():
-                cell[0] = cell[0] if boxed(each) else held[each.name]
+            for each, box in boxes.items():
+                box[0] = box[0] if boxed(each) else held[each.name]
         for each in self._inner:
             if each.name in held:
                 variables.declare(frame, each, held[each.name][0] if boxed(each) else held[each.name])
@@ -94,12 +93,12 @@ class Skimmer(Writer):
 
     def _is_plain(self, step: Step) -> bool:
         # A closure from elsewhere has the real run's variables, or no code at all.
-        borrowed = any(isinstance(each, Variable) and not each.temporary for each in step.callbacks)
+        is_foreign = any(isinstance(each, Variable) and not each.temporary for each in step.callbacks)
         return not (
             step.effect is not Effect.PURE
             or isinstance(step, steps.Return | steps.Throw | steps.Try)
-            or not self.facts.is_harmless(step)
-            or (borrowed and self.facts.callees(step))
+            or not self.facts.calls_only_pure(step)
+            or (is_foreign and self.facts.callees(step))
             or (isinstance(step, steps.MakeClosure) and any(each.shared for each in step.function.captures))
         )
 

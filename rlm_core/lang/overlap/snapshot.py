@@ -9,8 +9,9 @@ from rlm_core.lang.compile.analyse import Facts
 from rlm_core.lang.compile.source import Site
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.overlap.calls import Calls
-from rlm_core.lang.runtime.declare import Builtin, Overloads
+from rlm_core.lang.runtime.declare import Builtin
 from rlm_core.lang.runtime.meter import Meter
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.values import Callback, Closure, Value
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from rlm_core.lang.compile.steps import Compute, Update
 from rlm_core.lang.runtime.comparing import equal
-from rlm_core.lang.runtime.declare import Builtin, Overloads, Trait
+from rlm_core.lang.runtime.declare import Builtin, Trait
 from rlm_core.lang.runtime.operators import template
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import slot, update
 from rlm_core.lang.runtime.values import GAP, TEXTS, Value, as_key
 
@@ -52,10 +53,15 @@ def any_unknown(values: Iterable[Value]) -> bool:
     return any(isinstance(value, Unknown) for value in values)
 
 
-def may_equal(guess: Value, value: Value) -> bool:
-    if isinstance(guess, Text):
-        return isinstance(value, str) and guess.admits(value)
-    return isinstance(guess, Unknown) or equal(guess, value, strict=False)
+def exact_items(value: Value) -> Value:
+    """The list or dict of a collection whose keys are all known; any other value as it is."""
+    return value.items if isinstance(value, PartlyKnown) and value.exact else value
+
+
+def may_equal(estimated: Value, value: Value) -> bool:
+    if isinstance(estimated, Text):
+        return isinstance(value, str) and estimated.admits(value)
+    return isinstance(estimated, Unknown) or equal(estimated, value, strict=False)
 
 
 def estimate(step: Compute, operands: Sequence[Value]) -> Value:
@@ -75,10 +81,7 @@ def estimate(step: Compute, operands: Sequence[Value]) -> Value:
             return step.name == "!="
         case "unpack", [PartlyKnown(items), count]:
             return PartlyKnown(step.function(items, count))
-        case ("index", [PartlyKnown(dict() as items), str(key)]) | (
-            "field",
-            [PartlyKnown(dict() as items), str(key), _],
-        ):
+        case "index" | "field", [PartlyKnown(dict() as items), str(key), *_]:
             return items.get(key)
         case "index", [PartlyKnown(items, exact=True), int(key)]:
             return step.function(items, key)
@@ -91,8 +94,12 @@ def estimate(step: Compute, operands: Sequence[Value]) -> Value:
 
 def _of_builtin(overloads: Overloads, operands: Sequence[Value]) -> Value:
     whole, *rest = operands
-    if isinstance(whole, PartlyKnown) and whole.exact and (blind := _blind(overloads, whole.items, rest)):
-        return blind.function(whole.items, *rest)
+    if (
+        isinstance(whole, PartlyKnown)
+        and whole.exact
+        and (structural := _structural(overloads, whole.items, rest))
+    ):
+        return structural.function(whole.items, *rest)
     items = whole.items if isinstance(whole, PartlyKnown) and type(whole.items) is list else None
     arguments = [_with_gaps(whole) if items is None else list(map(_with_gaps, items)), *map(_with_gaps, rest)]
     builtin = overloads.taking(list(map(type, arguments)))
@@ -102,12 +109,12 @@ def _of_builtin(overloads: Overloads, operands: Sequence[Value]) -> Value:
     return Text([start, *others[:-1], others[-1].rpartition(GAP)[2] if others else ""])
 
 
-def _blind(overloads: Overloads, items: Value, rest: Sequence[Value]) -> Builtin | None:
+def _structural(overloads: Overloads, items: Value, rest: Sequence[Value]) -> Builtin | None:
     """The built-in that is meant, if it can be run on unknown items and arguments, as it only moves them."""
     builtin = overloads.taking(
         [type(items), *(object if isinstance(each, Unknown) else type(each) for each in rest)]
     )
-    return builtin if builtin and Trait.BLIND in builtin.traits else None
+    return builtin if builtin and Trait.STRUCTURAL in builtin.traits else None
 
 
 def _with_gaps(value: Value) -> Value:
@@ -138,9 +145,13 @@ def changed(value: Value, step: Update, arguments: Sequence[Value]) -> tuple[Val
         box = [value]
         result = update(box, (), step.change, *arguments)
         return box[0], result
-    items = value.items if isinstance(value, PartlyKnown) and value.exact else value
-    if step.builtin and type(items) in (list, dict) and (blind := _blind(step.builtin, items, arguments)):
-        items, result = blind.function(items.copy(), *arguments)
+    items = exact_items(value)
+    if (
+        step.builtin
+        and type(items) in (list, dict)
+        and (structural := _structural(step.builtin, items, arguments))
+    ):
+        items, result = structural.function(items.copy(), *arguments)
         return PartlyKnown(items), result
     if step.name == "+=" and _is_text(value):
         return _joined([value, *arguments]), None

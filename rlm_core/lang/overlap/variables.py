@@ -34,7 +34,7 @@ class Variables:
         self._constants = Frame(real_globals)
         self._copies: dict[int, tuple[list[Value], Box]] = {}  # of the real run's boxes, by their ids
 
-    def cell(self, frame: Frame, variable: Variable) -> Box:
+    def box(self, frame: Frame, variable: Variable) -> Box:
         frame = frame if variable.owner else self._constants
         if variable not in frame:
             if variable.name not in frame.locals:
@@ -47,25 +47,22 @@ class Variables:
         return box if isinstance(box, Box) else self._copies.setdefault(id(box), (box, Box(box)))[1]
 
     def read(self, frame: Frame, atom: Atom) -> Value:
-        return atom.value if isinstance(atom, Constant) else self.cell(frame, atom)[0]
+        return atom.value if isinstance(atom, Constant) else self.box(frame, atom)[0]
 
     def declare(self, frame: Frame, variable: Variable | None, value: Value) -> None:
         if variable:
-            cell = (frame if variable.owner else self._constants)[variable] = Box([value])
-            cell.created = 0 if variable.shared else next(self._regions.clock)
+            box = (frame if variable.owner else self._constants)[variable] = Box([value])
+            box.created = 0 if variable.shared else next(self._regions.clock)
 
     def update(self, frame: Frame, step: Update, operands: list[Value]) -> Value:
         if any(isinstance(self.read(frame, atom), Closure | Unknown) for atom in step.callbacks):
             raise Stop  # such a built-in would call the real run's code
-        cell, path, arguments = (
-            self.cell(frame, step.variable),
-            operands[: step.depth],
-            operands[step.depth :],
-        )
+        box = self.box(frame, step.variable)
+        path, arguments = operands[: step.depth], operands[step.depth :]
         uncertain = self._regions.uncertain
-        sure = not uncertain or cell.created > uncertain.created
-        if sure and not any_unknown([*cell, *operands]):
-            return update(cell, path, step.change, *arguments)
+        sure = not uncertain or box.created > uncertain.created
+        if sure and not any_unknown([*box, *operands]):
+            return update(box, path, step.change, *arguments)
         result: Value = UNKNOWN
 
         def leaf(old: Value) -> Value:
@@ -77,7 +74,7 @@ class Variables:
 
         if not step.replaces:
             self._regions.note_risk()
-        old, cell[0] = cell[0], replaced(cell[0], path, leaf, sure=sure)
-        if cell[0] is not old and not sure:
-            self.widened.append(cell.created)
+        old, box[0] = box[0], replaced(box[0], path, leaf, sure=sure)
+        if box[0] is not old and not sure:
+            self.widened.append(box.created)
         return result

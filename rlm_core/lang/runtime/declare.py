@@ -1,20 +1,17 @@
-"""Tables of built-ins: how one is declared, and how a call finds and checks it.
+"""How a built-in is declared, and the tables that hold the declarations.
 
 The prompt, the manual, the compiler and the scout learn all that they know of a built-in from here.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from functools import cached_property, reduce
-from itertools import product
-from operator import or_
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from rlm_core.lang.errors import Fault
-from rlm_core.lang.runtime.inline import FAST_PATHS, F, FastPath
-from rlm_core.lang.runtime.values import Callback, Char, Closure, Stream, Value, as_list, type_name
+from rlm_core.lang.runtime.inline import F
+from rlm_core.lang.runtime.values import Char, Closure, Stream, as_list
 
 
 class Effect(Enum):
@@ -41,7 +38,7 @@ class Trait(Flag):
     STORED = auto()  # a call that is a statement stores the result back into its first argument
     ADDS = auto()  # it puts something into its first argument, which is pointless if that is a copy
     PART = auto()  # it gives a copy of a part of its first argument
-    BLIND = auto()  # it looks at no item of its first argument, and at no argument of type `any`
+    STRUCTURAL = auto()  # it inspects no item of its first argument, and no argument of type `any`
     LINES = auto()  # a `for` over the text that it gives visits the lines
     PAIRS = auto()  # it gives pairs, which `for (a, b)` unpacks
     NUMBERED = auto()  # those pairs are [index, item]
@@ -168,98 +165,3 @@ class Library:
 
     def named(self, name: str) -> list[Builtin]:
         return self._declared.get(name, []) + self._declared.get(self.aliases.get(name, ""), [])
-
-
-class Overloads:
-    """The built-ins that a call could mean, by its name and its number of arguments."""
-
-    def __init__(self, builtins: Sequence[Builtin], count: int) -> None:
-        self.builtins, self.count = builtins, count
-        self.name, self.effect = builtins[0].name, builtins[0].effect
-        self.traits = reduce(or_, (builtin.traits for builtin in builtins))
-        self.gives = {name for builtin in builtins for name in builtin.gives}
-        self.callback_positions = {
-            index
-            for builtin in builtins
-            for index, parameter in enumerate(builtin.parameters_for(count) or ())
-            if "fn" in parameter.types
-        }
-        self._chosen: dict[tuple[type, ...], Callable[..., Value]] = {}  # by the arguments' types
-
-    def __call__(self, *arguments: Value) -> Value:
-        kinds = tuple(map(type, arguments))
-        return (self._chosen.get(kinds) or self._specialise(kinds, arguments))(*arguments)
-
-    def select(self, arguments: Sequence[Value]) -> tuple[Builtin, list[Conversion]]:
-        kinds = [Closure if isinstance(each, Callback) else type(each) for each in arguments]
-        fits = [(builtin, builtin.conversions(kinds)) for builtin in self.builtins]
-        builtin, conversions = max(fits, key=lambda fit: len(fit[1]))
-        if len(conversions) < len(arguments):
-            raise self._misfit(builtin, arguments, len(conversions))
-        return builtin, conversions
-
-    @cached_property
-    def fast_paths(self) -> list[FastPath]:
-        """Those declared with the functions; then direct calls, for the types that are quick to convert."""
-        declared, direct = [], []
-        for builtin in self.builtins:
-            declared += [
-                path for path in FAST_PATHS.get(builtin.function, ()) if self.taking(path.kinds) is builtin
-            ]
-            choices = [
-                [kind for name in each.types for kind in ([object] if name == "any" else TYPES[name])]
-                for each in builtin.parameters_for(self.count) or ()
-            ]
-            for kinds in product(*choices) if self.count <= 3 and Trait.CHANGES not in self.traits else ():
-                ways = builtin.conversions(kinds)
-                if as_list not in ways and builtin is next(
-                    each for each in self.builtins if each.may_take(kinds)
-                ):
-                    given = ", ".join(
-                        f"{way.__name__}({{{n}}})" if way else f"{{{n}}}" for n, way in enumerate(ways)
-                    )
-                    direct.append(FastPath(kinds, f"{{function}}({given})", function=builtin.function))
-        return declared + direct
-
-    def taking(self, kinds: Sequence[type]) -> Builtin | None:
-        """The one that takes all arguments of these types as they are. `object` is any type."""
-        builtin = next(
-            (each for each in self.builtins if len(kinds) == self.count and each.may_take(kinds)), None
-        )
-        return builtin if builtin and builtin.conversions(kinds) == [None] * self.count else None
-
-    def takes_only_string(self, index: int) -> bool:
-        """Whether a char in that place can only be converted to a string."""
-        types = {
-            name for each in self.builtins for name in (each.parameters_for(self.count) or [])[index].types
-        }
-        return "string" in types and not types & {"char", "any"}
-
-    def _specialise(self, kinds: tuple[type, ...], arguments: Sequence[Value]) -> Callable[..., Value]:
-        builtin, conversions = self.select(arguments)
-
-        def converting(*given: Value) -> Value:
-            return builtin.function(*convert(given, conversions))
-
-        self._chosen[kinds] = converting if any(conversions) else builtin.function
-        return self._chosen[kinds]
-
-    def _misfit(self, nearest: Builtin, arguments: Sequence[Value], index: int) -> Fault:
-        name, _, types = (nearest.parameters_for(len(arguments)) or [])[index]
-        given = "Fn" if isinstance(arguments[index], Callback) else type_name(arguments[index])
-        problem = f"`{self.name}` needs {' or '.join(types)} for `{name}`, not {given}"
-        if index == 0 and len(self.builtins) > 1:
-            problem = f"`{self.name}` does not work on {given}"
-        if given == "()":
-            problem += " (a missing key or a failed match gives (); give a default with `??`)"
-        elif given == "string" and "array" in types:
-            problem += " (split text with `.lines()`; ctx_find gives an array of hits)"
-        return Fault(f"{problem}; {usage(self.builtins)}")
-
-
-def convert(arguments: Iterable[Value], conversions: Iterable[Conversion]) -> list[Value]:
-    return [way(each) if way else each for each, way in zip(arguments, conversions, strict=True)]
-
-
-def usage(builtins: Iterable[Builtin]) -> str:
-    return "write " + " or ".join(f"`{builtin.signature}`" for builtin in builtins)

@@ -16,7 +16,7 @@ from rlm_core.lang.runtime.scheduler import SCHEDULER, SHARE, Account, Script, p
 MEMORY_LIMIT = 900_000_000
 MAX_CALL_DEPTH = 200
 _PERMIT_SECONDS = 600  # a tool may start a run of its own, which would otherwise wait for its caller for ever
-_CREDIT = 4_000_000  # bytes that may be reserved between two looks at the process's size
+_UNCHECKED_BYTES = 4_000_000  # bytes that may be reserved between two looks at the process's size
 _TRIAL_SECONDS = 0.1
 _BATCH = 256
 _MAX_NOTES = 5
@@ -51,12 +51,12 @@ class Meter(Script):
 
     def __init__(self, account: Account, timeout: float, cancel: Cancellation) -> None:
         super().__init__(account)
-        self.credit = _CREDIT
+        self.credit = _UNCHECKED_BYTES  # what may still be reserved before the next check
         self.depth = 0  # of the calls in progress
         self.on_poll: Callable[[], None] | None = None  # set while the scout computes for itself
         self.state: dict[str, Any] = {}
         self.deferred: list[Callable[[], None]] | None = None  # set while the scout reads for the real run
-        self._is_aside = True
+        self._is_suspended = True
         self.timeout = timeout
         self._cancel = cancel
         self._clock: Callable[[], float] = time.thread_time
@@ -71,8 +71,8 @@ class Meter(Script):
         return 0.0 if self._cancel.cancelled else max(0.0, self.timeout - self.seconds)
 
     @contextmanager
-    def present(self) -> Iterator[None]:
-        """Be this thread's meter, and leave the queue at the end."""
+    def activated(self) -> Iterator[None]:
+        """Be this thread's meter, and known to the scheduler."""
         token = _current.set(self)
         SCHEDULER.begin(self)
         try:
@@ -93,22 +93,22 @@ class Meter(Script):
 
     def wait_until(self, ready: Callable[[], bool], seconds: float | None = None) -> None:
         """Let others compute until `ready()`, which is tried whenever `waker` is set, or for `seconds`."""
-        with self.aside():
+        with self.suspended():
             self._sleep(ready, seconds)
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def suspended(self) -> Iterator[None]:
         """Stop the clock, and let others compute."""
-        was_aside, self._is_aside = self._is_aside, True
+        was_suspended, self._is_suspended = self._is_suspended, True
         with self.timed_by(stopped_clock):
             SCHEDULER.leave(self)
             try:
                 yield
             finally:
-                if not was_aside:
+                if not was_suspended:
                     self.schedule()
 
-    def answer_alarm(self) -> None:
+    def poll_if_due(self) -> None:
         if self.names["alarm"]:
             self.poll()
 
@@ -116,7 +116,7 @@ class Meter(Script):
         self.names["alarm"] = False
         self.check()
         if SCHEDULER.is_contended():
-            self.wait_until(lambda: True)
+            self._requeue()
         if self.on_poll:
             self.on_poll()
 
@@ -127,26 +127,27 @@ class Meter(Script):
                 f"the script computed for over {self.timeout:g} s; look for an endless loop, "
                 "or let `ctx_count`, `ctx_grep` or `ctx_extract` do the scanning"
             )
-        if not self._is_aside and not SCHEDULER.is_first(self):  # it was overtaken during a long step
-            self.wait_until(lambda: True)
+        if not self._is_suspended and not SCHEDULER.is_first(self):  # it was overtaken during a long step
+            self._requeue()
         if wanted_bytes > MEMORY_LIMIT or not self._make_room(wanted_bytes):
             raise out_of_memory()
         while self.account.used + wanted_bytes > SHARE and not SCHEDULER.take_permit(self.account):
             self._await_permit()
-        self.credit = _CREDIT
+        self.credit = _UNCHECKED_BYTES
+
+    def _requeue(self) -> None:
+        self.wait_until(lambda: True)
 
     def _await_permit(self) -> None:
-        with self.aside():
+        with self.suspended():
             if not self._sleep(lambda: SCHEDULER.take_permit(self.account), _PERMIT_SECONDS):
                 raise LimitFault("another run has long held the memory that this script needs; try again")
 
-    def give_back(self) -> None:
+    def release_memory(self) -> None:
         """Once the script's values are freed, return their pages, so that no other script pays for them."""
         self.names.clear()
-        if (
-            MEMORY_LIMIT - self.free_bytes() > min(SHARE, MEMORY_LIMIT // 2)
-            or SCHEDULER.permit is self.account
-        ):
+        used = MEMORY_LIMIT - self.free_bytes()
+        if used > min(SHARE, MEMORY_LIMIT // 2) or SCHEDULER.permit is self.account:
             _collect()
 
     def free_bytes(self) -> int:
@@ -157,7 +158,7 @@ class Meter(Script):
         """Whether `size` bytes are free, once the process has given back what it no longer uses."""
         if size > self.free_bytes():
             _collect()
-            return size + _CREDIT <= self.free_bytes()
+            return size + _UNCHECKED_BYTES <= self.free_bytes()
         return True
 
     def allowances(self) -> Iterator[float]:
@@ -167,13 +168,13 @@ class Meter(Script):
             self.peak_size = 0
             yield min(seconds, self.seconds_left)
             _trim_heap()
-            factor = self.free_bytes() / 2 / max(self.peak_size - process_size(), _CREDIT // 100)
+            factor = self.free_bytes() / 2 / max(self.peak_size - process_size(), _UNCHECKED_BYTES // 100)
             if factor < 1.5:
                 raise out_of_memory()
             seconds *= factor
 
     def schedule(self) -> None:
-        self._is_aside = False
+        self._is_suspended = False
         SCHEDULER.join(self)
         self._sleep(lambda: SCHEDULER.is_first(self))
 
@@ -228,10 +229,11 @@ def paced(items: Iterable[T]) -> Iterator[T]:
     if type(items) is list and len(items) <= _BATCH:
         tick()
         return iter(items)
-    return chain.from_iterable(_batches(iter(items)))
+    return chain.from_iterable(batches(items))
 
 
-def _batches(rest: Iterator[T]) -> Iterator[list[T]]:
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
     while batch := list(islice(rest, _BATCH)):
         tick()
         yield batch
@@ -241,7 +243,7 @@ def _batches(rest: Iterator[T]) -> Iterator[list[T]]:
 def waiting(*, counted: bool) -> Iterator[None]:
     """Let other scripts compute while a built-in blocks. If `counted`, the wait is computing time."""
     if meter := _current.get():
-        with meter.aside(), meter.timed_by(time.monotonic if counted else stopped_clock):
+        with meter.suspended(), meter.timed_by(time.monotonic if counted else stopped_clock):
             yield
     else:
         yield

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from rlm_core.lang.errors import shorten
+
 if TYPE_CHECKING:
     import regex
 
@@ -23,7 +25,7 @@ def compile_pattern(text: str) -> regex.Pattern[str]:
 
     if len(text) > MAX_LENGTH:
         raise PatternError(f"the regex has over {MAX_LENGTH:,} characters; split it into several")
-    shown = text if len(text) <= 80 else text[:80] + "…"
+    shown = shorten(text, 80)
     try:
         tree, flags = parse_pattern(text)
         if flags & regex.LOCALE:

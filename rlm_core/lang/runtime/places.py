@@ -10,18 +10,12 @@ from sys import getrefcount
 from typing import Any
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.runtime.declare import Overloads, Trait
+from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import display, join_text
+from rlm_core.lang.runtime.indexing import not_indexable, position, slice_of
 from rlm_core.lang.runtime.meter import reserve
-from rlm_core.lang.runtime.operators import (
-    add,
-    increase,
-    may_join,
-    not_indexable,
-    position,
-    slice_of,
-    template,
-)
+from rlm_core.lang.runtime.operators import add, increase, may_join, template
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.values import (
     ARRAYS,
     ENTRY_BYTES,
@@ -126,9 +120,8 @@ def mutation(builtin: Overloads) -> Change:
     appends_text = appends and any(each.may_take([str, object]) for each in builtin.builtins)
 
     def change(holder: Any, key: Any, *arguments: Value) -> Value:
-        if (
-            appends_text and type(own(holder, key)) is str
-        ):  # given the string, the built-in could only copy it
+        # Given the string, the built-in could only copy it.
+        if appends_text and type(own(holder, key)) is str:
             return _append_text(holder, key, display(*arguments))
         holder[key], result = builtin(own(holder, key), *arguments)
         return result

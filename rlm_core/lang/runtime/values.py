@@ -13,6 +13,8 @@ from rlm_core.lang.errors import Fault
 from rlm_core.lang.runtime.meter import paced, reserve, tick
 
 Value: TypeAlias = Any
+Array: TypeAlias = list[Value]
+Items: TypeAlias = Iterable[Value]  # an array, a range or a stream
 
 MIN_INT, MAX_INT = -(2**63), 2**63 - 1
 MAX_PLAIN_DEPTH = 100
@@ -92,9 +94,10 @@ class Callback:
         # The total is handed over, not shared, so that the function can add to it in place.
         held = [total]
         for row in self.rows_of((items,), besides=1):
-            held.append(
-                self.run(held.pop(), row[0]) if len(row) == 1 else self.run(held.pop(), row[0], row[1])
-            )
+            if len(row) == 1:
+                held.append(self.run(held.pop(), row[0]))
+            else:
+                held.append(self.run(held.pop(), row[0], row[1]))
         return held[0]
 
     def rows_of(self, columns: tuple[Iterable[Value], ...], besides: int = 0) -> Iterator[tuple[Value, ...]]:

@@ -213,9 +213,9 @@ class TreeBuilder(Transformer[Any, s.Node]):
         if operator in _SHORT_CIRCUITS:
             return s.ShortCircuit(mark.at, operator, left, right)
         if operator == "%" and isinstance(left, s.Literal) and "%" in str(left.value):
-            values = (
-                right.operands if isinstance(right, s.Operation) and right.operator == "array" else [right]
-            )
+            values = [right]
+            if isinstance(right, s.Operation) and right.operator == "array":
+                values = right.operands
             return s.Call(mark.at, "format", [left, *values], method=True)
         if operator in ("in", "!in"):
             test = s.Operation(mark.at, _range_test(right) or "in", [left, right])

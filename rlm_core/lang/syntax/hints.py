@@ -11,7 +11,7 @@ SPREAD = "`...` works only in `[...a, b]`, `max(...a)` and `min(...a)`; join arr
 
 # By the tokens of a line that does not parse, without its comments and the contents of its strings.
 # The first that fits is given.
-_BY_LOOK = {
+_BY_PATTERN = {
     r"^\s*(import|from|use)\s": "there are no modules; every function is built in",
     r"&\s*mut\b": "values are copied, so there is no `&mut`; return the new value, or assign to `a[i]`",
     r"\bmove\s*\|": "leave the `move` out",
@@ -60,7 +60,7 @@ _BY_NAME = {
 
 
 def for_line(line: str) -> str | None:
-    return next((hint for look, hint in _BY_LOOK.items() if re.search(look, line)), None)
+    return next((hint for pattern, hint in _BY_PATTERN.items() if re.search(pattern, line)), None)
 
 
 def for_function(name: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rlm_core.lang.compile.lower import calls, changes, control, expressions  # noqa: F401 (each registers its nodes with `visit`)
 from rlm_core.lang.compile.lower.emit import Emitter
-from rlm_core.lang.compile.lower.loops import settle_loops
+from rlm_core.lang.compile.lower.loops import resolve_loops
 from rlm_core.lang.compile.lower.resolve import Names
 from rlm_core.lang.compile.steps import Program
 from rlm_core.lang.runtime.declare import Library
@@ -21,5 +21,5 @@ def lower(script: Block, libraries: Sequence[Library], constants: Mapping[str, V
         given[variable] = value
     main = out.names.new_function("the script")
     out.define(main, [], script, closure=False)
-    settle_loops(out.functions)
+    resolve_loops(out.functions)
     return Program(main, out.functions, out.closures, given, frozenset(out.names.used))

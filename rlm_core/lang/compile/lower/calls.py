@@ -6,7 +6,8 @@ from rlm_core.lang.compile.lower.emit import Emitter, visit
 from rlm_core.lang.compile.lower.expressions import closure_calling, simple_place, unless_unit
 from rlm_core.lang.compile.steps import UNIT, Atom, Constant
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.runtime.declare import Effect, Overloads, Trait
+from rlm_core.lang.runtime.declare import Effect, Trait
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import assign, mutation
 from rlm_core.lang.runtime.values import Char
 from rlm_core.lang.syntax import hints
@@ -31,10 +32,10 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
     if as_entry(node):
         return place_of(node, [], out)[0].read(at, out)
     match node:
-        case s.Call(method=True, arguments=[s.Name(name=home), *rest]) if (
-            home in _NAMESPACES and not names.visible(home)
+        case s.Call(method=True, arguments=[s.Name(name=namespace), *rest]) if (
+            namespace in _NAMESPACES and not names.visible(namespace)
         ):
-            qualified = f"{home}.{name}"  # an alias, where the function has another name here
+            qualified = f"{namespace}.{name}"  # an alias, where the function has another name here
             node = s.Call(at, qualified if names.declared(qualified) else name, rest)
             return _call_builtin(node, out, statement=False)
         case s.Call(optional=True):
@@ -155,7 +156,7 @@ def _mutate(at: int, builtin: Overloads, arguments: list[s.Node], out: Emitter) 
         place, rest = place_of(arguments[0], arguments[1:], out)
     else:
         receiver, *rest = out.values(arguments)
-        place = Place(out.lasting(at, receiver), [])
+        place = Place(out.hold_alive(at, receiver), [])
     step = place.update(at, out, builtin.name, mutation(builtin), rest)
     step.builtin, step.callbacks = builtin, [rest[position - 1] for position in builtin.callback_positions]
     return step.target or UNIT

@@ -55,15 +55,15 @@ def as_entry(node: s.Node) -> Entry | None:
 
 
 def is_place(node: s.Node) -> bool:
-    return (
-        is_place(node.base) if isinstance(node, s.Index) else isinstance(node, s.Name) or bool(as_entry(node))
-    )
+    if isinstance(node, s.Index):
+        return is_place(node.base)
+    return isinstance(node, s.Name) or bool(as_entry(node))
 
 
 def _filled(at: int, entry: Entry, out: Emitter) -> Place:
     """The entry's place, given its default if it had no value."""
     holder, [key] = place_of(entry.map, [entry.key], out)
-    place = Place(holder.variable, [out.lasting(at, atom) for atom in (*holder.path, key)])
+    place = Place(holder.variable, [out.hold_alive(at, atom) for atom in (*holder.path, key)])
     with out.when(at, out.compute(at, "==", place.read(at, out), UNIT)):
         place.update(at, out, "=", assign, [out.value(entry.default)])
     return place

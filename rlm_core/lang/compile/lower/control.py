@@ -67,14 +67,13 @@ def _branch(body: s.Node | None, result: Variable | None, out: Emitter) -> list[
 
 @visit.register
 def _if(node: s.If, out: Emitter, used: bool) -> Atom:
-    result = (
-        out.result_of(steps.Declare(node.at, [UNIT])) if used and node.otherwise else _result(node, out, used)
-    )
+    always_assigns = used and node.otherwise
+    result = out.result_of(steps.Declare(node.at, [UNIT])) if always_assigns else _result(node, out, used)
     if len(node.arms) <= _NESTED_ARMS:
         out.block += _nested(node, node.arms, result, out)
         return result or UNIT
     # A flag keeps a long chain of arms flat.
-    undecided = out.lasting(node.at, Constant(True))
+    undecided = out.hold_alive(node.at, Constant(True))
     for test, body in node.arms:
         with out.when(test.at, undecided), out.when(test.at, _condition(test, out)):
             out.store(test.at, undecided, Constant(False))
@@ -97,7 +96,7 @@ def _nested(
 @visit.register
 def _loop(node: s.Loop, out: Emitter, used: bool) -> Atom:
     result = _result(node, out, used)
-    first = out.lasting(node.at, Constant(True)) if node.body_first else None
+    first = out.hold_alive(node.at, Constant(True)) if node.body_first else None
     out.loops.append(result)
     with out.nested() as body:
         if node.condition:

@@ -80,7 +80,7 @@ class Emitter:
             return atom
         return self.result_of(steps.Let(at, [atom]))
 
-    def lasting(self, at: int, atom: Atom) -> Variable:
+    def hold_alive(self, at: int, atom: Atom) -> Variable:
         """Like `hold`, for a variable that is needed after it is last read."""
         variable = self.hold(at, atom)
         variable.temporary = False
@@ -108,9 +108,8 @@ class Emitter:
             return
         if isinstance(pattern, s.Fields):
             for name in pattern.names:
-                self.bind(
-                    name, self.compute(name.at, "index", variable, Constant(name.name)), constant=constant
-                )
+                field = self.compute(name.at, "index", variable, Constant(name.name))
+                self.bind(name, field, constant=constant)
             return
         items = self.compute(pattern.at, "unpack", variable, Constant(len(pattern.parts)))
         for index, part in enumerate(pattern.parts):

@@ -1,4 +1,4 @@
-"""Settles what a `for` visits where Rhai's reading is not the only one.
+"""Decides what a `for` visits where Rhai's reading is not the only one.
 
 Rhai visits a text's characters, but a loop over what `ctx_grep` gave means its lines. Rhai's `for (a, b)`
 binds an item and its index, but over what `entries` gave it means the parts of a pair. A loop over such a
@@ -18,7 +18,7 @@ from rlm_core.lang.runtime.walks import refuse_pairs, refuse_text, walk_pairs
 Holder = Variable | Function  # a function stands for its result
 
 
-def settle_loops(functions: Sequence[Function]) -> None:
+def resolve_loops(functions: Sequence[Function]) -> None:
     everything = [(function, step) for function in functions for step in every_step(function.body)]
     texts, pairs = (
         {step.target for _, step in everything if trait in step.traits and step.target}
@@ -29,11 +29,8 @@ def settle_loops(functions: Sequence[Function]) -> None:
     exact = {variable for variable in texts | pairs if not variable.writes}
     flows: defaultdict[Holder, list[Holder]] = defaultdict(list)
     for function, step in everything:
-        if not (
-            isinstance(step, steps.For)
-            and isinstance(step.operands[0], Variable)
-            and step.operands[0] in exact
-        ):
+        looped = step.operands[0] if isinstance(step, steps.For) else None
+        if not (isinstance(looped, Variable) and looped in exact):
             for source, sinks in _flows(function, step):
                 flows[source] += sinks
     from_texts, from_pairs = reachable(texts, flows), reachable(pairs, flows)
@@ -59,9 +56,8 @@ def _flows(function: Function, step: Step) -> Iterator[tuple[Holder, Iterable[Ho
     if _gives_something_new(step) or (callees and not step.builtin):
         sinks = []
     sinks += [parameter for callee in callees for parameter in callee.parameters]
-    sinks += (
-        [step.variable] if isinstance(step, steps.Update) else [function] * isinstance(step, steps.Return)
-    )
+    if isinstance(step, steps.Update | steps.Return):
+        sinks.append(step.variable if isinstance(step, steps.Update) else function)
     yield from ((atom, sinks) for atom in step.operands if isinstance(atom, Variable))
 
 

@@ -10,7 +10,8 @@ from itertools import count
 from rlm_common.wording import plural
 from rlm_core.lang.compile.steps import Constant, Function, Variable
 from rlm_core.lang.errors import Fault, did_you_mean, shorten
-from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Overloads, Trait, usage
+from rlm_core.lang.runtime.declare import Builtin, Effect, Library, Trait
+from rlm_core.lang.runtime.overloads import Overloads, usage
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT
 from rlm_core.lang.syntax import hints
 

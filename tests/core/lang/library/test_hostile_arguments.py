@@ -11,7 +11,8 @@ import pytest
 
 from rlm_core.lang import STANDARD, Effect, Fault, Library, Sandbox, Trait
 from rlm_core.lang.errors import ScriptFailure
-from rlm_core.lang.runtime.declare import TYPES, Overloads
+from rlm_core.lang.runtime.declare import TYPES
+from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, Closure
 
 AWKWARD = {
