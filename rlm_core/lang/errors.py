@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from rlm_common.masking import slice_outside_secrets
+
 _EXCERPT_WIDTH = 160
 
 
@@ -54,7 +56,7 @@ def report(message: str, source: str, at: int | None) -> str:
 
 
 def shorten(text: str, limit: int = 60) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"
+    return text if len(text) <= limit else slice_outside_secrets(text, 0, limit) + "…"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

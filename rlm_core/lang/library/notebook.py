@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rlm_common.masking import slice_outside_secrets
 from rlm_core.lang.errors import Fault, LimitFault, shorten
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.declare import Effect, Shown, Trait
@@ -34,7 +35,7 @@ class Notebook:
         self._max_output_chars = self._room = max_output_chars
 
     def write(self, text: str) -> None:
-        kept = text[: max(self._room, 0)]
+        kept = slice_outside_secrets(text, 0, max(self._room, 0))
         if self._room > 0:
             self.output.append(kept)
         self._room -= len(text) + len("\n")

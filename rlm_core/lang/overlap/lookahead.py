@@ -17,7 +17,7 @@ _MAX_BACKOFF_SECONDS = 0.03  # after a pass that has started a call
 
 
 class Lookahead:
-    """Waits for the real run's calls, and scouts meanwhile: once for each new reply, with a backoff between passes."""
+    """Waits for the real run's calls, and scouts meanwhile: once for each new reply, with a backoff."""
 
     def __init__(self, run: RealRun, window: int) -> None:
         self.run = run

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from rlm_common.masking import SECRET_REACH
 from rlm_core.lang.errors import shorten
 from rlm_core.lang.runtime.meter import reserve, tick
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, Closure, Value, sorted_keys
@@ -33,7 +34,7 @@ def preview(value: Value, limit: int = 60) -> str:
     """The start of `debug(value)`, at a cost that does not depend on the value's size."""
     text = ""
     if type(value) is str:
-        return shorten(f'"{value[:limit].translate(_ESCAPES)}"', limit)
+        return shorten(f'"{value[: limit + SECRET_REACH].translate(_ESCAPES)}"', limit)
     for piece in pieces(value):
         text += piece
         if len(text) > limit:
