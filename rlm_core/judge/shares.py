@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import islice
-from statistics import NormalDist
 from typing import NamedTuple
 
 from rlm_core.digest import digest
@@ -32,6 +31,8 @@ class Share(NamedTuple):
 
 def largest_sample(margin: float) -> int:
     """Enough for the widest case, a label that half the items have."""
+    from statistics import NormalDist
+
     return math.ceil((NormalDist().inv_cdf(_TAIL) / 2 / margin) ** 2 + 2 / margin)
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -34,7 +35,7 @@ from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
 MAX_COLUMNS = 5000
 SAMPLED_ROWS = 200
 SUBTOTAL = " Total"  # how a spreadsheet ends the label of a group's total
-_FEW_ROWS = 3  # among which one may be the sum of the others by chance
+_FEWEST_TERMS = 3
 
 
 class GridPart(Part):
@@ -115,7 +116,7 @@ class GridPart(Part):
                 f"({excerpt(self.header.names)}); name the other columns, or read the file's lines"
             )
         found = [(message, kind == LONG) for kind, message in oddities.messages()]
-        if last and is_whole and may_be_total(last) and (count > _FEW_ROWS or is_labelled_total(last)):
+        if last and is_whole and may_be_total(last):
             above = islice(body_rows(rows(), self.header, self.separator, Oddities()), count - 1)
             if _sums_to(above, last):
                 found.append((f"left out the last row ({excerpt(last)}): the total of the others", False))
@@ -157,14 +158,24 @@ def _second_table(rows: list[tuple[int, Row]], header: Header) -> int | None:
 
 
 def _sums_to(rows: Iterable[Row], total: Row) -> bool:
-    """Whether a figure of `total` is the sum of those above it, with either decimal mark."""
+    """Whether a figure of `total` is the sum of those above it, with either decimal mark.
+
+    Without the plain label, chance must be ruled out: all its figures are sums, each of several terms, and
+    all the other rows have labels.
+    """
     sums = {(at, mark): 0.0 for at, cell in enumerate(total) for mark in ".," if _amount(cell, mark)}
+    terms, has_labels = Counter[int](), True
     for row in rows:
+        has_labels &= bool(row[0])
         for at, mark in sums:
-            sums[at, mark] += _amount(row[at], mark)
-    return any(
-        math.isclose(sum, _amount(total[at], mark), abs_tol=0.0101) for (at, mark), sum in sums.items()
-    )
+            sums[at, mark] += (amount := _amount(row[at], mark))
+            terms[at] += bool(amount) and mark == "."
+    right = {
+        at for (at, mark), sum in sums.items() if math.isclose(sum, _amount(total[at], mark), abs_tol=0.0101)
+    }
+    if not right or is_labelled_total(total):
+        return bool(right)
+    return has_labels and all(at in right and terms[at] >= _FEWEST_TERMS for at, _ in sums)
 
 
 def _amount(cell: str, mark: str) -> float:

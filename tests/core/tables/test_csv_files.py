@@ -56,6 +56,8 @@ def test_a_file_reads_the_same_however_it_was_saved_and_tells_what_it_left_out(t
         ("k,n\na,1\nb,2\nc,4\n,7\n", [["a", 1], ["b", 2], ["c", 4]], "the total of the others"),
         ("k,n\na,1\nb,2\nc,4\nTotal sales,7\n", [["a", 1], ["b", 2], ["c", 4]], "the total of the others"),
         ("k,n\na,1\nb,2\nc,4\n,8\n", [["a", 1], ["b", 2], ["c", 4], [None, 8]], None),
+        ("k,n\n,1\nb,2\nc,4\n,7\n", [[None, 1], ["b", 2], ["c", 4], [None, 7]], None),
+        ("k,n\na,0\nb,0\nc,1\nTotal War,1\n", [["a", 0], ["b", 0], ["c", 1], ["Total War", 1]], None),
         ("k,n\na,1\n,1\n", [["a", 1], [None, 1]], None),
         ("k,n\na,1\nEast Total,1\nb,2\n", [["a", 1], ["East Total", 1], ["b", 2]], "may be totals"),
         ("k,n\na,x\n\nb,y\nc,z\n", [["a", "x"], ["b", "y"], ["c", "z"]], None),
