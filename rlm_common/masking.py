@@ -72,6 +72,8 @@ def slice_outside_secrets(text: str, start: int, end: int) -> str:
             for found in pattern.finditer(text, max(0, cut - SECRET_REACH), cut + SECRET_REACH):
                 if found.start() < start < found.end():
                     start = found.end(1)
+                elif found.start() - len("%20") < start < found.start():
+                    start = found.start()  # The rest of an escape would join the token to a word.
                 # What marks a password is the @ and the host after it.
                 if found.start() < end < found.end() + found[0].endswith("@"):
                     end = found.start()

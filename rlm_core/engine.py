@@ -142,6 +142,13 @@ class Rlm:
             trace = (
                 run if isinstance(run, Trace) else await in_thread(lambda: Trace.read(History().find(run)))
             )
+            tools = {tool.__name__ for tool in self.tools}
+            if missing := [
+                name for name in trace.started.settings.get("tools", "").split() if name not in tools
+            ]:
+                raise InputError(
+                    f"this run had the tool {missing[0]}, so only an Rlm that has it can resume the run"
+                )
             wanted = () if isinstance(context, Workspace) else RECIPE
             options: Any = {name: value for name, value in trace.started.inputs.items() if name in wanted}
             if context is None and "context" not in options:
@@ -193,7 +200,7 @@ class Rlm:
             stack.callback(preparing.cancel)
             workspace = await self._open(context, options, limits, resumed, stack)
             names = (self.provider.model, (self.sub_provider or self.provider).model)
-            started = await in_thread(lambda: first_event(task, workspace, names, limits, self.settings))
+            started = await in_thread(lambda: first_event(task, workspace, names, limits, self._to_record()))
             model, sub_model = await preparing
             stack.push_async_callback(model.provider.aclose)
             stack.push_async_callback(sub_model.provider.aclose)
@@ -248,6 +255,11 @@ class Rlm:
             if limits.timeout and opening.cancelled():
                 raise out_of_time(limits.timeout) from None
             raise
+
+    def _to_record(self) -> dict[str, Any]:
+        """With what a resume needs in order to go on as the same run."""
+        own = {"instructions": self.instructions, "tools": " ".join(tool.__name__ for tool in self.tools)}
+        return {name: value for name, value in own.items() if value} | dict(self.settings)
 
     def _libraries(self, limits: Limits) -> Sequence[Library]:
         return (*LIBRARIES, declare_tools(self.tools, LIBRARIES, limits.tool_timeout))

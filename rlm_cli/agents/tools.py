@@ -78,7 +78,8 @@ class Toolbox:
     async def _run_script(self, call: arguments.Script) -> ToolOutput:
         async with self._opened(call) as workspace:
             # So that a line can be cited, or searched for, as the agent was shown it.
-            script, before = workspace.derived(self._masker).unmask(call.script), self._memory.as_result()
+            masker = workspace.derived(self._masker)
+            script, before = masker.unmask(call.script), self._memory.as_result()
             result, error = await _ended(self._rlm.arun_script(script, workspace, after=before))
             cell, forgotten = result.last_cell, self._memory.update(before, result)
             assert cell
@@ -93,7 +94,9 @@ class Toolbox:
             caveats = [f"Caveat ({caveat.kind}): {caveat.message}" for caveat in result.caveats]
             status = f"This result is partial ({result.stop_reason})." * (result.status == "partial")
             text = _lines(shown or "The script printed nothing.", *caveats, status)
-            return ToolOutput(await self._shown(text, workspace), bool(problem))
+            return ToolOutput(
+                masker.mask_again(await self._shown(text, workspace), of=call.script), bool(problem)
+            )
 
     async def _query(self, call: arguments.Question) -> ToolOutput:
         if isinstance(self._rlm.provider, NoModel):

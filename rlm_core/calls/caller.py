@@ -61,9 +61,10 @@ class Caller:
 
     async def call(self, order: Order) -> Reply:
         """Cancelling this drops a call that is still queued; one already sent lands in the journal."""
+        # Masking comes first, so that a resumed run knows the masks that its recorded replies quote.
+        order = order.masked(self._masker) if self._masker else order
         if order.request.key in self._journal:
             return self._journal[order.request.key]
-        order = order.masked(self._masker) if self._masker else order
         start, shortest = self._clock(), SHORTEST_REPLY
         if not order.is_turn and self._ledger.is_out_of_proportion(order.quote):
             error = PromptTooLong("this prompt alone could take more than is left of the run's budget")

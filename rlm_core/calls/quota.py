@@ -7,6 +7,8 @@ Early calls start only while the limit has room for them all.
 An early child may never be used, so its own calls are rationed: the nth such child in the order of the
 scripts may start 1/n of twice the concurrency. Those that are needed soonest can then finish, and the
 total stays a small multiple of the concurrency. An equal share for each would leave them all half done.
+Where a used child has needed a chain of dependent calls, its siblings surely do too. So as many early
+children as the concurrency may each start as many calls as the longest such chain has had.
 """
 
 import itertools
@@ -20,11 +22,15 @@ from rlm_core.trace.events import ROOT
 
 @dataclass(frozen=True, eq=False)
 class Ticket:
-    """One script's claim on the sub-call `key`, which for a child is also its name as an agent."""
+    """One script's claim on the sub-call `key`, which for a child is also its name as an agent.
+
+    `round` counts the times that the script has asked for a call while it had no other under way.
+    """
 
     agent: str
     depth: int
     key: str
+    round: int
     start: Callable[[], None]
 
 
@@ -33,7 +39,8 @@ class Quota:
 
     def __init__(self, limit: int, concurrency: int) -> None:
         self.left = limit
-        self._ration = 2 * concurrency
+        self._concurrency = concurrency
+        self._longest_chain = 0
         self._used = {ROOT}
         self._early: dict[str, tuple[int, ...]] = {}  # each with a sort key: the sooner needed, the lower
         self._serial = itertools.count()
@@ -49,6 +56,9 @@ class Quota:
         with self._lock:
             if not self._start_if_room(ticket):
                 self._waiting[ticket.agent][ticket] = None
+            if ticket.depth and ticket.agent in self._used and ticket.round > self._longest_chain:
+                self._longest_chain = ticket.round
+                self._make_room(())
 
     def reach(self, ticket: Ticket) -> bool:
         """The script has come to this call. False if the limit refuses it, or the calls of its child."""
@@ -118,7 +128,8 @@ class Quota:
         if not (order := self._early.get(child)):
             return False  # It has been dropped.
         rank = 1 + sum(self._early[other] < order for other in self._started)
-        return self._started[child] < self._ration // rank
+        chain = self._longest_chain if rank <= self._concurrency else 0
+        return self._started[child] < max(2 * self._concurrency // rank, chain)
 
     def _make_room(self, no_longer_early: Iterable[str]) -> None:
         for key in no_longer_early:

@@ -5,7 +5,6 @@ import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
-from functools import partial
 from typing import Any, TypeVar
 
 from rlm_common.errors import InputError
@@ -45,6 +44,7 @@ class ScriptCalls:
         self.masker = state.masker
         self.replies: Counter[str] = Counter()
         self.failures: list[str] = []
+        self.tool_failures: list[str] = []
         self.citations: list[Citation] = []
         self.caveats: list[Caveat] = []
         # What ended the script and must end the run too.
@@ -54,6 +54,7 @@ class ScriptCalls:
         self._run_child = run_child
         self._unfinished: set[Future[Any]] = set()
         self._unreached: set[Ticket] = set()
+        self._round = 0
         self._closed = False
         self._lock = threading.RLock()
 
@@ -96,7 +97,14 @@ class ScriptCalls:
         self, name: str, arguments: Sequence[Any], occurrence: int, run: Callable[[], Awaitable[Any]]
     ) -> Future[Any]:
         """Call one of the user's functions, unless the trace has its result. It is never started early."""
-        work = partial(call_tool, self.state, self.origin, name, arguments, occurrence, run)
+
+        async def work() -> Any:
+            try:
+                return await call_tool(self.state, self.origin, name, arguments, occurrence, run)
+            except Fault as fault:
+                self.tool_failures.append(str(fault))
+                raise
+
         future: Pending = self._pending(
             work, lambda: self.state.quota.once_used(self.origin.agent, future.start)
         )
@@ -149,8 +157,9 @@ class ScriptCalls:
             outcome.add_done_callback(lambda _: self._take_note(outcome, ticket))
 
         with self._lock:
+            self._round += not self._unfinished
             future = self._pending(lambda: self._deliver(work, outcome), reach)
-            ticket = Ticket(self.origin.agent, self.origin.depth, key, future.start)
+            ticket = Ticket(self.origin.agent, self.origin.depth, key, self._round, future.start)
             if not self._closed:
                 self._unreached.add(ticket)
                 self.state.quota.offer(ticket)

@@ -1,5 +1,6 @@
 """Reading, searching and citing the context."""
 
+import re
 import sys
 from collections.abc import Iterator
 from itertools import chain
@@ -27,6 +28,7 @@ from rlm_core.lang import (
 CONTEXT = Library()
 
 _MOST_CITATIONS = 10_000
+_ESCAPED_MASK = re.compile(r"\\\[(secret:\w{6})\\?\]")
 
 Options = dict[str, Any] | None
 
@@ -85,6 +87,7 @@ def ctx_split(host: Host, size: int) -> Stream:
 )
 def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:
     path, around = _options("ctx_grep", options, "path", "around")
+    pattern = _unmasked(host, pattern)
     advice = "loop over ctx_find(regex), which streams, or count with ctx_count or sql"
     with noted_read(host, "SEARCH", ReadHits(pattern, path, around), advice) as context:
         search, room = context.search(pattern, path, seconds=seconds_left()), Room(bytes_left())
@@ -96,6 +99,7 @@ def ctx_grep(host: Host, pattern: str, options: Options = None) -> str:
 @CONTEXT.function("ctx_count(regex: string, opts?: map) -> int", "how many lines match")
 def ctx_count(host: Host, pattern: str, options: Options = None) -> int:
     path, _ = _options("ctx_count", options, "path")
+    pattern = _unmasked(host, pattern)
     with host.reading("SEARCH") as workspace:
         return workspace.context.count(pattern, path, seconds=seconds_left())
 
@@ -103,6 +107,7 @@ def ctx_count(host: Host, pattern: str, options: Options = None) -> int:
 @CONTEXT.function("ctx_extract(regex: string, opts?: map) -> array", "each match's group, or array of groups")
 def ctx_extract(host: Host, pattern: str, options: Options = None) -> Stream | list[Any]:
     path, _ = _options("ctx_extract", options, "path")
+    pattern = _unmasked(host, pattern)
     with noted_read(host, "SEARCH", ReadHits(pattern, path)) as context:
         return array_of(
             host, lambda room: context.search(pattern, path, seconds=seconds_left()).extract(room)
@@ -121,6 +126,7 @@ def ctx_find(
     if isinstance(limit, dict) or limit < 0:
         raise Fault("ctx_find's limit is a number from 0 up, and its options come last")
     path, around = _options("ctx_find", options, "path", "around")
+    pattern = _unmasked(host, pattern)
 
     def hits(room: Room) -> Iterator[list[dict[str, Any]]]:
         for batch in context.search(pattern, path, seconds=seconds_left()).find(limit, room):
@@ -202,6 +208,12 @@ def cite(host: Host, cited: dict[str, Any] | str, path: str | None = None) -> di
             )
     host.citations.append(citation)
     return {"file": citation.file, "line": citation.line, "page": citation.page}
+
+
+def _unmasked(host: Host, pattern: str) -> str:
+    """A mask stands for its secret, whether or not the model escaped its brackets."""
+    masker = host.calls.masker
+    return masker.unmask(_ESCAPED_MASK.sub(r"[\1]", pattern), re.escape) if masker else pattern
 
 
 def _options(function: str, options: Options, *allowed: str) -> tuple[Paths, int]:

@@ -79,7 +79,8 @@ class Agent:
         notes = [prompt.CHANGED] if task.earlier.exchanges and not self.findings.is_familiar else []
         notes += [] if state.levels_below(self._origin.depth) else [prompt.NO_CHILDREN]
         system = system_prompt(task, workspace, state.limits, window_of(state.sub_model.provider))
-        transcript = Transcript(system, prompt.opening(task, workspace, notes), task.instructions)
+        opening = prompt.opening(task, workspace, notes)
+        transcript = Transcript(system, opening, task.instructions, state.masker)
         return Dialogue(state, self._origin, task.question, transcript)
 
     @asynccontextmanager

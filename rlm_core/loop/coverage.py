@@ -22,11 +22,15 @@ class Coverage:
         self._from_scripts: dict[Caveat, None] = {}
         self._failed_earlier = 0
 
-    def add_script(self, host: Host) -> list[Caveat]:
+    def add_script(self, host: Host, *, has_failed: bool) -> list[Caveat]:
         """Take in what a script met, and give the caveats that are new."""
         self.ran_out |= host.calls.ran_out
         self._failed_earlier += len(self.failures)
         self.failures = host.calls.failures
+        # An error that ended the script is no gap in an answer, but one that it caught may be.
+        if caught := host.calls.tool_failures[: -1 if has_failed else None]:
+            failed, first = plural(len(caught), "tool call"), clip(caught[0], 300)
+            host.caveat("failed_tools", f"a script went on after {failed} failed. The first: {first}")
         new = []
         for caveat in [*host.caveats, *host.calls.caveats]:
             alike = sum(known.kind == caveat.kind for known in self._from_scripts)

@@ -1,5 +1,6 @@
 """One agent's calls to its model, fitted to the model's window and to the budget."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from rlm_common.errors import RlmError
@@ -36,9 +37,12 @@ class Dialogue:
     async def next_reply(self) -> Reply:
         """Begin a turn and call the model, with older turns shortened as far as its window demands."""
         self._begin_turn()
+        return await self._call(self._order)
+
+    async def _call(self, next_order: Callable[[], Order]) -> Reply:
         self._fit()
         while True:
-            order = self._order()
+            order = next_order()
             try:
                 return await self._state.caller.call(order)
             except PromptTooLong:
@@ -57,18 +61,18 @@ class Dialogue:
 
     async def last_reply(self, limit: RlmError) -> Reply:
         """Ask for the best answer so far, with as much of the newest output as the budget still pays for."""
-        ledger = self._state.ledger
         if self._is_root:
-            ledger.set_aside(Amount())
-        self._fit()
+            self._state.ledger.set_aside(Amount())
+        self._begin_turn()
+        return await self._call(lambda: self._last_order(limit))
+
+    def _last_order(self, limit: RlmError) -> Order:
         length = len(unsent := self.transcript.unsent)
         while True:
             order = self._order(prompt.last_call(clip(unsent, length), limit))
-            if not length or ledger.left.covers(order.quote.amount(SHORTEST_REPLY)):
-                break
+            if not length or self._state.ledger.left.covers(order.quote.amount(SHORTEST_REPLY)):
+                return order
             length = length * 3 // 4
-        self._begin_turn()
-        return await self._state.caller.call(order)
 
     def _begin_turn(self) -> None:
         self.origin = replace(self.origin, turn=self.origin.turn + 1)

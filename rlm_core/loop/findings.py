@@ -61,7 +61,10 @@ class Findings:
     def add(self, run: ScriptRun, origin: Origin, start: float) -> None:
         """Take in a script that has ended or was stopped, and trace it."""
         host, calls = run.host, run.host.calls
-        self.last_cell, run.new_caveats = run.cell, self.coverage.add_script(host)
+        self.last_cell, run.new_caveats = (
+            run.cell,
+            self.coverage.add_script(host, has_failed=bool(run.cell.error)),
+        )
         was_cut_short = calls.stop or calls.ran_out or run.was_stopped
         self.salvage = prompt.tally(calls.replies) if calls.replies and was_cut_short else ""
         self.answer.add_finding(run.cell.text)

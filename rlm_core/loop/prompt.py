@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from rlm_common.masking import slice_outside_secrets
 from rlm_common.wording import clip, plural
 from rlm_core.lang import check_syntax
 from rlm_core.loop.overview import overview
@@ -67,9 +68,11 @@ def split_prompt(text: str) -> tuple[str, str]:
     """A question and a context for a prompt that comes as one piece, however long."""
     if len(text) <= 3 * _PROMPT_END_CHARS:
         return text, ""
+    start = slice_outside_secrets(text, 0, _PROMPT_END_CHARS)
+    end = slice_outside_secrets(text, len(text) - _PROMPT_END_CHARS, len(text))
     question = (
         "The context is a long prompt. Give the reply that it asks for. "
-        f"It begins:\n{fenced(text[:_PROMPT_END_CHARS])}\nand ends:\n{fenced(text[-_PROMPT_END_CHARS:])}"
+        f"It begins:\n{fenced(start)}\nand ends:\n{fenced(end)}"
     )
     return question, text
 

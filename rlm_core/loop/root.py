@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rlm_common.option_names import with_option_names
-from rlm_common.wording import plural
+from rlm_common.wording import clip, plural
 from rlm_core.calls.run_state import RunState
 from rlm_core.errors import ScriptError, status_of, stop_reason
 from rlm_core.limits import Limits
@@ -22,6 +22,8 @@ from rlm_core.workspace import Workspace
 # How long calls that nobody waits for may take to land when a run ends normally.
 _GRACE_SECONDS = 2.0
 _MOST_TRACED_MEMORY_CHARS = 1_000_000
+# Opens an earlier answer that lacked evidence, for the model and the caveats of a follow-up.
+_PARTIAL = "[This answer was partial: "
 
 
 def first_event(
@@ -61,7 +63,12 @@ async def run_root(state: RunState, workspace: Workspace, task: Task) -> tuple[R
     await state.close(_GRACE_SECONDS if failure is None or isinstance(failure, ScriptError) else 0)
 
     failure = failure or findings.coverage.shortfall()
-    caveats = [*findings.coverage.caveats(), *_masking_caveats(state), *state.caveats()]
+    caveats = [
+        *findings.coverage.caveats(),
+        *_earlier_caveats(task),
+        *_masking_caveats(state),
+        *state.caveats(),
+    ]
     ended = Ended(
         answer=findings.answer.text,
         status=status_of(failure),
@@ -77,12 +84,21 @@ async def run_root(state: RunState, workspace: Workspace, task: Task) -> tuple[R
     earlier = replace(task.earlier, memory=findings.memory)
     # A failed run's last output is no answer for a follow-up to build on.
     if task.script is None and ended.status != "failed":
-        exchanges = (*earlier.exchanges, (task.question, findings.answer.text))
+        answer = f"{_PARTIAL}{failure}]\n{ended.answer}" if failure else ended.answer
+        exchanges = (*earlier.exchanges, (task.question, answer))
         earlier = Earlier(exchanges, findings.memory, state.trace.started.fingerprints)
     result = result_of(state.trace, ended)
     return replace(
         result, value=findings.answer.value, last_cell=findings.last_cell, earlier=earlier
     ), failure
+
+
+def _earlier_caveats(task: Task) -> list[Caveat]:
+    partial = [asked for asked, answer in task.earlier.exchanges if answer.startswith(_PARTIAL)]
+    return [
+        Caveat("earlier_partial", f"this may build on the partial answer to {clip(asked, 100)!r}")
+        for asked in partial[-1:]
+    ]
 
 
 def _masking_caveats(state: RunState) -> list[Caveat]:

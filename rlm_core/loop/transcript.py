@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rlm_common.masking import Masker
 from rlm_core.digest import digest
 from rlm_providers import Message, Reply, most_tokens
 
@@ -12,13 +13,21 @@ _KEPT_CHARS = (300, 60)
 _CHARS_PER_TOKEN = 2.5
 _SHARE_OF_ROOM = 0.9
 _OPENING = 2  # the system prompt and the first message, which holds the question
+_ABOUT_MASKS = (
+    "A [secret:…] tag hides a credential from you. Scripts see the real text, so a tag matches only in "
+    "cite and in the pattern of a ctx_ search."
+)
 
 
 class Transcript:
     """`history_key` names the turns so far. A resumed run reuses a turn only after the same history."""
 
-    def __init__(self, system: str, opening: str, instructions: str = "") -> None:
-        self._messages = [Message("system", system), Message("user", opening)]
+    def __init__(
+        self, system: str, opening: str, instructions: str = "", masker: Masker | None = None
+    ) -> None:
+        self._masker = masker
+        self._has_masks = False
+        self._messages = [Message("system", system), self._message(opening)]
         # An upper bound on the tokens of all but the last message. Our own prose takes under one for two
         # characters, which the user's instructions may not.
         self._tokens = len(system) // 2 + len(instructions.encode())
@@ -52,7 +61,7 @@ class Transcript:
 
     def add_feedback(self, feedback: str, gist: str | None) -> None:
         """`gist` is the part of it that the same script gives every time; None if the script failed."""
-        self._messages[-1] = Message("user", feedback)
+        self._messages[-1] = self._message(feedback)
         self.history_key = digest(self.history_key, self._messages[-2].content, gist is None, gist)
 
     def shorten_to(self, tokens: int) -> bool:
@@ -65,6 +74,14 @@ class Transcript:
             return False
         self._tokens = most_tokens(self._messages[:-1])
         return True
+
+    def _message(self, text: str) -> Message:
+        """Masked at once, since shortening it later could cut a credential in two."""
+        masked = self._masker.mask(text) if self._masker else text
+        if masked != text and not self._has_masks:
+            self._has_masks = True
+            masked = f"{_ABOUT_MASKS}\n\n{masked}"
+        return Message("user", masked)
 
     def _shortenings(self, room: int) -> Iterator[bool]:
         """Older outputs go first, and together, so that the cached prefix seldom changes."""

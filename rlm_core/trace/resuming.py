@@ -7,7 +7,7 @@ from rlm_core.trace.history import History
 from rlm_core.trace.record import Trace
 
 # Stop reasons that are fields of `Limits`, and those that need only another try.
-_LIMITS = ("max_iterations", "max_subcalls", "max_tokens", "max_cost", "timeout")
+_LIMITS = ("max_iterations", "max_depth", "max_subcalls", "max_tokens", "max_cost", "timeout")
 _PASSING = ("provider_error", "failed_calls", "interrupted")
 _NOT_LIVE_MODELS = ("replay", "none")
 
@@ -17,6 +17,8 @@ def resume_command(trace: Trace) -> str | None:
     limits = _raised_limits(trace)
     if limits is None or not trace.path or trace.started.model in _NOT_LIVE_MODELS:
         return None
+    if trace.started.settings.get("tools"):
+        return None  # Only the program that has them can go on.
     words = ["rlm", "resume"]
     if trace.path.resolve() == History().path_for(trace.started.run_id).resolve():
         words.append(trace.started.run_id)

@@ -75,13 +75,26 @@ def test_many_children_with_chains_of_calls_still_overlap():
     async def reply(prompt):
         in_flight.add(prompt)
         seen.append(len(in_flight))
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(0.05)
         in_flight.remove(prompt)
         return "."
 
-    child = "let t = ctx_slice(0, ctx_len()); for n in 0..6 { t += llm(t); } final_answer(t);"
-    run('ctx_lines(1, 40).map(|l| rlm_call("q", l))', model(llm=reply, child=child), concurrency=8)
-    assert (len(seen), statistics.median(seen) >= 3) == (240, True)
+    child = "let t = ctx_slice(0, ctx_len()); for n in 0..14 { t += llm(t); } final_answer(t);"
+    run('ctx_lines(1, 8).map(|l| rlm_call("q", l))', model(llm=reply, child=child), concurrency=8)
+    assert (len(seen), statistics.median(seen) >= 5) == (112, True)
+
+
+def test_a_child_that_is_never_reached_runs_no_large_job():
+    def child(request):
+        if request.turn.question == "0":
+            return "final_answer(llm(ctx_slice(0, 9)));"
+        return f'final_answer(llm_label(ctx_lines(), "Is it {request.turn.question}?", ["a", "b"]).len());'
+
+    script = "for n in {} {{ parse_int(rlm_call(`${{n}}`, ctx_lines(1, 200))); }}"
+    wasted, used = model(llm=slow_first(), child=child), model(child=child)
+    run(script.format("0..4"), wasted)
+    assert prompts(wasted) == ["1 INFO al"]
+    assert run(script.format("1..4"), used).status == "answered"
 
 
 def test_no_more_is_started_than_the_limit_could_count():
