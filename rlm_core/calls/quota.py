@@ -8,7 +8,7 @@ An early child may never be used, so its own calls are rationed: the nth such ch
 scripts may start 1/n of twice the concurrency. Those that are needed soonest can then finish, and the
 total stays a small multiple of the concurrency. An equal share for each would leave them all half done.
 Where a used child has needed a chain of dependent calls, its siblings surely do too. So as many early
-children as the concurrency may each start as many calls as the longest such chain has had.
+children as the concurrency may each start as many calls as the longest such chain, up to a bound.
 """
 
 import itertools
@@ -19,18 +19,20 @@ from dataclasses import dataclass
 
 from rlm_core.trace.events import ROOT
 
+_LONGEST_EARLY_CHAIN = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Ticket:
     """One script's claim on the sub-call `key`, which for a child is also its name as an agent.
 
-    `round` counts the times that the script has asked for a call while it had no other under way.
+    `chain` is how many calls the script has made one after another, before any overlapped.
     """
 
     agent: str
     depth: int
     key: str
-    round: int
+    chain: int
     start: Callable[[], None]
 
 
@@ -56,8 +58,8 @@ class Quota:
         with self._lock:
             if not self._start_if_room(ticket):
                 self._waiting[ticket.agent][ticket] = None
-            if ticket.depth and ticket.agent in self._used and ticket.round > self._longest_chain:
-                self._longest_chain = ticket.round
+            if ticket.depth and ticket.agent in self._used and ticket.chain > self._longest_chain:
+                self._longest_chain = ticket.chain
                 self._make_room(())
 
     def reach(self, ticket: Ticket) -> bool:
@@ -128,7 +130,7 @@ class Quota:
         if not (order := self._early.get(child)):
             return False  # It has been dropped.
         rank = 1 + sum(self._early[other] < order for other in self._started)
-        chain = self._longest_chain if rank <= self._concurrency else 0
+        chain = min(self._longest_chain, _LONGEST_EARLY_CHAIN) if rank <= self._concurrency else 0
         return self._started[child] < max(2 * self._concurrency // rank, chain)
 
     def _make_room(self, no_longer_early: Iterable[str]) -> None:

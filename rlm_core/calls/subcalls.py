@@ -54,7 +54,7 @@ class ScriptCalls:
         self._run_child = run_child
         self._unfinished: set[Future[Any]] = set()
         self._unreached: set[Ticket] = set()
-        self._round = 0
+        self._chain, self._has_overlapped = 0, False
         self._closed = False
         self._lock = threading.RLock()
 
@@ -157,9 +157,10 @@ class ScriptCalls:
             outcome.add_done_callback(lambda _: self._take_note(outcome, ticket))
 
         with self._lock:
-            self._round += not self._unfinished
+            self._has_overlapped |= bool(self._unreached)
+            self._chain += not self._has_overlapped
             future = self._pending(lambda: self._deliver(work, outcome), reach)
-            ticket = Ticket(self.origin.agent, self.origin.depth, key, self._round, future.start)
+            ticket = Ticket(self.origin.agent, self.origin.depth, key, self._chain, future.start)
             if not self._closed:
                 self._unreached.add(ticket)
                 self.state.quota.offer(ticket)

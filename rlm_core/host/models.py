@@ -1,10 +1,12 @@
 """Delegating to models."""
 
+import json
 from concurrent.futures import Future
 from typing import Any
 
 from rlm_core.host.host import Host
 from rlm_core.lang import Effect, Fault, Library, display
+from rlm_core.lang.runtime.values import plain
 
 MODELS = Library()
 REPORTING = Library()
@@ -28,7 +30,11 @@ def llm(host: Host, prompt: str, *, occurrence: int) -> Future[str]:
 def rlm_call(host: Host, query: str, text: str | list[Any], *, occurrence: int) -> Future[str]:
     host.steps.add("ANALYZE")
     if not isinstance(text, str):
-        text = "\n".join(map(display, text))
+        # Maps become JSON Lines, which the child has as a table.
+        text = "\n".join(
+            json.dumps(plain(each), ensure_ascii=False) if isinstance(each, dict) else display(each)
+            for each in text
+        )
     return host.calls.child(query, text, occurrence)
 
 

@@ -231,3 +231,8 @@ def test_a_job_that_is_refused_for_its_cost_is_no_sub_call_and_no_failure():
     script = 'try { llm_label(ctx_lines(), "Which?", ["a", "b"]); } catch { } llm("p")'
     result = Rlm(model(), limits=Limits(max_tokens=6000, max_subcalls=1)).run_script(script, LOG)
     assert (result.status, result.last_cell.value) == ("answered", "no")
+
+
+def test_rows_reach_a_child_as_a_table():
+    provider = model(child='final_answer(sql("SELECT sum(v) s FROM context")[0].s);')
+    assert Rlm(provider).run_script('final_answer(rlm_call("Sum v", [#{v: 2}, #{v: 3}]));').answer == "5"

@@ -41,7 +41,9 @@ def test_a_run_that_met_the_depth_limit_has_a_resume_command():
 
 def test_a_run_with_tools_is_resumed_only_with_them(tmp_path):
     turns, trace = ('print(owner("db1"));', COUNT_ERRORS), tmp_path / "run.jsonl"
-    rlm = Rlm(model(*turns), tools=[owner], instructions="Be brief.", limits=Limits(1), trace=trace)
+    rlm = Rlm(
+        model(*turns), tools=[owner], instructions="Be brief.", limits=Limits(max_iterations=1), trace=trace
+    )
     assert partial(rlm).resume_command is None
     assert Trace.read(trace).started.settings["instructions"] == "Be brief."
     with pytest.raises(InputError, match="had the tool owner"):

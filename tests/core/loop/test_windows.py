@@ -2,7 +2,7 @@
 
 import pytest
 
-from rlm_core import Limits, ProviderError, Rlm
+from rlm_core import Limits, MaxIterationsExceeded, ProviderError, Rlm
 from rlm_providers import OpenAIProvider
 from tests.model_server import ModelServer, Raw
 from tests.support import COUNT_ERRORS, LOG, ask, model
@@ -35,6 +35,19 @@ def test_twenty_turns_of_full_output_fit_a_small_window(refusal, chars_per_token
     assert len(server.requests) <= 25
     assert all(messages[1]["content"].endswith("Question: How many errors?") for messages in accepted)
     assert all(len(messages[-1]["content"]) > 1500 for messages in accepted[1:])
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_last_call_that_is_the_first_to_overflow_is_shortened_too(refusal):
+    def reply(messages):
+        if sum(len(message["content"]) for message in messages) > WINDOW * 3:
+            return Raw(400, {"error": REFUSALS[refusal]})
+        is_last = "must stop" in messages[-1]["content"]
+        return 'final_answer("my best");' if is_last else "print(ctx_slice(0, 20000));"
+
+    with ModelServer(reply) as server, pytest.raises(MaxIterationsExceeded) as raised:
+        ask(OpenAIProvider("any", base_url=server.url), limits={"max_iterations": 2})
+    assert raised.value.partial.answer == "my best"
 
 
 def test_a_known_window_is_never_overrun_and_sets_the_size_of_a_piece():
