@@ -32,12 +32,14 @@ class Tokens:
 class Turn:
     """Where a request stands in a run: the root has depth 0, and turns count from 1.
 
-    The last call, made at a limit, has the number 0.
+    The last call, made at a limit, has the number 0. `question` identifies the agent; only
+    `masked_question`, where there is one, may be sent.
     """
 
     question: str
     depth: int
     number: int
+    masked_question: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

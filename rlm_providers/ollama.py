@@ -26,7 +26,9 @@ class OllamaProvider(OpenAIProvider):
         body = super()._body(request, output_limit, extras)
         # Over its window, Ollama keeps the system message and drops the next, which holds the question.
         if request.turn and (first := body["messages"][0])["role"] == "system":
-            first["content"] += f"\n\nThe question is: {request.turn.question}"
+            first["content"] += (
+                f"\n\nThe question is: {request.turn.masked_question or request.turn.question}"
+            )
         return body
 
 

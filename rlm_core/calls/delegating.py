@@ -9,7 +9,7 @@ from rlm_common.wording import byte_size, clip
 from rlm_core.calls.orders import Order, Origin
 from rlm_core.calls.run_state import RunState, SubAnswer
 from rlm_core.digest import digest
-from rlm_core.errors import MaxDepthExceeded, MaxIterationsExceeded, ScriptError
+from rlm_core.errors import MaxDepthExceeded, MaxIterationsExceeded, ScriptError, stop_reason
 from rlm_core.lang import Fault, LimitFault
 from rlm_core.trace import ChildEnded, ChildStarted, ToolCalled
 from rlm_core.workspace import Workspace
@@ -84,6 +84,9 @@ async def recurse(
             state.memo.forget(child.agent)  # A script that is sent again has the failed calls tried again.
         return answer
     state.emit(ChildEnded(agent=child.agent, error=str(problem), end=state.clock()))
+    if isinstance(answer.error, MaxIterationsExceeded | MaxDepthExceeded):
+        limit = stop_reason(answer.error)
+        state.needed_limits[limit] = 2 * getattr(state.limits, limit)
     is_useless = isinstance(answer.error, ScriptError | MaxIterationsExceeded | MaxDepthExceeded)
     if answer.error and not is_useless and not isinstance(answer.error, CallFailed):
         raise answer.error

@@ -1,5 +1,6 @@
 """What the caller is given: a request, the model for it, and where it comes from."""
 
+import json
 from dataclasses import dataclass, replace
 
 from rlm_common.masking import Masker
@@ -69,10 +70,16 @@ class Order:
     def masked(self, masker: Masker) -> "Order":
         before = self.request.messages
         after = tuple(replace(message, content=masker.mask(message.content)) for message in before)
-        if after == before:
+        if after == before and not masker.count:
             return self
         growth = max(0, most_tokens(after) - most_tokens(before))
-        request = replace(self.request, messages=after)
+        turn, schema = self.request.turn, self.request.schema
+        request = replace(
+            self.request,
+            messages=after,
+            turn=turn and replace(turn, masked_question=masker.mask(turn.question)),
+            schema=schema and json.loads(masker.mask(json.dumps(schema))),
+        )
         return replace(self, request=request, input_tokens=self.input_tokens + growth)
 
     def attempt(self, worst_case: Tokens, start: float) -> Attempt:

@@ -82,7 +82,7 @@ class RunState:
         self.root_turn = 1
         # How often a sub-call has given a useless reply. It is part of the key, so the next try is fresh.
         self.useless_replies: Counter[str] = Counter()
-        # The fields of `Limits` that a refused job needs raised, and to what.
+        # The fields of `Limits` that a refused job or an unfinished child needs raised, and to what.
         self.needed_limits: dict[str, float] = {}
         self.deadline = deadline
         self._listeners = listeners

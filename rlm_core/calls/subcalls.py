@@ -29,7 +29,7 @@ _MOST_EARLY_ITEMS = 50
 
 
 class JobRefused(Fault):
-    """A job was not begun, as it would not fit the budget. That is no sub-call, and no failed one."""
+    """A job was not begun, as it would not fit the budget. That is no sub-call."""
 
 
 class ScriptCalls:
@@ -44,6 +44,7 @@ class ScriptCalls:
         self.masker = state.masker
         self.replies: Counter[str] = Counter()
         self.failures: list[str] = []
+        self.refusals: list[str] = []  # of jobs
         self.tool_failures: list[str] = []
         self.citations: list[Citation] = []
         self.caveats: list[Caveat] = []
@@ -194,7 +195,8 @@ class ScriptCalls:
                 self.citations += answer.citations
                 self.caveats += [caveat for caveat in answer.caveats if caveat not in self.caveats]
                 self.failures += answer.failures
-            case JobRefused():
+            case JobRefused() as refusal:
+                self.refusals.append(str(refusal))
                 self.state.quota.give_back(ticket)
             case OutOfSubcalls():
                 self.ran_out = True

@@ -28,6 +28,8 @@ class Coverage:
         self._failed_earlier += len(self.failures)
         self.failures = host.calls.failures
         # An error that ended the script is no gap in an answer, but one that it caught may be.
+        if not has_failed and not any(caveat.kind == "estimate" for caveat in host.caveats):
+            self.failures = [*self.failures, *host.calls.refusals]
         if caught := host.calls.tool_failures[: -1 if has_failed else None]:
             failed, first = plural(len(caught), "tool call"), clip(caught[0], 300)
             host.caveat("failed_tools", f"a script went on after {failed} failed. The first: {first}")

@@ -170,7 +170,7 @@ class ChildEnded:
 
 @dataclass(frozen=True, kw_only=True)
 class Ended:
-    """Closes a trace. `needed_limits` has the fields of `Limits` that a refused job needs raised."""
+    """Closes a trace. `needed_limits` has the fields of `Limits` that a job or a child needs raised."""
 
     answer: str
     status: Status

@@ -37,12 +37,14 @@ def _raised_limits(trace: Trace) -> dict[str, float] | None:
     ended = trace.ended
     if not ended:
         return {}
-    if ended.needed_limits:
-        return ended.needed_limits
     if ended.stop_reason in _LIMITS:
-        # How much more the run needs is not known, so the limit is doubled.
-        limit = trace.started.limits.get(ended.stop_reason)
-        if isinstance(limit, int | float) and limit:
-            return {ended.stop_reason: 2 * limit}
-        return {"max_cost": 2 * DEFAULT_MAX_COST} if limit is None else {"max_subcalls": Limits.max_subcalls}
-    return {} if ended.stop_reason in _PASSING else None
+        return _doubled(ended.stop_reason, trace.started.limits.get(ended.stop_reason)) | ended.needed_limits
+    can_go_on = ended.stop_reason in _PASSING or (ended.needed_limits and ended.status != "answered")
+    return ended.needed_limits if can_go_on else None
+
+
+def _doubled(name: str, limit: object) -> dict[str, float]:
+    """How much more the run needs is not known."""
+    if isinstance(limit, int | float) and limit:
+        return {name: 2 * limit}
+    return {"max_cost": 2 * DEFAULT_MAX_COST} if limit is None else {"max_subcalls": Limits.max_subcalls}

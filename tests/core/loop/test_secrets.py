@@ -5,7 +5,8 @@ import re
 import pytest
 
 from rlm_core import Limits, MaxIterationsExceeded, Rlm
-from rlm_providers import ScriptedProvider
+from rlm_providers import OllamaProvider, ScriptedProvider
+from tests.model_server import ModelServer
 from tests.support import COUNT_ERRORS, LOG, model, told
 
 TOKEN, PASSWORD = "ghp_" + "Qx7" * 12, "Zk9+" * 5
@@ -81,3 +82,15 @@ def test_a_resumed_run_can_still_cite_a_masked_line_and_has_its_caveat(tmp_path)
     result = Rlm(replying_with(*scripts)).resume(trace)
     assert [citation.line for citation in result.citations] == [1]
     assert [caveat.kind for caveat in result.caveats] == ["masked_secrets"]
+
+
+def test_a_question_is_masked_where_a_provider_repeats_it():
+    with ModelServer(lambda _: COUNT_ERRORS) as server:
+        Rlm(OllamaProvider("any", base_url=server.origin)).run(f"Who used {TOKEN}?", LOG)
+    assert "The question is: Who used [secret:" in server.requests[0].messages[0]["content"]
+
+
+def test_the_choices_of_a_field_are_masked_in_its_schema():
+    provider = model()
+    Rlm(provider).run_script('llm_map(["a"], "Which?", #{key: [ctx_grep("ghp"), "none"]});', TOKEN)
+    assert "[secret:" in str(provider.requests[0].schema)

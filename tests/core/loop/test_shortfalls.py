@@ -49,3 +49,23 @@ def test_a_run_with_tools_is_resumed_only_with_them(tmp_path):
     with pytest.raises(InputError, match="had the tool owner"):
         Rlm(model(*turns)).resume(trace)
     assert Rlm(model(*turns), tools=[owner]).resume(trace).answer == "10"
+
+
+def test_the_resume_command_raises_the_limit_that_a_child_met():
+    script = 'try { rlm_call("q", ctx_grep("ERROR")); } catch {} ' + COUNT_ERRORS
+    result = partial(Rlm(model(script, child="print(1);"), limits=Limits(max_iterations=2), trace=True))
+    assert result.stop_reason == "failed_calls"
+    assert result.resume_command == f"rlm resume {result.run_id} --max-iterations 4"
+
+
+def test_a_refused_job_that_is_caught_leaves_the_answer_partial_unless_it_is_estimated():
+    def rlm(instead):
+        label = 'llm_label(items, "Is it bad?", ["yes", "no"])'
+        items = "let items = ctx_lines().map(|l| l + ` and many more words, to make this too dear`);"
+        script = f"{items} try {{ {label}; }} catch {{ {instead} }} {COUNT_ERRORS}"
+        return Rlm(model(script), limits=Limits(max_tokens=14_000), trace=True)
+
+    result = partial(rlm(""))
+    assert (result.stop_reason, "--max-tokens" in result.resume_command) == ("failed_calls", True)
+    result = rlm('llm_estimate(items, "Is it bad?", ["yes", "no"], 0.3);').run("?", LOG)
+    assert ([caveat.kind for caveat in result.caveats], result.resume_command) == (["estimate"], None)
