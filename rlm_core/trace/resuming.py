@@ -39,8 +39,9 @@ def _raised_limits(trace: Trace) -> dict[str, float] | None:
         return {}
     if ended.stop_reason in _LIMITS:
         return _doubled(ended.stop_reason, trace.started.limits.get(ended.stop_reason)) | ended.needed_limits
-    can_go_on = ended.stop_reason in _PASSING or (ended.needed_limits and ended.status != "answered")
-    return ended.needed_limits if can_go_on else None
+    # An answer that did without a job, as an estimate does, can be made exact.
+    lacks_job = ended.needed_limits.keys() & {"max_cost", "max_tokens"}
+    return ended.needed_limits if lacks_job or ended.stop_reason in _PASSING else None
 
 
 def _doubled(name: str, limit: object) -> dict[str, float]:

@@ -68,4 +68,4 @@ def test_a_refused_job_that_is_caught_leaves_the_answer_partial_unless_it_is_est
     result = partial(rlm(""))
     assert (result.stop_reason, "--max-tokens" in result.resume_command) == ("failed_calls", True)
     result = rlm('llm_estimate(items, "Is it bad?", ["yes", "no"], 0.3);').run("?", LOG)
-    assert ([caveat.kind for caveat in result.caveats], result.resume_command) == (["estimate"], None)
+    assert [caveat.kind for caveat in result.caveats] == ["estimate"]
