@@ -84,9 +84,9 @@ def _mcp(size: int) -> Iterator[tuple[str, float]]:
         "`run_script`, the file now open": ("run_script", {**paths, "script": SCRIPT}),
         "`search`": ("search", {"query": WORDS, "store": str(_store(size)), "mode": "keyword"}),
     }
-    start_up, seconds = time_tool_calls(SCRATCH, list(calls.values()))
+    start_up, timed = time_tool_calls(SCRATCH, list(calls.values()))
     yield "MCP, start-up", start_up
-    yield from zip((f"MCP {name}" for name in calls), seconds, strict=True)
+    yield from ((f"MCP {name}", seconds) for name, (seconds, _) in zip(calls, timed, strict=True))
 
 
 def _rows(timings: Callable[[int], Iterator[tuple[str, float]]]) -> Iterator[Row]:

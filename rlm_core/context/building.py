@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
-from stringzilla import count
 from zlib_ng.zlib_ng import crc32
 
 from rlm_core.context.layout import FileInfo, Layout, Pages
 from rlm_core.context.measuring import measure
 from rlm_core.context.storage import Block, Content, Load, Spool, UserFile, content_of, cut_at_lines
-from rlm_store.sources import Document, Piece, Source, clean_bytes
+from rlm_store.sources import Document, Piece, Source, clean_bytes, count_newlines
 
 BLOCK_BYTES = 1 << 20
 MAX_OPEN_FILES = 100
@@ -121,7 +120,7 @@ class Builder:
         """Large parts go to the spool at once, unless the last line has no end yet."""
         for part in cut_at_lines(text, BLOCK_BYTES):
             if len(part) * 2 > BLOCK_BYTES and part.endswith(b"\n"):
-                yield _Stored(self._spool.keep(part), len(part), count(part, b"\n"), content_of(part))
+                yield _Stored(self._spool.keep(part), len(part), count_newlines(part), content_of(part))
             else:
                 yield part
 
@@ -132,7 +131,7 @@ class Builder:
             return
         self._waiting.append(text)
         self._mid_line = text[-1:] not in b"\n"
-        size, lines = len(text), count(text, b"\n") + self._mid_line
+        size, lines = len(text), count_newlines(text) + self._mid_line
         self._files.append(FileInfo._make((name, size, lines, self._size, self._lines, crc32(text), (), 0)))
         self._size += size
         self._lines += lines
@@ -157,7 +156,7 @@ class Builder:
                 self._waiting.append(part)
                 self._mid_line = part[-1:] != b"\n"
                 self._size += len(part)
-                self._lines += count(part, b"\n") + self._mid_line
+                self._lines += count_newlines(part) + self._mid_line
         size, lines = self._size - offset, self._lines - first_line
         self._files.append(FileInfo(name, size, lines, offset, first_line, crc, pages, stored_bytes))
 
@@ -183,6 +182,6 @@ def _sizes(fingerprint: str) -> tuple[int | None, int | None]:
 def _first_bytes(pieces: Iterable[Piece], size: int | None) -> Iterator[Piece]:
     for piece in pieces:
         if size is not None and (size := size - len(piece.text)) < 0:
-            yield Piece(text := piece.text[:size], count(text, b"\n"))
+            yield Piece(text := piece.text[:size], count_newlines(text))
             return
         yield piece

@@ -11,6 +11,7 @@ import stringzilla
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from rlm_core.context.storage import Content
+from rlm_store.sources import count_newlines
 
 THREADS = 2
 _BLOCKS_PER_TASK = 16
@@ -104,7 +105,7 @@ def _extent(raw: bytes, position: int) -> Extent:
         if any(byte in raw for byte in _REMOVED_BY_CLEANING):
             raise _NeedsCleaning
         raw.decode()
-    lines = stringzilla.bytesum(marks) if is_ascii else stringzilla.count(raw, b"\n")
+    lines = stringzilla.bytesum(marks) if is_ascii else count_newlines(raw)
     returns = 0
     if b"\r" in raw:
         at_returns = stringzilla.translate(raw, _RETURNS)

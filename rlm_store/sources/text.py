@@ -14,6 +14,7 @@ import stringzilla
 from rlm_store.sources.omissions import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
+_ONE_FOR_LF = bytes(byte == 10 for byte in range(256))
 
 # ECMA-48's control sequences (colours, cursor moves), titles and links, and the reset that `tput sgr0` sends.
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
@@ -57,8 +58,8 @@ def without_escapes(text: bytes) -> bytes:
 
 
 def count_newlines(text: bytes) -> int:
-    # Ten times as fast as bytes.count.
-    return int(stringzilla.count(text, b"\n"))
+    # Unlike a search, this is no slower for short lines, and it is over ten times as fast as bytes.count.
+    return int(stringzilla.bytesum(stringzilla.translate(text, _ONE_FOR_LF)))
 
 
 def as_piece(lines: bytes, position: int | None = None) -> Piece:
