@@ -6,7 +6,7 @@ from itertools import chain
 from rlm_core.lang.library.csv_header import Header, find_header
 from rlm_core.lang.library.csv_rows import Row, Rows, csv_rows, find_separator, lines_of, sample_rows
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
-from rlm_core.tables.grids import SAMPLED_ROWS, SUBTOTAL, GridPart, may_be_total
+from rlm_core.tables.grids import SAMPLED_ROWS, SUBTOTAL, GridPart, may_be_total, text_fields
 from rlm_core.tables.quoting import literal, quoted
 from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
@@ -108,7 +108,7 @@ class CsvPart(GridPart):
         )
         action = f"CREATE OR REPLACE TABLE {target} AS"
         for piece in [self._body_text()] if self.size <= PIECE_BYTES else _pieces(self._body_text()):
-            source = read_csv(session.stage(piece), self._fields(), self.separator, _USUAL_ROW_BYTES)
+            source = read_csv(session.stage(piece), text_fields(len(names)), self.separator, _USUAL_ROW_BYTES)
             session.run(f"{action} SELECT {cells} FROM {source} WHERE {is_row}")
             action = f"INSERT INTO {target}"
         return staged

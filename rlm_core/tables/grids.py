@@ -4,7 +4,7 @@ import math
 import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -83,20 +83,32 @@ class GridPart(Part):
             raise QueryError(f"{self.file}: {error}") from None
         if not self.header.names:
             raise QueryError(f"{self.file} is empty")
-        names = self.column_names()
-        cells = ", ".join(f"nullif(c{at}, '') AS {quoted(name)}" for at, name in enumerate(names))
-        session.run(
-            f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {read_csv(path, self._fields())}"
-        )
+        _create(session, target, path, self.column_names())
+        return staged
+
+    @staticmethod
+    def stage_together(
+        session: Session, target: str, parts: "Sequence[GridPart]", file_column: str
+    ) -> Staged:
+        """Stage parts with the same columns, none of them spare, as one. Each row names its file."""
+        staged = parts[0]._staged()
+
+        def rows() -> Iterator[Row]:
+            for part in parts:
+                try:
+                    yield from (
+                        [*row, part.file] for row in part._body(part.rows, staged.notes, is_whole=True)
+                    )
+                except Fault as error:
+                    raise QueryError(f"{part.file}: {error}") from None
+
+        _create(session, target, session.stage(as_csv(rows())), [*parts[0].column_names(), file_column])
         return staged
 
     def _staged(self) -> Staged:
         if len(self.header.names) > MAX_COLUMNS:
             raise QueryError(f"{self.file} has over {MAX_COLUMNS:,} columns; read its lines instead")
         return Staged(dict.fromkeys(self.column_names(), self.origin))
-
-    def _fields(self) -> dict[str, str]:
-        return {f"c{at}": "VARCHAR" for at in range(len(self.header.names))}
 
     def _body(self, rows: Callable[[], Rows], notes: list[Note], *, is_whole: bool) -> Iterator[Row]:
         """The rows of data. What was left out is in `notes` once they have all been taken."""
@@ -132,6 +144,18 @@ class GridPart(Part):
         if not self.header.cells:
             found.append(("the first row looks like data, so the columns are numbered", False))
         notes += [Note(f"{self.file}: {message}", loses_rows) for message, loses_rows in found]
+
+
+def text_fields(count: int) -> dict[str, str]:
+    return {f"c{at}": "VARCHAR" for at in range(count)}
+
+
+def _create(session: Session, target: str, path: str, names: list[str]) -> None:
+    fields = text_fields(len(names))
+    cells = ", ".join(
+        f"nullif({field}, '') AS {quoted(name)}" for field, name in zip(fields, names, strict=True)
+    )
+    session.run(f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {read_csv(path, fields)}")
 
 
 def may_be_total(row: Row) -> bool:

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import accumulate, groupby
+from typing import NamedTuple, cast
 
 from rlm_core.context import Context
 from rlm_core.tables.column_types import type_columns
+from rlm_core.tables.csv_files import LARGE_BYTES
 from rlm_core.tables.grids import GridPart
 from rlm_core.tables.quoting import literal, quoted
 from rlm_core.tables.session import Session, read_csv
-from rlm_core.tables.table import Note, Staged, Table
+from rlm_core.tables.table import Note, Part, Staged, Table
 
 _BATCH_BYTES = 8 << 20
 
@@ -69,10 +71,14 @@ def _stage_by_dialect(session: Session, table: Table, wanted: Collection[str] | 
     """A folder's files, in a table for each dialect: what `1.200` means in one says nothing of another."""
     groups: dict[str, Staged] = {}
     dialects: dict[object, str] = {}
-    for part in table.parts:
-        staged = part.stage(session, "part", wanted)
-        rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
-        types = _types(session, "part").items()
+    for part, *others in _batches(table.parts):
+        if others:
+            grids = cast(list[GridPart], [part, *others])
+            staged, rows = GridPart.stage_together(session, "part", grids, table.file_column), "FROM part"
+        else:
+            staged = part.stage(session, "part", wanted)
+            rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
+        types = _types(session, rows).items()
         kinds = frozenset((name.lower(), kind, staged.origins.get(name)) for name, kind in types)
         dialect = kinds, part.separator if isinstance(part, GridPart) else None
         if (group := dialects.setdefault(dialect, f"group_{len(dialects)}")) in groups:
@@ -84,6 +90,19 @@ def _stage_by_dialect(session: Session, table: Table, wanted: Collection[str] | 
             groups[group] = staged
     session.run("DROP TABLE part")
     return groups
+
+
+def _batches(parts: list[Part]) -> Iterator[list[Part]]:
+    """Runs of small grids with one header, and other parts singly. A load has a high fixed cost."""
+
+    def likeness(part: Part, bytes_so_far: int) -> object:
+        if not isinstance(part, GridPart) or part.size >= LARGE_BYTES or part.header.spare:
+            return part
+        return part.column_names(), part.origin, part.separator, bytes_so_far // _BATCH_BYTES
+
+    totals = accumulate(part.size for part in parts)
+    for _, run in groupby(zip(parts, totals, strict=True), lambda pair: likeness(*pair)):
+        yield [part for part, _ in run]
 
 
 def _columns(session: Session, group: str, staged: Staged) -> dict[str, _Column]:

@@ -219,3 +219,16 @@ def test_a_large_tables_shape_is_an_estimate_made_without_duckdb(tmp_path):
         [sys.executable, "-c", program, tmp_path], capture_output=True, text=True, check=True
     )
     assert done.stdout == "(50000, False) False\n"
+
+
+def test_small_files_loaded_together_keep_their_order_names_and_notes(tables):
+    files = {f"{n:02}.csv": f"item,amount\na{n},{n}\nb{n},1\n" for n in range(30)}
+    files["10.csv"] += "Total,11\n"
+    files["15.csv"] = "amount,item\n15,a15\n1,b15\n"
+    shop = tables(files)
+    assert shop.rows("SELECT item, amount, _file FROM shop") == [
+        {"item": f"{letter}{n}", "amount": amount, "_file": f"{n:02}.csv"}
+        for n in range(30)
+        for letter, amount in (("a", n), ("b", 1))
+    ]
+    assert [note.partition(": left out the last row")[0] for note in shop.notes] == ["10.csv"]
