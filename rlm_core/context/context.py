@@ -11,6 +11,7 @@ from rlm_core.context import quotes
 from rlm_core.context.allowance import Deadline, Room
 from rlm_core.context.building import Builder
 from rlm_core.context.errors import ContextError
+from rlm_core.context.excerpts import Excerpts
 from rlm_core.context.layout import FileInfo, Layout
 from rlm_core.context.paths import FileIndex, Paths
 from rlm_core.context.searching import Search
@@ -120,6 +121,10 @@ class Context:
         if path is not None:
             spans = overlap(merged(file.span for file in self.select(path)), spans)
         return quotes.locate(self._layout, quote, spans, limit, Deadline(seconds))
+
+    def excerpts(self) -> Excerpts:
+        """An empty set of spans, which narrows itself for `locate`."""
+        return Excerpts(self._layout)
 
     def span(self, path: str, first: int | None = None, last: int | None = None) -> range:
         """The offsets of a file, or of some of its lines."""

@@ -95,6 +95,10 @@ def _windows(
         yield start, end, layout.read(start, beyond)
 
 
+def without_space(text: bytes) -> bytes:
+    return _narrowed(text).translate(None, _SPACE)
+
+
 def _narrowed(text: bytes) -> bytes:
     """The same length, with plain spaces for those beyond ASCII."""
     return text if text.isascii() else _WIDE_SPACE.sub(lambda space: b" " * len(space[0]), text)

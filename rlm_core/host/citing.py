@@ -120,7 +120,7 @@ class Evidence:
             self._scans += 1
             if len(places := find(context, path)) == 1:
                 return places
-        places = find(context, path, self.reads.spans(deadline))
+        places = find(context, path, self.reads.spans_for(quote, path, deadline))
         if path is None:
             places += chain.from_iterable(map(find_read, list(self.reads.stored)))
         places = places or find(context, path)

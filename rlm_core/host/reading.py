@@ -11,6 +11,7 @@ from rlm_core.context.spans import merged
 
 # A search with more hits than this counts as having read its files whole.
 _MOST_HITS = 100_000
+_QUICKLY_SEARCHED = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,12 @@ class ReadLog:
         self.stored: dict[str, set[ReadLines]] = defaultdict(set)
         """The reads of each stored document that is not in the context."""
         self.searches_waiting = 0
-        """How many searches `spans` would have to repeat."""
+        """How many searches `spans_for` would have to repeat."""
         self._context = context
         self._noted: set[Read] = set()
         self._waiting: list[Read] = []
         self._spans: list[range] = []
+        self._excerpts = context.excerpts()
 
     def note(self, read: Read) -> None:
         if isinstance(read, ReadLines) and not self._context.has(read.path):
@@ -75,8 +77,15 @@ class ReadLog:
             self._waiting.append(read)
             self.searches_waiting += isinstance(read, ReadHits)
 
-    def spans(self, deadline: Deadline) -> list[range]:
-        """The offsets of the context that have been read. What is worked out before a timeout is kept."""
+    def spans_for(self, quote: str, path: Paths, deadline: Deadline) -> list[range]:
+        """The offsets that have been read, less some at which the quote cannot start."""
+        self._work_out(deadline)
+        if path is not None and sum(file.bytes for file in self._context.select(path)) < _QUICKLY_SEARCHED:
+            return self._spans
+        return self._excerpts.may_start(quote, deadline)
+
+    def _work_out(self, deadline: Deadline) -> None:
+        """What is worked out before a timeout is kept."""
         new: list[range] = []
         try:
             while self._waiting:
@@ -84,5 +93,5 @@ class ReadLog:
                 self._waiting.pop()
         finally:
             self._spans = merged([*self._spans, *new]) if new else self._spans
+            self._excerpts.add(new)
         self.searches_waiting = 0
-        return self._spans
