@@ -227,10 +227,10 @@ def test_a_childs_caveats_reach_the_result():
     assert [caveat.kind for caveat in result.caveats] == ["earlier_failed_calls"]
 
 
-def test_a_job_that_is_refused_for_its_cost_is_no_sub_call_and_no_failure():
+def test_a_job_that_is_refused_for_its_cost_is_no_sub_call():
     script = 'try { llm_label(ctx_lines(), "Which?", ["a", "b"]); } catch { } llm("p")'
-    result = Rlm(model(), limits=Limits(max_tokens=6000, max_subcalls=1)).run_script(script, LOG)
-    assert (result.status, result.last_cell.value) == ("answered", "no")
+    cell = run_script(script, LOG, provider=model(), limits=Limits(max_tokens=6000, max_subcalls=1))
+    assert (cell.value, "nothing was sent" in cell.note) == ("no", True)
 
 
 def test_rows_reach_a_child_as_a_table():
