@@ -36,6 +36,16 @@ def test_a_job_that_does_not_fit_spends_nothing_and_one_command_finishes_it():
     assert result.value == list(map(truth, ITEMS))
 
 
+def test_the_command_has_room_for_a_second_job_of_the_same_size():
+    provider, context = labeller(), "\n".join(ITEMS[:2000])
+    script = f"let first = {LABEL_ALL}; final_answer(first == {LABEL_ALL.replace('What', 'And what')});"
+    with pytest.raises(RlmError, match="nothing was sent") as refused:
+        Rlm(provider, limits=Limits(max_tokens=5000), trace=True).run_script(script, context)
+    raised = Limits(**limits_in(refused.value.partial.resume_command))
+    assert Rlm(provider, limits=raised).resume(context=context).value is True
+    assert len(sent(provider)) == 4000
+
+
 @pytest.mark.parametrize("agrees", [True, False])
 def test_a_person_is_asked_once(agrees):
     provider, questions = labeller(), []
