@@ -35,7 +35,6 @@ class CsvPart(GridPart):
         super().__init__(text.path, text.size)
         self._text = text
         self.separator = find_separator(text.head())
-        self.origin = "semicolons" if self.separator == ";" else "cells"
 
     def find_header(self) -> Header:
         return find_header(sample_rows(self._text.head(), self.separator, _HEADER_ROWS))

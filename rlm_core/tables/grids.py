@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 
 from rlm_core.lang import Fault
 from rlm_core.lang.library.csv_header import (
@@ -28,7 +28,7 @@ from rlm_core.lang.library.csv_rows import (
 )
 from rlm_core.tables.errors import QueryError
 from rlm_core.tables.quoting import column_name, quoted
-from rlm_core.tables.readings import Origin
+from rlm_core.tables.readings import Origin, has_decimal_commas
 from rlm_core.tables.session import Session, as_csv, read_csv
 from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
 
@@ -40,7 +40,13 @@ _FEWEST_TERMS = 3
 
 class GridPart(Part):
     separator = ", "
-    origin: Origin = "cells"
+
+    @cached_property
+    def origin(self) -> Origin:
+        """Beside semicolons or a column with decimal commas, `1.200` need not be 1.2."""
+        rows = (row for line, row in self.first_rows()[0] if line > self.header.start)
+        columns = (list(filter(None, cells)) for cells in zip_longest(*rows))
+        return "continental" if self.separator == ";" or any(map(has_decimal_commas, columns)) else "cells"
 
     @cached_property
     def header(self) -> Header:

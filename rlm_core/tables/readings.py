@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple, Protocol
 from rlm_common.wording import clip
 from rlm_core.tables.quoting import literal
 
-Origin = Literal["cells", "semicolons", "strings", "numbers"]
-"""Where text came from: untyped cells, those of a file with semicolons, or a format that says which it is."""
+Origin = Literal["cells", "continental", "strings", "numbers"]
+"""Where text came from: untyped cells, those where a point may group thousands, or a format with types."""
 
 
 class Reading(NamedTuple):
@@ -145,14 +145,14 @@ def choose_reading(cells: Cells, origin: Origin) -> Typing:
 
 def _as_numbers(cells: Cells, origin: Origin) -> Typing:
     plain = _fitting(cells, (_WHOLE, _DECIMAL))
-    if plain is _WHOLE or (plain and origin != "semicolons"):
+    if plain is _WHOLE or (plain and origin != "continental"):
         return Typing(plain)
     english, continental = plain or _fitting(cells, _ENGLISH), _fitting(cells, _CONTINENTAL)
     if english and continental and (cell := cells.first(".*[.,].*")):
         return Typing(
             None, f"the {'comma' if ',' in cell else 'point'} in {_show(cell)} may mark decimals or thousands"
         )
-    if not english and continental and origin != "semicolons" and (cell := _maybe_a_list(cells)):
+    if not english and continental and origin != "continental" and (cell := _maybe_a_list(cells)):
         return Typing(None, f"{_show(cell)} may be a decimal number or a list")
     if reading := english or continental:
         return Typing(reading)
@@ -165,6 +165,13 @@ def _as_numbers(cells: Cells, origin: Origin) -> Typing:
     is_safe = not cells.misfit(Reading("VARCHAR", f"{_DECIMAL.pattern}|{_MISSING}", "$"))
     advice = "; the rest are, so use try_cast(… AS DOUBLE)" * is_safe
     return Typing(None, f"{_show(cell)} is not a plain number{advice}")
+
+
+def has_decimal_commas(texts: Sequence[str]) -> bool:
+    return (
+        any("," in text for text in texts)
+        and choose_reading(SampledCells(texts), "cells").reading in _CONTINENTAL
+    )
 
 
 def _maybe_a_list(cells: Cells) -> str | None:

@@ -50,7 +50,11 @@ def test_the_command_has_room_for_a_second_job_of_the_same_size():
 def test_a_person_is_asked_once(agrees):
     provider, questions = labeller(), []
     script = f'try {{ {LABEL_ALL}; print("done"); }} catch {{ print("refused"); }}'
-    result = run(provider, script, confirm=lambda text: questions.append(text) or agrees, max_cost=1)
+    try:
+        result = run(provider, script, confirm=lambda text: questions.append(text) or agrees, max_cost=1)
+    except RlmError as error:
+        result = error.partial
+    assert result.status == ("answered" if agrees else "partial")
     assert result.last_cell.output == ["done" if agrees else "refused"]
     assert len(sent(provider)) == agrees * len(ITEMS)
     assert [question.endswith(": go on?") for question in questions] == [True]

@@ -83,6 +83,14 @@ def test_a_cast_that_would_lose_numbers_is_not_advised(tables):
     assert shop.notes == ["t.x is text: 'n/a' is not a plain number"]
 
 
+@pytest.mark.parametrize("name", ["t.tsv", "t.md"])
+def test_beside_decimal_commas_a_point_may_group_thousands(tables, name):
+    texts = {"t.tsv": "a\tb\n1.200\t59,30\n7\t1,5\n", "t.md": "|a|b|\n|--|--|\n|1.200|59,30|\n|7|1,5|\n"}
+    shop = tables({name: texts[name]})
+    assert shop.rows("FROM t")[0] == {"a": "1.200", "b": 59.3}
+    assert "decimals or thousands" in shop.notes[0]
+
+
 def test_with_semicolons_a_point_may_group_thousands(tables):
     shop = tables({"t.csv": "a;b;c\n1.200;1,2;0.500\n7;3;1.250\n"})
     assert shop.rows("FROM t")[0] == {"a": "1.200", "b": 1.2, "c": 0.5}
