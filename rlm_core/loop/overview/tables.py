@@ -67,8 +67,9 @@ def _describe(table: "Table", *, names_file: bool) -> Iterator[str]:
         joint = "\n  " if values else " "
         lines = [f"{title}{sampled}:{joint}" + (joint if values else ", ").join(columns)]
         if typed:
+            scope = " in the sample" * (not shape.exact)
             lines += [
-                f"  {cut(column.name, 60)} is text{' in the sample' * (not shape.exact)}: {cut(column.why_text, 160)}"
+                f"  {cut(column.name, 60)} is text{scope}: {cut(column.why_text, 160)}"
                 for column in _doubtful(shape.columns)
             ]
             remarked = [column for column in shape.columns if column.remark][:6]
