@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,10 @@ SERVICES = (
     "OPENROUTER",
 )
 SETTING_PREFIXES = tuple(f"{name}_" for name in (*SERVICES, "RLM", "RSLM"))
+
+
+# A shell's background job ignores Ctrl-C, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,13 @@ from rlm_cli.options import LIMITS, MODEL, RUN, ContextFiles, ContextText, Json,
 from rlm_cli.outcome import finish, show_answer, show_script_result, watch
 from rlm_cli.settings import Settings, with_settings
 from rlm_cli.wiring import build_rlm, exporter, has_piped_input, input_options, named_context, output_file
-from rlm_core import InputError, Workspace
+from rlm_core import InputError, NoModel, Workspace
 from rlm_core.trace import History, Started, Trace
 from rlm_core.workspace import ContextLike
 
 app = typer.Typer()
+
+_NAMING_A_SERVER = ("provider", "base_url", "llm_cmd", "replay")
 
 
 @app.command()
@@ -49,6 +51,7 @@ def resume(
                 Workspace.open(given, started.fingerprints, **input_options(settings, given))
             )
         rlm = build_rlm(settings, needs_model=started.script is None)
+        _check_model_is_meant(started, settings, rlm.provider.model)
         recorded = started.inputs.get("context")
         files = next((each for each in (given, recorded) if isinstance(each, list)), [])
         read = [*files, str(path), started.inputs.get("store")]
@@ -64,10 +67,20 @@ def resume(
 
 def _check_nothing_is_missing(started: Started, settings: Settings, context: ContextLike) -> None:
     for name in filter(None, started.settings.get("withheld", "").split(",")):
-        if not settings.explicit.keys() & {name, "provider", "base_url", "llm_cmd", "replay"} and not (
-            name in ("header", "option") and getattr(settings, name)
-        ):
+        is_given = settings.explicit.keys() & {name, *_NAMING_A_SERVER}
+        if not is_given and not (name in ("header", "option") and getattr(settings, name)):
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"this run's {flag} was not kept, as it may hold a key; give {flag} again")
     if context is None and started.inputs.get("context") == ["-"] and not has_piped_input():
         raise InputError("this run read its context from stdin; pipe the same text into `rlm resume`")
+
+
+def _check_model_is_meant(started: Started, settings: Settings, model: str) -> None:
+    """A run made from Python records no server, and its text must not go to whichever has a key set."""
+    is_named = (started.settings.keys() | settings.explicit.keys()) & {"model", *_NAMING_A_SERVER}
+    # Traces of format 1 may have used a default model that has since been replaced.
+    if not is_named and started.version > 1 and started.model not in (model, NoModel.model):
+        raise InputError(
+            f"this run used the model {started.model}, and its trace does not say where; "
+            "name it with --model or --base-url"
+        )

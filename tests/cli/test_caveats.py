@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from rlm_core import ProviderError, Rlm
+from rlm_providers import ScriptedProvider
 from tests.common.test_masking import private_key, word
 from tests.model_server import ModelServer, Raw
 from tests.support import COUNT_ERRORS, LOG, RLM, rlm, served
@@ -131,3 +133,13 @@ def test_a_log_that_has_grown_resumes_on_the_text_that_the_run_began_with(logs):
         assert rlm("resume", "--max-iterations", 2).stdout == "10\n"
         (logs / "app.log").write_text("0" + LOG * 2, encoding="utf-8")
         assert "app.log has changed" in rlm("resume").stderr
+
+
+def test_a_run_made_from_python_is_not_resumed_on_whichever_provider_has_a_key():
+    with pytest.raises(ProviderError):
+        Rlm(ScriptedProvider([], model="private"), trace=True).run("?", LOG)
+    with ModelServer(served(COUNT_ERRORS)) as server:
+        done = rlm("resume", env={"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": server.url})
+        assert (done.returncode, server.requests) == (2, [])
+        assert "the model private" in done.stderr
+        assert rlm("resume", "--base-url", server.url).stdout == "10\n"

@@ -59,7 +59,7 @@ def test_the_sdks_base_url_needs_no_key(monkeypatch):
         ({"provider": "acme"}, "unknown provider 'acme'"),
         ({"provider": "ollama"}, "ollama list"),
         ({"command": "cat", "base_url": URL}, "cannot go with"),
-        ({"command": "cat", "effort": "low"}, "takes no --effort"),
+        ({"command": "cat", "effort": "low"}, "takes no `effort`"),
         ({"provider": "ollama", "model": "deepseek:7b"}, "write ollama:deepseek:7b"),
         ({"model": "groq:m"}, "GROQ_API_KEY is not set"),
     ],

@@ -18,8 +18,8 @@ from tests.providers.calls import ask, both_protocols, failure_of, prompt, refus
 FAILURES = [
     (refusal(401, "Incorrect key"), ProviderError, "check RLM_API_KEY"),
     (refusal(403, "Forbidden"), ProviderError, "may use m"),
-    (refusal(404, "model 'm' not found"), ProviderError, "--model"),
-    (refusal(400, "Invalid model name passed in"), ProviderError, "--model"),
+    (refusal(404, "model 'm' not found"), ProviderError, "`model`"),
+    (refusal(400, "Invalid model name passed in"), ProviderError, "`model`"),
     (Raw(404, "404 page not found"), ProviderError, "base URL"),
     (Raw(307, "", {"Location": "/elsewhere"}), ProviderError, "base URL"),
     (Raw(200, "<html>Welcome</html>", {"Content-Type": "text/html"}), ProviderError, "base URL"),

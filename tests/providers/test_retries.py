@@ -35,7 +35,7 @@ def keep_failing(error):
 def test_retries_are_bounded_and_announced(slept):
     error, announced = keep_failing(TransientError("busy", rate_limited=True))
     assert type(error) is CallFailed
-    assert "busy; gave up after 10 attempts, so lower --concurrency" in str(error)
+    assert "busy; gave up after 10 attempts, so lower `concurrency`" in str(error)
     assert announced == slept
     assert announced[0] <= 0.1 and 15 < sum(announced) < 45
     assert keep_failing(TransientError("busy"))[1] != announced

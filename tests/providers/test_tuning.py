@@ -96,11 +96,11 @@ def test_each_protocol_has_its_own_field_for_a_schema():
 @pytest.mark.parametrize(
     ("settings", "words", "flag"),
     [
-        ({"sub_effort": "none"}, "'reasoning_effort' does not support 'none'", "--sub-effort none"),
+        ({"sub_effort": "none"}, "'reasoning_effort' does not support 'none'", "`sub_effort` none"),
         (
             {"options": {"temperature": 0}},
             "`temperature` is deprecated for this model.",
-            "--option temperature",
+            "`options` temperature",
         ),
     ],
 )
@@ -153,7 +153,7 @@ def test_options_and_headers_as_people_type_them():
         (lambda: OpenAIProvider(options={"stream": True}), "cannot set 'stream'"),
         (lambda: OpenAIProvider(options={"max_tokens": "many"}), "whole number"),
         (lambda: OpenAIProvider(options={"a": {1}}), "JSON can express"),
-        (lambda: OpenAIProvider(effort="hgih"), "--effort is one of"),
+        (lambda: OpenAIProvider(effort="hgih"), "`effort` is one of"),
         (lambda: OpenAIProvider(service="bedrock"), "serves openai, gemini"),
     ],
 )

@@ -205,7 +205,7 @@ def test_a_name_that_is_not_utf8_keeps_its_real_path(tmp_path):
     "options", [{"include": 3}, {"exclude": [""]}, {"allow_secrets": "no"}, {"encoding": 8}, {"cache": None}]
 )
 def test_options_check_themselves(options):
-    with pytest.raises(InputError, match=next(iter(options)).replace("_", "-")):
+    with pytest.raises(InputError, match=next(iter(options))):
         ReadOptions(**options)
 
 
@@ -225,7 +225,7 @@ def test_a_database_is_an_input_wherever_it_is(tmp_path):
                     copy.deserialize(source.data())
                 sums[source.name] = copy.execute("SELECT sum(n) FROM t").fetchone()[0]
     assert sums == {"all.zip/copy": 7, "app.db": 15, "old.db.gz": 7}
-    with Store.open(tmp_path / "kb.db"), pytest.raises(InputError, match="--store"):
+    with Store.open(tmp_path / "kb.db"), pytest.raises(InputError, match="`store`"):
         Context.open([tmp_path / "kb.db"])
-    with pytest.raises(InputError, match="--store"):
+    with pytest.raises(InputError, match="`store`"):
         Context.open([tmp_path / "kb.db"])

@@ -124,7 +124,7 @@ LINE = "2026-03-02 ERROR disk full\r\n"
 )
 def test_other_mixtures_are_refused_by_name(read, monkeypatch, parts):
     monkeypatch.setattr(content, "BLOCK_BYTES", 8192)
-    with pytest.raises(InputError, match=r"file\.txt mixes .* --encoding"):
+    with pytest.raises(InputError, match=r"file\.txt mixes .* `encoding`"):
         read(b"".join(words.encode(encoding) for words, encoding in parts))
 
 
@@ -178,10 +178,10 @@ def test_a_piece_that_is_read_in_place_is_where_it_says(tmp_path, monkeypatch):
 def test_the_encoding_option(read):
     assert read("Größe\n".encode("cp850"), encoding="cp850") == "Größe\n"
     assert read(b"a\xe9b\n", encoding="UTF8") == "a\ufffdb\n"
-    with pytest.raises(InputError, match=r"file\.txt is not ascii.*--encoding"):
+    with pytest.raises(InputError, match=r"file\.txt is not ascii.*`encoding`"):
         read(b"a\xe9b\n", encoding="ascii")
     for unknown in ("klingon", "base64", ""):
-        with pytest.raises(InputError, match="unknown --encoding"):
+        with pytest.raises(InputError, match="unknown `encoding`"):
             read(b"a", encoding=unknown)
 
 
