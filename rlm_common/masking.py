@@ -85,13 +85,16 @@ class Masker:
 
     With a `salt`, a mask also has a tag, so that equal secrets can be told from different ones and put back.
     A line from the middle of a private key has no mark of its own: `private_keys` gives the text to look
-    it up in, and is called only once such a line may have been met.
+    it up in, and is called only once such a line may have been met. Maskers that are given the same
+    `masks`, each secret with its mask, can put back each other's.
     """
 
-    def __init__(self, salt: str = "", private_keys: Callable[[], str] = str) -> None:
+    def __init__(
+        self, salt: str = "", private_keys: Callable[[], str] = str, masks: dict[str, str] | None = None
+    ) -> None:
         self._salt = salt
         self._private_keys = cache(private_keys)
-        self._masks: dict[str, str] = {}
+        self._masks = {} if masks is None else masks
 
     @property
     def count(self) -> int:

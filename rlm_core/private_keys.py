@@ -17,8 +17,8 @@ _LONGEST_KEY_BYTES = 16_000
 _BODY = re.compile(rf"{PRIVATE_KEY_HEADER}(.*?)(?=-----(?:END|BEGIN)|\Z)", re.DOTALL)
 
 
-def masker_for(workspace: Workspace, salt: str) -> Masker:
-    return Masker(salt, lambda: workspace.derived(_private_keys_in))
+def masker_for(workspace: Workspace, salt: str, masks: dict[str, str] | None = None) -> Masker:
+    return Masker(salt, lambda: workspace.derived(_private_keys_in), masks)
 
 
 def private_keys_of(documents: Iterable[tuple[str, Document]]) -> str:

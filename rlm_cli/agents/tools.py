@@ -58,6 +58,7 @@ class Toolbox:
         self._files = OpenFiles()
         self._memory = Memory()
         self._salt = os.urandom(16).hex()
+        self._masks: dict[str, str] = {}  # They outlive a workspace, as the agent may quote one at any time.
         self._rlm = rlm = build_rlm(settings, needs_model=False)
         has_model = not isinstance(rlm.provider, NoModel)
         self._most_chars = rlm.limits.max_output_chars
@@ -127,7 +128,7 @@ class Toolbox:
                 reply = self._passages(hits, None if call.mode == "keyword" else store.vector_warning())
                 # A passage may start in the middle of a private key, whose header is in its document.
                 documents = ((id, store.read(id)) for id in {hit.doc_id for hit in hits})
-                masker = Masker(self._salt, lambda: private_keys_of(documents))
+                masker = Masker(self._salt, lambda: private_keys_of(documents), self._masks)
                 return ToolOutput(_as_text(reply, None if self._settings.allow_secrets else masker))
 
         return await to_the_end(in_thread(search_store))
@@ -141,7 +142,7 @@ class Toolbox:
         return await to_the_end(in_thread(lambda: _as_text(reply, masker)))
 
     def _masker(self, workspace: Workspace) -> Masker:
-        return masker_for(workspace, self._salt)
+        return masker_for(workspace, self._salt, self._masks)
 
     @asynccontextmanager
     async def _opened(self, call: arguments.Inputs) -> AsyncIterator[Workspace]:

@@ -63,8 +63,9 @@ class Dialogue:
         """Ask for the best answer so far, with as much of the newest output as the budget still pays for."""
         if self._is_root:
             self._state.ledger.set_aside(Amount())
-        self._begin_turn()
-        return await self._call(lambda: self._last_order(limit))
+        reply = await self._call(lambda: self._last_order(limit))
+        self._begin_turn()  # A trace gives the last call the number of the turn before it.
+        return reply
 
     def _last_order(self, limit: RlmError) -> Order:
         length = len(unsent := self.transcript.unsent)

@@ -460,9 +460,11 @@ def test_the_skill_is_printed_without_the_sdk_and_its_scripts_run():
         assert (cell.error, bool(cell.output)) == (None, True), script
 
 
-def test_a_password_that_a_script_names_by_its_mask_stays_masked(tmp_path):
+def test_a_password_that_a_script_names_by_its_mask_is_found_and_stays_masked(tmp_path):
     write(tmp_path, {"app.log": f"postgres://app:{SECRET}@db\n"})
     with connect(tmp_path) as agent:
         [mask] = re.findall(r"\[secret:\w+\]", agent.run(READ_ALL, "app.log"))
+        write(tmp_path, {"app.log": f"reopened\npostgres://app:{SECRET}@db\n"})
+        assert agent.run(f'ctx_count("app:{mask}")', "app.log") == "1"
         error = agent.error("run_script", script=f'ctx_count("{mask}", 1, 2);', paths=["app.log"])
     assert (SECRET in error, mask in error) == (False, True)

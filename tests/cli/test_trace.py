@@ -14,7 +14,7 @@ from rlm_core.trace import History
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.writer import TraceWriter
 from rlm_providers import CallFailed, Reply, TransientError
-from tests.cli.traced_runs import FAN_OUT, Page, engine, make_hostile_trace, written_page
+from tests.cli.traced_runs import FAN_OUT, Page, engine, make_hostile_trace, owner, written_page
 from tests.support import COUNT_ERRORS, LOG, rlm
 
 
@@ -134,7 +134,7 @@ def test_jobs_tools_and_lost_replies_are_shown():
         return "no"
 
     script = 'llm_label(ctx_lines(), "Which?", ["good", "bad"]); owner("web1"); llm("p");'
-    engine(script + COUNT_ERRORS, llm=losing_one).run("?", LOG)
+    engine(script + COUNT_ERRORS, llm=losing_one, tools=[owner]).run("?", LOG)
     for view in views():
         for part in ("llm_label of 1,000 items", "990 × good · 10 × bad", 'owner("web1")', "team 4"):
             assert part in view

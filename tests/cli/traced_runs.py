@@ -49,7 +49,7 @@ def label_all(prompt):
     return "\n".join(f"{n}: {'bad' if 'ERROR' in line else 'good'}" for n, line in numbered) or "no"
 
 
-def engine(*turns, llm=None, child=CHILD, **limits):
+def engine(*turns, llm=None, child=CHILD, tools=(), **limits):
     async def slowly(prompt):
         await asyncio.sleep(0.02)
         return "no"
@@ -64,7 +64,7 @@ def engine(*turns, llm=None, child=CHILD, **limits):
     return Rlm(
         provider,
         trace=True,
-        tools=[owner],
+        tools=tools,
         price=Price.per_million(3, 15),
         limits=Limits(**{"max_subcalls": 600} | limits),
     )
@@ -91,7 +91,9 @@ def make_hostile_trace():
         return HOSTILE * 3 if is_unset_text or (isinstance(value, str) and name not in ties) else value
 
     others = 'owner("a"); llm_label(["x", "y"], "Which?", ["good", "bad"]);'
-    running = engine(f'cite("1000 ERROR disk full"); rlm_call("Odd?", "text"); {others} {COUNT_ERRORS}')
+    running = engine(
+        f'cite("1000 ERROR disk full"); rlm_call("Odd?", "text"); {others} {COUNT_ERRORS}', tools=[owner]
+    )
     running.run("Again?", LOG, after=running.run("How many?", LOG))
     path = History().find()
     events = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
