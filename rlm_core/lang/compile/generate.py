@@ -1,30 +1,26 @@
 """Steps to a Python code object."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from types import CodeType
 from typing import Any, NamedTuple
 
 from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.analyse import Facts
 from rlm_core.lang.compile.fast_paths import ADD_TO_VARIABLE, CHANGE_AT_KEY, operator_paths
-from rlm_core.lang.compile.kinds import Number
-from rlm_core.lang.compile.source import Operand, Site, Source
-from rlm_core.lang.compile.steps import Atom, Function, Step, Variable, every_step
+from rlm_core.lang.compile.source import Operand, Site, Source, first_that_holds
+from rlm_core.lang.compile.steps import Function, Step, Variable, every_step
 from rlm_core.lang.runtime.declare import Effect
 from rlm_core.lang.runtime.inline import IN_BOUNDS, UNSHARED, FastPath
 from rlm_core.lang.runtime.meter import MAX_CALL_DEPTH, tick
 from rlm_core.lang.runtime.operators import add, increase
-from rlm_core.lang.runtime.overloads import Overloads
 from rlm_core.lang.runtime.places import add_to
-from rlm_core.lang.runtime.values import Char
 from rlm_core.lang.runtime.walks import walk
 
 FILE_NAME = "<script>"
 _STEPS_BETWEEN_POLLS = 16
 _POLL = "if alarm: poll()"
-_NEVER_CHANGED_IN_PLACE = (bool, int, float, Number, Char, range)
 _INTO = [
     FastPath((dict, str), "{0}.get({1})", UNSHARED),
     FastPath((list, int), "{0}[{1}]", f"{UNSHARED} and {IN_BOUNDS}"),
@@ -46,12 +42,6 @@ def generate(facts: Facts) -> Generated:
 
 class Writer(Source):
     """Writes functions, blocks and steps."""
-
-    unread: Counter[Variable]  # how many reads of each variable are still to be written
-
-    def count_reads(self, block: list[Step]) -> None:
-        operands = (atom for step in every_step(block) for atom in step.operands)
-        self.unread = Counter(atom for atom in operands if isinstance(atom, Variable))
 
     def define(self, function: Function) -> None:
         self.site = Site(function, ())
@@ -85,34 +75,50 @@ class Writer(Source):
             self.write(f"{variable.name} = [{variable.name}]")
 
     def block(self, block: list[Step]) -> None:
-        outer = self.site
-        for number, step in enumerate(block, 1):
+        outer, rest, written = self.site, block[::-1], 0
+        while rest:
+            step = rest.pop()
             self.site = Site(outer.function, (*outer.path, step))
             tick()
-            self.step(step)
-            self.release(step)
-            if number % _STEPS_BETWEEN_POLLS == 0:
+            if isinstance(step, steps.Compute) and rest and self.fuse(step, rest[-1]):
+                rest.pop()
+            else:
+                self.step(step)
+                self.clear(self.last_read_by(step))
+            if (written := written + 1) % _STEPS_BETWEEN_POLLS == 0:
                 self.write(_POLL)
         self.site = outer
         if not block:
             self.write("pass")
 
-    def release(self, step: Step) -> None:
-        """Let go of temporaries after their last use, or what they hold would count as shared."""
-        for atom in step.operands:
-            if isinstance(atom, Variable) and atom.temporary:
-                self.unread[atom] -= 1
-                if not self.unread[atom] and self.facts.kind(atom) not in _NEVER_CHANGED_IN_PLACE:
-                    self.write(f"{atom.name} = None")
+    def fuse(self, step: steps.Compute, following: Step) -> bool:
+        """Write the two as one statement, if the second only tests or stores the first's result."""
+        if not step.target or not step.target.temporary or list(following.operands) != [step.target]:
+            return False
+        is_last_read = not self.is_needed(step.target, beyond=1)
+        if is_last_read and isinstance(following, steps.Update) and following.replaces:
+            self.compute(step, partial(self.assign, following.variable))
+            self.clear(self.last_read_by(step))
+            return True
+        if not isinstance(following, steps.If):
+            return False
+        code, fallback = self.expression(step)
+        if not fallback:
+            self.branch_on(code, step, following)
+        return not fallback
 
-    def declare(self, target: Variable | None, code: str) -> None:
-        if target and self.facts.is_boxed(target):
-            self.write(f"{target.name} = [{code}]")
-        else:
-            self.write(f"{target.name} = {code}" if target and self.is_needed(target) else code)
-
-    def is_needed(self, target: Variable | None) -> bool:
-        return target is not None and (not target.temporary or self.unread[target] > 0)
+    def branch_on(self, code: str, test: steps.Compute, branches: steps.If) -> None:
+        """Python compares much faster in the header of an `if` than in an assignment."""
+        self.last_read_by(branches)
+        is_needed, released = self.is_needed(test.target), self.last_read_by(test)
+        for verdict, block in zip((True, False), branches.blocks, strict=True):
+            if verdict or block or is_needed or released:
+                with self.under(f"if {code}:" if verdict else "else:"):
+                    self.site = self.site._replace(path=(*self.site.path[:-1], branches))
+                    self.clear(released)
+                    if is_needed:
+                        self.declare(test.target, str(verdict))
+                    self.block(block)
 
     def step(self, step: Step) -> None:
         operands = [self.read(atom) for atom in step.operands]
@@ -120,7 +126,7 @@ class Writer(Source):
             case steps.Let():
                 self.declare(step.target, operands[0])
             case steps.Compute():
-                self.compute(step.target, step.builtin or step.name, step.function, step.operands)
+                self.compute(step, partial(self.declare, step.target))
             case steps.Call():
                 self.call(step, operands)
             case steps.MakeClosure(function=function):
@@ -174,34 +180,38 @@ class Writer(Source):
             checked = f"({closure} if {fits} else callable_value({closure}, {count}))"
             self.declare(step.target, f"{checked}.run({', '.join(operands[1:])})")
         elif step.effect is Effect.PURE and not self.facts.waits(step):
-            self.compute(step.target, step.builtin, step.builtin, step.operands)
+            self.compute(step, partial(self.declare, step.target))
         else:
             self.declare(step.target, f"invoke({self.constant(step.builtin)}, [{arguments}])")
 
-    def compute(
-        self, target: Variable | None, what: Overloads | str, function: object, atoms: Sequence[Atom]
-    ) -> None:
-        operands = self.operands(atoms)
-        kinds = [each.kind for each in operands]
-        paths = operator_paths(what, kinds) if isinstance(what, str) else what.fast_paths
+    def compute(self, step: steps.Compute | steps.Call, store: Callable[[str], None]) -> None:
+        code, fallback = self.expression(step)
+        with self.under("try:") if fallback else nullcontext():
+            store(code)
+        if fallback:
+            with self.under("except MISSED:"):
+                store(fallback)
+
+    def expression(self, step: steps.Compute | steps.Call) -> tuple[str, str | None]:
+        """The code for a pure step, and the plain call to fall back on if a fast path in it may raise."""
+        operands = self.operands(step.operands)
+        function: object = step.builtin
+        paths = step.builtin.fast_paths if step.builtin else []
+        if isinstance(step, steps.Compute) and not step.builtin:
+            function, paths = step.function, operator_paths(step.name, [each.kind for each in operands])
         call = f"{self.constant(function)}({', '.join(each.code for each in operands)})"
-        if not any(path.tries for path, _, _ in self.usable(paths, operands, call)):
-            self.declare(target, self.choice(paths, operands, call))
-            return
-        with self.under("try:"):
-            self.declare(target, self.choice(paths, operands, call))
-        with self.under("except MISSED:"):
-            self.declare(target, call)
+        usable = self.usable(paths, operands, call)
+        return first_that_holds(usable, call), call if any(path.tries for path, _, _ in usable) else None
 
     def update(self, step: steps.Update, codes: list[str]) -> None:
         if step.replaces:
-            self.write(f"{self.read(step.variable)} = {codes[0]}")
+            self.assign(step.variable, codes[0])
             return
         if self.facts.is_arithmetic(step):
             atoms = [step.variable, *step.operands]
             operands, function = self.operands(atoms), increase if step.change is add_to else add
             call = f"{self.constant(function)}({operands[0].code}, {codes[0]})"
-            self.write(f"{operands[0].code} = {self.choice(operator_paths('+', ()), operands, call)}")
+            self.assign(step.variable, self.choice(operator_paths("+", ()), operands, call))
             return
         paths, inner = self.paths_of(step)
         # `c` goes down to the array or map that is to change, or is None once one on the way is shared.

@@ -5,7 +5,17 @@ Rhai allows them, so they are no error, but their author surely meant to change 
 
 from collections.abc import Iterator
 
-from rlm_core.lang.compile.steps import Compute, For, Function, Loop, Program, Step, Update, Variable
+from rlm_core.lang.compile.steps import (
+    Compute,
+    For,
+    Function,
+    Loop,
+    Program,
+    Step,
+    Update,
+    Variable,
+    every_step,
+)
 from rlm_core.lang.errors import Position
 from rlm_core.lang.runtime.declare import Trait
 
@@ -23,6 +33,7 @@ def note_on_lost_writes(program: Program, source: str) -> str | None:
 def _lost_writes(function: Function) -> Iterator[Step]:
     copies: dict[Variable, Step | None] = dict.fromkeys(function.parameters)  # with the loop that makes each
     last_uses: dict[object, tuple[Step, Step | None]] = {}
+    rewritten = {step.target for step in every_step(function.body) if Trait.STORED in step.traits}
     for step, loop in _with_loops(function.body, None):
         for atom in [*step.operands, step.variable] if isinstance(step, Update) else step.operands:
             if isinstance(atom, Variable):
@@ -36,7 +47,11 @@ def _lost_writes(function: Function) -> Iterator[Step]:
         # In an inner loop, an earlier step may read the change on the next iteration.
         if isinstance(last, Update) and last.variable is copy and loop is made_in and not copy.captured:
             is_read = last.target in last_uses and last.builtin and last.builtin.gives
-            if not is_read and (Trait.ADDS in last.traits or (last.depth and last.name in ("=", "+="))):
+            is_inside = last.depth and last.name in ("=", "+=")
+            # As by `row.sort();`, whose result may also be the value of its block.
+            new = last.operands[0] if last.replaces else None
+            is_rewrite = isinstance(new, Variable) and new in rewritten and last_uses[new][0] is last
+            if not is_read and (Trait.ADDS in last.traits or is_inside or is_rewrite):
                 yield last
 
 

@@ -4,6 +4,8 @@ No text of the script reaches Python's compiler. The source is made of fixed tem
 of numbers; strings and functions are passed in as globals.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from sys import getrefcount
@@ -13,7 +15,7 @@ from typing import Any, NamedTuple
 from rlm_core.lang.compile import steps
 from rlm_core.lang.compile.analyse import Facts
 from rlm_core.lang.compile.kinds import Number
-from rlm_core.lang.compile.steps import Atom, Constant, Function, Step
+from rlm_core.lang.compile.steps import Atom, Constant, Function, Step, Variable, every_step
 from rlm_core.lang.errors import Fault, Thrown
 from rlm_core.lang.runtime.comparing import spells_number
 from rlm_core.lang.runtime.inline import FastPath
@@ -24,6 +26,8 @@ from rlm_core.lang.runtime.values import CHARS, Char, Closure
 
 MAX_FAST_LINES = 3000  # fast paths are slow to compile, and nothing can interrupt the compiler
 _MAX_PATHS = 8
+_SIMPLE_GUARD = re.compile(r"(?:\{\d\}|len\(\{\d\}\)|'.'|[-\d <>=])+")
+_IMMUTABLE = (bool, int, float, Number, Char, range)
 _TYPES = (bool, int, float, str, Char, range, list, dict, Closure)
 # All that generated code can name, besides its constants and what each run adds.
 _RUNTIME: dict[str, Any] = {
@@ -60,6 +64,7 @@ class Source:
         self.names = _RUNTIME | {variable.name: value for variable, value in facts.program.constants.items()}
         self.site = Site(facts.program.main, ())
         self.indent = 0
+        self._unread = Counter[Variable]()  # how many reads of each temporary are still to be written
 
     def compiled(self, file_name: str) -> CodeType:
         return compile("\n".join(self.lines), file_name, "exec")
@@ -87,6 +92,34 @@ class Source:
             return self.constant(atom.value)
         return f"{atom.name}[0]" if self.facts.is_boxed(atom) else atom.name
 
+    def assign(self, variable: Variable, code: str) -> None:
+        self.write(f"{self.read(variable)} = {code}")
+
+    def declare(self, target: Variable | None, code: str) -> None:
+        if target and self.facts.is_boxed(target):
+            self.write(f"{target.name} = [{code}]")
+        else:
+            self.write(f"{target.name} = {code}" if target and self.is_needed(target) else code)
+
+    def count_reads(self, block: list[Step]) -> None:
+        operands = (atom for step in every_step(block) for atom in step.operands)
+        self._unread = Counter(atom for atom in operands if isinstance(atom, Variable) and atom.temporary)
+
+    def is_needed(self, target: Variable | None, *, beyond: int = 0) -> bool:
+        """Whether it may be read again, after `beyond` more reads."""
+        return target is not None and (not target.temporary or self._unread[target] > beyond)
+
+    def last_read_by(self, step: Step) -> list[Variable]:
+        """Count the step's reads as written. Give the temporaries that must now let go of their values."""
+        read = [atom for atom in step.operands if isinstance(atom, Variable) and atom.temporary]
+        self._unread.subtract(read)
+        return [each for each in read if not self._unread[each] and self.facts.kind(each) not in _IMMUTABLE]
+
+    def clear(self, temporaries: list[Variable]) -> None:
+        """What they hold would otherwise count as shared, and be copied at its next change."""
+        for each in temporaries:
+            self.write(f"{each.name} = None")
+
     def operands(self, atoms: Sequence[Atom]) -> list[Operand]:
         return [
             Operand(self.read(atom), self.facts.kind(atom), atom if isinstance(atom, Constant) else None)
@@ -101,10 +134,7 @@ class Source:
         )
 
     def choice(self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str) -> str:
-        """An expression that takes the first path whose test holds, or else makes the call."""
-        for _, test, code in reversed(self.usable(paths, operands, call)):
-            call = f"({code}) if {test} else {call}" if test else code
-        return call
+        return first_that_holds(self.usable(paths, operands, call), call)
 
     def usable(
         self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str
@@ -117,9 +147,27 @@ class Source:
         for path in paths if self.is_hot() else ():
             if (tests := _type_tests(path, operands)) is not None and len(found) < _MAX_PATHS:
                 names["function"] = self.constant(path.function)
-                test = " and ".join(filter(None, [*tests, path.guard.format(*codes, **names)]))
+                guards = (each for each in path.guard.split(" and ") if not self._is_sure(each, operands))
+                test = " and ".join(filter(None, [*tests, " and ".join(guards).format(*codes, **names)]))
                 found.append((path, test, path.code.format(*codes, **names)))
+                if not test:
+                    break
         return found
+
+    def _is_sure(self, guard: str, operands: Sequence[Operand]) -> bool:
+        """Whether a part of a guard tests only literals, and holds. Python would test it every time."""
+        if not _SIMPLE_GUARD.fullmatch(guard):
+            return False
+        if not all(operands[int(index)].literal for index in re.findall(r"\{(\d)\}", guard)):
+            return False
+        return bool(eval(guard.format(*(each.code for each in operands)), self.names))
+
+
+def first_that_holds(usable: Sequence[tuple[FastPath, str, str]], call: str) -> str:
+    """An expression that takes the first path whose test holds, or else makes the call."""
+    for _, test, code in reversed(usable):
+        call = f"({code}) if {test} else {call}" if test else code
+    return call
 
 
 def _sole_local() -> int:

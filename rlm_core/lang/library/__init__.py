@@ -2,6 +2,7 @@
 
 from rlm_core.lang.library import (  # noqa: F401
     arrays,
+    characters,
     counting,
     csv_text,
     dates,

@@ -43,7 +43,8 @@ def recognised(text: str) -> datetime:
     time = _TIME.search(text)
     rest = f"{text[: time.start()]} {text[time.end() :]}" if time else text
     words = _WORD.findall(_FILLER.sub(" ", rest))
-    day = EPOCH if time and not words and not re.search("[a-z]{3}", rest) else _day(words)
+    is_time_alone = time and not words and not re.search("[a-z]{3}", rest)  # not even a weekday
+    day = dayless(EPOCH) if is_time_alone else _day(words)
     return _at(day, time) if time else day
 
 
@@ -90,6 +91,12 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
     return datetime(day.year, day.month, day.day, hour, minute, second, microsecond, zone)
 
 
+def dayless(moment: datetime) -> datetime:
+    """Note that a time of day was put on the first day of 1970."""
+    script_state()["lacks year"] = True
+    return moment
+
+
 def yearless(moment: datetime) -> datetime:
     """Note a date that was put in 1970. Two over half a year apart may lie either side of New Year."""
     state, day = script_state(), moment.timetuple().tm_yday
@@ -99,8 +106,9 @@ def yearless(moment: datetime) -> datetime:
             f"dates with no year are over half a year apart, so their order is unknown; {ADD_THE_YEAR}"
         )
     state["yearless days"] = min(first, day), max(last, day)
+    state["lacks year"] = True
     return moment
 
 
 def lacks_year(seconds: float) -> bool:
-    return 0 <= seconds < YEAR_SECONDS and "yearless days" in script_state()
+    return 0 <= seconds < YEAR_SECONDS and "lacks year" in script_state()

@@ -10,6 +10,7 @@ from rlm_core.lang.library.date_text import (
     EPOCH,
     YEAR_SECONDS,
     ZONE_HOURS,
+    dayless,
     lacks_year,
     recognised,
     yearless,
@@ -125,4 +126,4 @@ def _by_format(text: str, format: str) -> datetime:
     if re.search("%[YyG]", format):
         return datetime.strptime(text, format)
     moment = datetime.strptime(f"{EPOCH.year} {text}", f"%Y {format}")
-    return yearless(moment) if re.search("%[mbBj]", format) else moment
+    return yearless(moment) if re.search("%[mbBj]", format) else dayless(moment)

@@ -1,6 +1,7 @@
 """`format`: values set into a template, as Rust, Python and printf spell it."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 
@@ -19,6 +20,7 @@ _BRACES = re.compile(r"\{\{|\}\}|\{(?P<name>\w{0,99})(?::(?P<spec>[^{}]{0,40}))?
 _PERCENT = re.compile(r"%%|%(?P<left>-?)(?P<spec>\+?\d{0,4}(?:\.\d{1,3})?[dfesx])")
 _PLAIN_SLOTS = re.compile(r"(?:[^{}%]|\{\d*\})*+")
 _SPEC = re.compile(r"(.?[<>^])?\+?#?\d{0,4},?(?P<precision>\.\d{1,3})?(?P<kind>[?bdefosxX%]?)", re.ASCII)
+_has_decimals = re.compile(r"\.\d|[f%]$").search
 
 
 def _outline(template: str, *values: Value) -> str:
@@ -28,10 +30,20 @@ def _outline(template: str, *values: Value) -> str:
     return re.split(f"[{{}}%{GAP}]", template, maxsplit=1)[0] + GAP
 
 
+def _rounded_positions(template: Value, *values: Value) -> list[int]:
+    if type(template) is not str:  # as in `format(x, ".2f")`
+        return [0] if values and _has_decimals(str(values[0])) else []
+    with suppress(Fault):  # the call itself reports it, if it is ever made
+        slots = _pieces(template, len(values))
+        return [index + 1 for index, spec in slots if index is not None and _has_decimals(spec)]
+    return []
+
+
 @builtin(
     "format(template: string, values...: any) -> string",
     "Fill in each `{}`, `{0}`, `{:.2}`, `{:>8}`, `{:,}` or `{:?}`; or, with no braces, `%d`, `%.2f` or `%s`.",
     outline=_outline,
+    rounds=_rounded_positions,
 )
 def format_(template: str, *values: Value) -> str:
     pieces = (_cached_pieces if len(template) < 1000 else _pieces)(template, len(values))

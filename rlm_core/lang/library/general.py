@@ -32,6 +32,7 @@ builtin("is_none(value: any) -> bool", "Whether it is ().")(lambda value: value 
 builtin("new_string() -> string", 'The same as `""`.')(str)
 builtin("new_array() -> array", "The same as `[]`.")(list)
 builtin("new_map() -> map", "The same as `#{}`.")(dict)
+builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)(length)
 
 for _kind in (Char, int, str):
     inline((_kind,), "str({0})")(display)
@@ -40,7 +41,6 @@ for _kinds in ((dict, str), (str, Char), (str, str)):
     inline(_kinds, "{1} in {0}")(contains)
 
 
-@builtin("count(value: array|map) -> int", "The same as `len`.", streams=True)
 @builtin(
     "len(value: string|array|map) -> int",
     "How many characters, items or keys.",

@@ -6,7 +6,7 @@ import re
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import spells_number
-from rlm_core.lang.runtime.declare import Shown, Trait
+from rlm_core.lang.runtime.declare import Shown
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
 from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, checked
@@ -138,6 +138,10 @@ def to_float(value: float | str) -> float:
     return parse_float(value) if isinstance(value, str) else float(value)
 
 
+def its_first(*literals: object) -> list[int]:
+    return [0]
+
+
 def rounded(x: float, digits: int) -> float:
     """The one rule of rounding: `x` is taken as it prints, and a half goes away from 0."""
     is_small = 0 <= digits < 9 and abs(scaled := x * 10**digits) < 1e9
@@ -151,7 +155,7 @@ def rounded(x: float, digits: int) -> float:
 @builtin(
     "to_fixed(x: float, digits?: int) -> string",
     "The number written with this many decimals.",
-    Trait.DECIMALS,
+    rounds=its_first,
 )
 @inline((float, int), 'f"{{{0}:.{{{1}}}f}}"', NO_HALF)
 def to_fixed(x: float, digits: int = 0) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from rlm_core.lang.errors import Fault
-from rlm_core.lang.library.number_text import NO_HALF, parse_int, rounded, to_int
+from rlm_core.lang.library.number_text import NO_HALF, its_first, parse_int, rounded, to_int
 from rlm_core.lang.library.table import Section
 from rlm_core.lang.runtime.comparing import without_nan
 from rlm_core.lang.runtime.declare import Trait
@@ -37,11 +37,11 @@ def _whole(rounding: Callable[[float], int], positive: str) -> Callable[[float],
 
 
 _round = _whole(lambda x: int(abs(x)) + (abs(x) % 1 >= 0.5), "({0} + 0.5) // 1.0")
-builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.", Trait.DECIMALS)(
+builtin("round(x: number) -> number", "The nearest whole number; halves go away from 0.", rounds=its_first)(
     _round
 )
 builtin("floor(x: number) -> number", "The whole number at or below.")(_whole(math.floor, "{0} // 1.0"))
-builtin("ceiling(x: number) -> number", "The whole number at or above.", Trait.DECIMALS)(
+builtin("ceiling(x: number) -> number", "The whole number at or above.", rounds=its_first)(
     _whole(math.ceil, "-(-{0} // 1.0)")
 )
 builtin("int(x: number) -> int", "The part before the point, as an integer.")(to_int)
@@ -66,9 +66,9 @@ builtin("saturating_sub(a: int, b: int) -> int", "`a - b`, but not below 0, as f
 )
 
 
-@builtin("round_to(x: number, digits: int) -> number", "The same as `round`.", Trait.DECIMALS)
+@builtin("round_to(x: number, digits: int) -> number", "The same as `round`.", rounds=its_first)
 @builtin(
-    "round(x: number, digits: int) -> number", "The nearest number with this many decimals.", Trait.DECIMALS
+    "round(x: number, digits: int) -> number", "The nearest number with this many decimals.", rounds=its_first
 )
 @inline((float, int), "round({0}, {1})", NO_HALF)
 def round_to(x: float, digits: int) -> float:

@@ -55,7 +55,7 @@ def _column(keys: Array) -> Array:
             return _ordered_by(compare, keys)  # which refuses "10,5" and "9,5"
         if len(numbers) > sum(key.lower() not in MISSING for key in paced(others)):
             raise Fault(
-                f"these keys are numbers as text, but for {preview(others[0])}; `filter` such keys out, "
+                f"these keys spell numbers, except for {preview(others[0])}; `filter` such keys out, "
                 'or order them all as text with the key `|s| "_" + s`'
             )
     return keys if sum(map(len, keys)) < _QUICK_CHARS else _ordered_by(compare, keys)

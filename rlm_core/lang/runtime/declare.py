@@ -4,7 +4,7 @@ The prompt, the manual, the compiler and the scout learn all that they know of a
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from functools import cached_property
@@ -42,7 +42,6 @@ class Trait(Flag):
     LINES = auto()  # a `for` over the text that it gives visits the lines
     PAIRS = auto()  # it gives pairs, which `for (a, b)` unpacks
     NUMBERED = auto()  # those pairs are [index, item]
-    DECIMALS = auto()  # it rounds its first argument, so `/` must not drop the decimals there
     SPREADS = auto()  # `f(...items)` means `f(items)`
     SWAPPED = auto()  # as a method, it takes its second argument as the receiver
     METHOD = auto()  # this overload is for calls as a method, and hides the others there
@@ -94,6 +93,9 @@ class Builtin:
     shown: Shown = Shown.EXPLAINED
     section: str = ""  # its heading in the manual
     in_place: str = ""  # the built-in that is meant where the receiver is a variable that holds an array
+    # The positions of the arguments that it rounds, where `/` must not drop the decimals. It is given the
+    # value of each argument that is a literal, and None for the others.
+    rounds: Callable[..., Iterable[int]] | None = None
     outline: Callable[..., str] | None = None  # its result, with a GAP where unknown arguments leave one
 
     @cached_property

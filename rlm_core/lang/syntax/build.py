@@ -1,6 +1,6 @@
 """Builds the syntax tree as the parser reduces: a method for each rule of grammar.lark.
 
-Spellings borrowed from other languages, and `switch`, become plainer nodes here.
+Spellings borrowed from other languages become plainer nodes here.
 """
 
 import re
@@ -13,6 +13,7 @@ from lark import Transformer, v_args
 from rlm_core.lang.errors import Fault, shorten
 from rlm_core.lang.syntax import nodes as s
 from rlm_core.lang.syntax.scan import Token, check_collected
+from rlm_core.lang.syntax.switch import Arm, range_test, switch_as_if
 
 _SPELLINGS = {"===": "==", "!==": "!=", "and": "&&", "or": "||", "not": "!"}
 _SHORT_CIRCUITS = ("&&", "||", "??")
@@ -42,35 +43,6 @@ def _formatted(at: int, text: str, values: list[s.Node]) -> s.Node:
 
     template = s.Literal(at, _PLACEHOLDER.sub(numbered, text))
     return s.Call(at, "format", [template, *values], method=True)
-
-
-def _matches(case: s.Node) -> s.Node:
-    subject = s.Name(case.at, _SUBJECT)
-    if _is_default(case):
-        return s.Literal(case.at, True)
-    return s.Operation(case.at, _range_test(case) or "is case", [subject, case])
-
-
-def _range_test(node: s.Node) -> str | None:
-    """3.5 is in `1..4` but not in `1..=3`, though the two are one value."""
-    return {"..": "within", "..=": "within ..="}.get(node.operator) if isinstance(node, s.Operation) else None
-
-
-def _is_default(case: s.Node) -> bool:
-    return isinstance(case, s.Name) and case.name == "_"
-
-
-def _check_order(cases: list[s.Node]) -> None:
-    """Rhai tries single values before ranges, and Rust tries them in order."""
-    ranges = []
-    for case in cases:
-        match case:
-            case s.Operation(
-                operator=".." | "..=", operands=[s.Literal(_, int(low)), s.Literal(_, int(high))]
-            ):
-                ranges.append(range(low, high + (case.operator == "..=")))
-            case s.Literal(value=int(value)) if any(value in each for each in ranges):
-                raise Fault("a range above also holds this case; put the case before it", case.at)
 
 
 def _branches(at: int, arms: list[tuple[s.Node, s.Node]], otherwise: s.Node | None) -> s.Node:
@@ -155,27 +127,8 @@ class TreeBuilder(Transformer[Any, s.Node]):
     def choice(self, condition: s.Node, mark: Token, then: s.Node, otherwise: s.Node) -> s.Node:
         return s.If(mark.at, [(condition, then)], otherwise)
 
-    def switch(
-        self, word: Token, subject: s.Node, *arms: tuple[list[s.Node], s.Node | None, s.Node]
-    ) -> s.Node:
-        at, tested, otherwise = word.at, list[tuple[s.Node, s.Node]](), None
-        for cases, guard, result in arms:
-            test = reduce(
-                lambda left, right: s.ShortCircuit(left.at, "||", left, right), map(_matches, cases)
-            )
-            if otherwise:
-                raise Fault("this case comes after `_`, which matches everything; put `_` last", test.at)
-            if not guard and any(map(_is_default, cases)):
-                otherwise = result
-            else:
-                tested.append((s.ShortCircuit(guard.at, "&&", test, guard) if guard else test, result))
-        every = [case for cases, _, _ in arms for case in cases if not _is_default(case)]
-        _check_order(every)
-        values = _array(at, [case for case in every if isinstance(case, s.Literal | s.Name)])
-        check = s.Operation(at, "nearly a case", [s.Name(at, _SUBJECT), values])
-        otherwise = s.Block(at, [check, otherwise or s.Literal(at, None)])
-        held = s.Let(at, s.Name(at, _SUBJECT), subject, constant=False)
-        return s.Block(at, [held, s.If(at, tested, otherwise)])
+    def switch(self, word: Token, subject: s.Node, *arms: Arm) -> s.Node:
+        return switch_as_if(word.at, subject, arms)
 
     def while_(self, word: Token, condition: s.Node, body: s.Node) -> s.Node:
         if isinstance(condition, s.Let):
@@ -218,7 +171,7 @@ class TreeBuilder(Transformer[Any, s.Node]):
                 values = right.operands
             return s.Call(mark.at, "format", [left, *values], method=True)
         if operator in ("in", "!in"):
-            test = s.Operation(mark.at, _range_test(right) or "in", [left, right])
+            test = s.Operation(mark.at, range_test(right) or "in", [left, right])
             return test if operator == "in" else s.Operation(mark.at, "unary !", [test])
         return s.Operation(mark.at, operator, [left, right])
 

@@ -51,6 +51,7 @@ VALUES = {
     ),
     '["%.2f" % -0.125, f"{PI:.2f}", 0.49999999999999994.round()]': '["-0.13", "3.14", 0.0]',
     "[(7.0 / 2).ceil(), (8 / 2).ceil(), (7 / 2).floor(), (-2.5).round()]": "[4.0, 4, 3, -3.0]",
+    'format("{} {:>2} {:.1}", 7 / 2, 7 / 2, 8 / 2)': "3  3 4.0",
     # Dates
     'date_diff("Jun 30 23:59:58", "Jul  1 00:00:03")': "5",
     'format_date(parse_date("1:20 PM", "%I:%M %p"), "%H:%M")': "13:20",
@@ -100,7 +101,7 @@ ERRORS = {
                 'max(ten, "n/a")', '["$10", "n/a", "N/A", "-"].max()', '[ten, nine, "n/a", "", "pending"].sort_desc()',
             )
         ),
-        'numbers as text, but for "n/a"',
+        'spell numbers, except for "n/a"',
     ),
     **dict.fromkeys(
         ('let d = "2024-01-05"; d + 86400', 'let r = #{t: "2024-01-05 10:00:00"}; r.t += 60;', '["10:05"][0] + 1'),
@@ -109,7 +110,12 @@ ERRORS = {
     **dict.fromkeys(
         ("(7 / 2).ceil()", "Math.round(100 * 2 / 3)", "round(1 / 3, 2)", "(1 / 3).round_to(1)"), "a.to_float() / b"
     ),
+    **dict.fromkeys(
+        ('format("{} {:.1}%", 1, 100 * 1 / 3)', '"%.1f" % (7 / 2)', 'format(7 / 2, ".2f")', 'println!("{:.0%}", 1 / 3)'),
+        "a.to_float() / b",
+    ),
     "let a = [1, 3, 2]; a.sort().reverse(); a": "assign the chain",
+    "let m = #{k: [3, 1]}; m.get(`k`).sort(); m": "assign the chain",
     "[1, 1].iter().collect::<HashSet<_>>().len()": "`.unique()`",
     "let seen: BTreeSet<i64> = [1, 1].iter().collect();": "`.unique()`",
     **dict.fromkeys(
@@ -127,6 +133,8 @@ ERRORS = {
     '["Nov 20", "Feb 3"].map(|d| parse_date(d, "%b %d")).sort()': "put the year in front",
     'date_diff("Dec 31 23:00", "2024-01-01")': "only one of the two dates has a year",
     'weekday("Jun 14")': "no weekday",
+    'weekday(parse_date("10:00", "%R"))': "no weekday",
+    'date_diff("10:00", "2024-01-01 11:00")': "only one of the two dates has a year",
     'parse_date("1:20 PM", "%H:%M %p")': "%I and %p go together",
     'parse_date("12:20", "%I:%M")': "%I and %p go together",
     'parse_date("1772442000000", "%s")': "divide milliseconds",
@@ -199,6 +207,12 @@ def test_a_loop_over_a_grep_visits_lines_whatever_its_variable_is_called(name, l
 )
 def test_a_loop_over_text_made_from_a_grep_must_say_what_it_visits(script, new_host):
     assert "`text.lines()`" in new_host(text="ab\nc\na").run(script).error
+
+
+def test_sorting_a_copy_gets_a_note():
+    script = "let m = #{k: [3, 1]}; for v in m.values() { v.sort(); READ } m"
+    assert "changes only a copy" in Sandbox().run(script.replace("READ", "")).note
+    assert Sandbox().run(script.replace("READ", "print(v);")).note is None
 
 
 def test_every_way_of_rounding_agrees():

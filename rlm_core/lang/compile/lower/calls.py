@@ -76,12 +76,12 @@ def _call(node: s.Call, out: Emitter, used: bool, statement: bool = False) -> At
 
 
 def _changes_only_a_result(node: s.Call, out: Emitter) -> bool:
-    """Whether it is like `a.sort().reverse();`, in which neither call changes `a`."""
+    """Whether it is like `a.sort().reverse();` or `a.first().sort();`, which leave `a` as it was."""
     inner = node.arguments[0] if node.arguments else None
     if not isinstance(inner, s.Call) or not inner.method:
         return False
-    builtins = [out.names.builtin(call.name, len(call.arguments)) for call in (node, inner)]
-    return all(builtin and Trait.STORED in builtin.traits for builtin in builtins)
+    last, first = (out.names.builtin(call.name, len(call.arguments)) for call in (node, inner))
+    return bool(last and first and Trait.STORED in last.traits and first.traits & (Trait.STORED | Trait.PART))
 
 
 def _by_type(subject: s.Node, kind: str, then: s.Node, otherwise: s.Node, out: Emitter, used: bool) -> Atom:
@@ -110,8 +110,9 @@ def _call_builtin(node: s.Call, out: Emitter, *, statement: bool) -> Atom:
     out.names.used.add(builtin.name)
     if Trait.SPREADS in builtin.traits and isinstance(arguments[0], s.Spread):
         arguments[0] = arguments[0].items
-    if Trait.DECIMALS in builtin.traits:
-        arguments[0] = _with_exact_division(arguments[0])
+    literals = [each.value if isinstance(each, s.Literal) else None for each in arguments]
+    for position in {n for each in builtin.builtins if each.rounds for n in each.rounds(*literals)}:
+        arguments[position] = _with_exact_division(arguments[position])
     for position in builtin.callback_positions:
         arguments[position] = _as_callback(arguments[position], out)
     if Trait.CHANGES in builtin.traits:
@@ -128,7 +129,7 @@ def _call_builtin(node: s.Call, out: Emitter, *, statement: bool) -> Atom:
 
 
 def _with_exact_division(node: s.Node) -> s.Node:
-    """Arithmetic whose decimals are to be shown, in which a `/` that would drop them is an error."""
+    """Arithmetic whose result is to be rounded, in which a `/` that would drop them is an error."""
     if not isinstance(node, s.Operation) or node.operator not in ("*", "/"):
         return node
     operator = "exact /" if node.operator == "/" else node.operator

@@ -93,7 +93,7 @@ class Emitter:
         """A new variable with the value of `node`, checked to be true or false unless it plainly is."""
         atom = self.value(node)
         is_logical = isinstance(node, s.ShortCircuit) and node.operator != "??"
-        if is_logical or (isinstance(node, s.Operation) and operator_kind(node.operator) is bool):
+        if is_logical or (self.block and self.block[-1].target is atom and _gives_bool(self.block[-1])):
             return self.hold(node.at, atom)
         return self.compute(node.at, check, atom)
 
@@ -127,6 +127,19 @@ class Emitter:
         with self.nested() as block:
             yield
         self.emit(steps.If(at, condition, block, []) if holds else steps.If(at, condition, [], block))
+
+
+def _gives_bool(step: Step) -> bool:
+    if (
+        not isinstance(step, steps.Compute)
+        or not step.target
+        or not step.target.temporary
+        or step.target.writes
+    ):
+        return False
+    if step.builtin:
+        return all(each.gives == ["bool"] for each in step.builtin.builtins)
+    return operator_kind(step.name) is bool
 
 
 def _may_change_variables(block: list[Step]) -> bool:
