@@ -129,7 +129,7 @@ def join(items: Array, separator: str = "") -> str:
     return join_text(items if set(map(type, items)) == {str} else list(map(display, paced(items))), separator)
 
 
-@builtin("join(separator: string, items: array) -> string", "The same, in Python's order.")
+@builtin("join(separator: string, items: array) -> string", "`join`, in Python's order.")
 def join_with(separator: str, items: Array) -> str:
     return join(items, separator)
 

@@ -43,9 +43,10 @@ def recognised(text: str) -> datetime:
     time = _TIME.search(text)
     rest = f"{text[: time.start()]} {text[time.end() :]}" if time else text
     words = _WORD.findall(_FILLER.sub(" ", rest))
-    is_time_alone = time and not words and not re.search("[a-z]{3}", rest)  # not even a weekday
-    day = dayless(EPOCH) if is_time_alone else _day(words)
-    return _at(day, time) if time else day
+    if time and not words and not re.search("[a-z]{3}", rest):  # not even a weekday
+        note_missing_year()
+        return _at(EPOCH, time)
+    return _at(_day(words), time) if time else _day(words)
 
 
 def _day(words: list[str]) -> datetime:
@@ -91,14 +92,13 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
     return datetime(day.year, day.month, day.day, hour, minute, second, microsecond, zone)
 
 
-def dayless(moment: datetime) -> datetime:
-    """Note that a time of day was put on the first day of 1970."""
+def note_missing_year() -> None:
+    """Note that a date, or a time of day alone, was put in 1970."""
     script_state()["lacks year"] = True
-    return moment
 
 
 def yearless(moment: datetime) -> datetime:
-    """Note a date that was put in 1970. Two over half a year apart may lie either side of New Year."""
+    """`moment`, unless it is over half a year from another such, so that New Year may lie between them."""
     state, day = script_state(), moment.timetuple().tm_yday
     first, last = state.get("yearless days", (day, day))
     if max(last, day) - min(first, day) > 183:
@@ -106,7 +106,7 @@ def yearless(moment: datetime) -> datetime:
             f"dates with no year are over half a year apart, so their order is unknown; {ADD_THE_YEAR}"
         )
     state["yearless days"] = min(first, day), max(last, day)
-    state["lacks year"] = True
+    note_missing_year()
     return moment
 
 

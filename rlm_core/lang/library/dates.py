@@ -10,8 +10,8 @@ from rlm_core.lang.library.date_text import (
     EPOCH,
     YEAR_SECONDS,
     ZONE_HOURS,
-    dayless,
     lacks_year,
+    note_missing_year,
     recognised,
     yearless,
 )
@@ -126,4 +126,5 @@ def _by_format(text: str, format: str) -> datetime:
     if re.search("%[YyG]", format):
         return datetime.strptime(text, format)
     moment = datetime.strptime(f"{EPOCH.year} {text}", f"%Y {format}")
-    return yearless(moment) if re.search("%[mbBj]", format) else dayless(moment)
+    note_missing_year()
+    return yearless(moment) if re.search("%[mbBj]", format) else moment

@@ -97,7 +97,7 @@ def range_(start: int, end: int, step: int = 1) -> range:
     return range(start, end, step)
 
 
-@builtin("range(start: float, end: float, step: float) -> array", "The same, for floats.")
+@builtin("range(start: float, end: float, step: float) -> array", "The floats from start up to end.")
 def float_range(start: float, end: float, step: float) -> Iterable[float]:
     if not step or not math.isfinite(steps := (end - start) / step):
         raise Fault("a range needs finite ends, and a step that is not 0")

@@ -49,7 +49,7 @@ def intersection(items: Array, others: Array) -> Array:
     return _sifted(items, others, shared=True)
 
 
-@builtin("difference(items: array, others: array) -> array", "The distinct items that are not.")
+@builtin("difference(items: array, others: array) -> array", "The distinct items not among the others.")
 def difference(items: Array, others: Array) -> Array:
     return _sifted(items, others, shared=False)
 

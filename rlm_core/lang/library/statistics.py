@@ -79,7 +79,7 @@ def percentile(numbers: Items, percent: float) -> Value:
     return _interpolated(numbers, percent, 100)
 
 
-@builtin("quantile(numbers: array, fraction: number) -> number", "The same, from 0 to 1.")
+@builtin("quantile(numbers: array, fraction: number) -> number", "`percentile`, but from 0 to 1.")
 def quantile(numbers: Items, fraction: float) -> Value:
     return _interpolated(numbers, fraction, 1)
 

@@ -45,7 +45,7 @@ def slice_(text: str, start: int, end: int | None = None) -> str:
     return sub_string(text, range(*slice(start, end).indices(len(text))))
 
 
-@builtin("substring(text: string, start: int, end?: int) -> string", "The same, with no negative position.")
+@builtin("substring(text: string, start: int, end?: int) -> string", "`slice`, with no negative position.")
 @inline((str, int, int), "{0}[{1} : {2}]", "0 <= {1} <= {2} < 16384")
 @inline((str, int), "{0}[{1} :]", "{1} >= 0 and " + SHORT)
 def substring(text: str, start: int, end: int | None = None) -> str:

@@ -14,7 +14,7 @@ from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.meter import paced, tick
 from rlm_core.lang.runtime.values import ARRAYS, NUMBERS, TEXTS, Value, as_key, as_list, type_name
 
-CONVERT = "turn the text into a number with `parse_int`, `parse_float` or `parse_number`"
+CONVERT = "convert the text with `parse_int`, `parse_float` or `parse_number`"
 spells_number = re.compile(
     r" {0,9}+([-+]?+)[$€£]?+"
     r"(?:(\d{1,40}+(?:\.\d{1,40}+)?+(?:e[-+]?\d{1,3})?+|\.\d{1,40}+|\d{1,3}+(?:,\d{3}){1,9}+(?:\.\d{1,40}+)?+)"

@@ -130,7 +130,7 @@ def increase(number: Value, extra: Value) -> Value:
 
 
 def added_to_text(number: float, text: str) -> Fault:
-    convert = "turn the text into seconds with `parse_date`" if _spells_date(text) else CONVERT
+    convert = "convert the text with `parse_date`" if _spells_date(text) else CONVERT
     return Fault(
         f"cannot add the number {preview(number)} and the text {preview(text)}; {convert}, "
         "or join them as in `${a}${b}`"

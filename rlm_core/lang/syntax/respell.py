@@ -33,7 +33,7 @@ def _join_words(tokens: Iterable[Token]) -> list[Token]:
 
 
 def _without_arrows(tokens: list[Token]) -> list[Token]:
-    """Turn `x =>` into `|x|` and `(a, b) =>` into `|a, b|`, wherever they cannot be a case of a `switch`."""
+    """Respell `x =>` as `|x|` and `(a, b) =>` as `|a, b|`, wherever they cannot be a case of a `switch`."""
     done: list[Token] = []
     opened: list[int] = []  # where in `done` each open bracket is
     head = 0  # where the last name or bracketed group begins

@@ -221,3 +221,9 @@ def test_a_change_to_a_copy_that_is_never_read_gets_a_note(script, is_lost):
     outcome = Sandbox().run(f"let rows = [#{{n: 1, a: []}}];\n{script}")
     assert outcome.error is None
     assert outcome.note.startswith("line 2 changes only a copy") if is_lost else outcome.note is None
+
+
+def test_a_tested_comparison_keeps_its_value_and_its_place():
+    script = "let seen = []; for i in 0..2 { seen.push([i < 1 || i > 5, i > 0 && i < 5]); } seen"
+    assert Sandbox().run(script).value == "[[true, false], [false, true]]"
+    assert Sandbox().run("for i in 0..2 {\n  if [i] < 1 { } }").error.startswith("line 2, column 10")
