@@ -119,8 +119,8 @@ def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii" and not "".join(sys.argv).isascii():
         # Under a C locale with UTF-8 mode turned off, the arguments arrive undecoded.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # Imports make many objects and little garbage; collecting as often as usual slows them by a tenth.
-    gc.set_threshold(100_000)
+    # Imports make many objects and little garbage, so the first collection comes after an SDK has loaded.
+    gc.set_threshold(300_000)
     if sys.stderr is None:
         # Opened at once, or the first file that we open would take its descriptor and its messages.
         sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115

@@ -19,7 +19,7 @@ from rlm_core.errors import (
     out_of_time,
 )
 from rlm_core.host import Host
-from rlm_core.lang import names_used
+from rlm_core.lang import check_syntax, names_used
 from rlm_core.loop import prompt
 from rlm_core.loop.dialogue import Dialogue
 from rlm_core.loop.findings import Findings
@@ -30,7 +30,7 @@ from rlm_core.loop.task import Task
 from rlm_core.loop.transcript import Transcript
 from rlm_core.replies import Script, find_script, is_script
 from rlm_core.results import Cell
-from rlm_core.threads import in_thread
+from rlm_core.threads import in_thread, start_thread
 from rlm_core.trace.events import ROOT
 from rlm_core.workspace import Workspace
 from rlm_providers import CallFailed, ProviderError, window_of
@@ -38,6 +38,8 @@ from rlm_providers import CallFailed, ProviderError, window_of
 _AT_THE_ROOT = Origin(ROOT, depth=0, turn=0)
 # Kept back for the last call: a share of the time, up to so many seconds.
 _LAST_CALL_TIME_SHARE, _LAST_CALL_SECONDS = 0.2, 30.0
+# By then the first request has left, and other work no longer holds it up.
+_SENDING_SECONDS = 0.25
 
 
 class Agent:
@@ -54,6 +56,9 @@ class Agent:
 
     async def solve(self) -> None:
         dialogue = await in_thread(self._open_dialogue)
+        if not self._origin.depth:
+            # The parser loads while the model writes its first script.
+            asyncio.get_running_loop().call_later(_SENDING_SECONDS, start_thread, lambda: check_syntax(""))
         try:
             async with self._working_time():
                 await self._take_turns(dialogue)
