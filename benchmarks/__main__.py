@@ -27,6 +27,7 @@ NAMES = (
     "store",
     "store_writer",
     "interfaces",
+    "features",
 )
 PAGE = ROOT / "docs" / "benchmarks.md"
 INTRODUCTION = """\
