@@ -147,7 +147,9 @@ class Meter(Script):
         """Once the script's values are freed, return their pages, so that no other script pays for them."""
         self.names.clear()
         used = MEMORY_LIMIT - self.free_bytes()
-        if used > min(SHARE, MEMORY_LIMIT // 2) or SCHEDULER.permit is self.account:
+        is_large = used > min(SHARE, MEMORY_LIMIT // 2) or SCHEDULER.permit is self.account
+        # A collection is slow, and in a fan-out most of what is held belongs to the scripts that go on.
+        if is_large and (self.account.scripts == 1 or used > MEMORY_LIMIT // 2):
             _collect()
 
     def free_bytes(self) -> int:
