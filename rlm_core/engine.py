@@ -13,6 +13,7 @@ from rlm_core.calls.orders import Model
 from rlm_core.calls.run_state import RunOptions, RunState
 from rlm_core.errors import out_of_time, status_of, stop_reason
 from rlm_core.host import LIBRARIES, needs_model
+from rlm_core.host.tables import catalog_of
 from rlm_core.host.tools import Tool, declare_tools
 from rlm_core.lang import Library, names_used
 from rlm_core.limits import Limits
@@ -201,6 +202,9 @@ class Rlm:
             workspace = await self._open(context, options, limits, resumed, stack)
             names = (self.provider.model, (self.sub_provider or self.provider).model)
             started = await in_thread(lambda: first_event(task, workspace, names, limits, self._to_record()))
+            if task.script is None:
+                # This starts the SQL worker of a large table, which then loads beside the SDK.
+                await in_thread(lambda: workspace.derived(catalog_of))
             model, sub_model = await preparing
             stack.push_async_callback(model.provider.aclose)
             stack.push_async_callback(sub_model.provider.aclose)
