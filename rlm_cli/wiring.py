@@ -36,7 +36,7 @@ def build_rlm(settings: Settings, *, needs_model: bool = True) -> Rlm:
     try:
         provider, sub_provider = _providers(settings)
     except ModelNotConfigured as error:
-        if needs_model:
+        if needs_model or settings.flags.keys() & {"price", "sub_price"}:
             raise
         limits = replace(Limits(**settings.given(LIMITS)), max_cost=None)
         return Rlm(

@@ -27,7 +27,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_settings(INPUT, STORE, EMBEDDER, "code_timeout")
+@with_settings(INPUT, STORE, EMBEDDER, "code_timeout", "history", "cache")
 def sql(
     query: Annotated[str, typer.Argument(help="One SELECT, in DuckDB's dialect.")],
     context_files: ContextFiles = None,

@@ -99,3 +99,18 @@ def test_a_store_in_a_settings_file_gives_way_to_another_context(tmp_path):
     query = ("query", "?", "--llm-cmd", "echo 'final_answer(ctx_slice(0, 9));'", *config)
     assert [rlm(*query).stdout, rlm(*query, stdin="piped").stdout] == ["stored\n", "piped\n"]
     assert rlm("docs", *config).stdout.count("stdin") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_kept"), [((), True), (("--no-cache",), False), (("--no-history",), False)]
+)
+def test_sql_keeps_a_converted_document_only_where_that_is_allowed(tmp_path, flags, is_kept):
+    page, home = tmp_path / "page.html", tmp_path / "home"
+    page.write_text("<p>Some text.</p>" * 5000, encoding="utf-8")
+    assert rlm("sql", "SELECT 1 AS n", "-f", page, *flags, env={"RLM_HOME": str(home)}).stdout == "n\n1\n"
+    assert any(path.is_file() for path in home.rglob("*")) is is_kept
+
+
+def test_a_price_with_no_model_is_refused():
+    done = rlm("run", "-", "--sub-price", "1,2", stdin="1")
+    assert (done.returncode, "no model is configured" in done.stderr) == (2, True)
