@@ -1,6 +1,7 @@
 """Appends events to a trace file, so that a crash at any moment loses at most one line."""
 
 import fcntl
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +39,7 @@ class TraceWriter:
             self.close()
             raise BadTrace(f"the run in {path} is still going; wait for it or stop it first") from None
         if resuming:
-            os.ftruncate(self._file, self._end_of_last_line())
+            self._mend_last_line()
 
     def write(self, event: Event) -> None:
         # A lone surrogate becomes its JSON escape.
@@ -53,6 +54,16 @@ class TraceWriter:
 
     def close(self) -> None:
         os.close(self._file)
+
+    def _mend_last_line(self) -> None:
+        """Drop a line that a crash cut short, unless it lacks only its line end: readers accept that one."""
+        end = self._end_of_last_line()
+        try:
+            json.loads(os.pread(self._file, os.fstat(self._file).st_size - end, end))
+        except (ValueError, RecursionError):
+            os.ftruncate(self._file, end)
+        else:
+            self._unwritten += b"\n"
 
     def _end_of_last_line(self) -> int:
         for end in range(os.fstat(self._file).st_size, 0, -_READ_BACK_BYTES):

@@ -46,7 +46,8 @@ def test_a_trace_cut_at_any_byte_resumes_without_repeating_a_call(tmp_path):
     path = tmp_path / "run.jsonl"
     whole = Rlm(model(*TURNS), trace=path).run("?", LOG)
     recorded = path.read_bytes()
-    for size in range(recorded.index(b"\n") + 1, len(recorded), 977):
+    just_before_a_line_end = recorded.index(b"\n", recorded.index(b'"event": "call"'))
+    for size in (just_before_a_line_end, *range(recorded.index(b"\n") + 1, len(recorded), 977)):
         path.write_bytes(recorded[:size])
         finished = len(Trace.read(path).calls)
         provider = model(*TURNS)
