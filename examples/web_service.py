@@ -6,7 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from rlm_core import Limits, Rlm, RlmError, Run, Workspace
 from rlm_providers import Request, ScriptedProvider
@@ -52,7 +52,7 @@ class Questions(BaseHTTPRequestHandler):
 server = ThreadingHTTPServer(("127.0.0.1", 0), Questions)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 
-with logs, httpx.Client(base_url=f"http://127.0.0.1:{server.server_port}", trust_env=False) as client:
+with logs, httpx2.Client(base_url=f"http://127.0.0.1:{server.server_port}", trust_env=False) as client:
     client.put("/hard", content="Why do payments fail?")
     client.put("/easy", content="How many errors are there?")
     print("easy:", client.get("/easy").json())

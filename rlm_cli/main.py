@@ -119,7 +119,7 @@ def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii" and not "".join(sys.argv).isascii():
         # Under a C locale with UTF-8 mode turned off, the arguments arrive undecoded.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # Imports make many objects and little garbage, so the first collection comes after an SDK has loaded.
+    # Imports make many objects and little garbage, so the first collection comes after them.
     gc.set_threshold(300_000)
     if sys.stderr is None:
         # Opened at once, or the first file that we open would take its descriptor and its messages.
@@ -136,5 +136,5 @@ def main() -> NoReturn:
     with contextlib.suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
-    # Tearing down the SDKs' thousands of classes takes longer than a small query does.
+    # Tearing down every module and object would only keep the user waiting.
     os._exit(status)

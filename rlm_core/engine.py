@@ -196,14 +196,14 @@ class Rlm:
         deadline = limits.timeout and asyncio.get_running_loop().time() + limits.timeout
         self._latest = observer
         async with AsyncExitStack() as stack:
-            # An SDK takes as long to load as a large context takes to open, so the two overlap.
+            # The HTTP client and the prices load while the context opens.
             preparing = in_thread(lambda: self._models(task, limits))
             stack.callback(preparing.cancel)
             workspace = await self._open(context, options, limits, resumed, stack)
             names = (self.provider.model, (self.sub_provider or self.provider).model)
             started = await in_thread(lambda: first_event(task, workspace, names, limits, self._to_record()))
             if task.script is None:
-                # This starts the SQL worker of a large table, which then loads beside the SDK.
+                # This starts the SQL worker of a large table, which then loads beside them.
                 await in_thread(lambda: workspace.derived(catalog_of))
             model, sub_model = await preparing
             stack.push_async_callback(model.provider.aclose)

@@ -1,4 +1,4 @@
-"""The models that the engine can call. No SDK is imported until a call needs it."""
+"""The models that the engine can call. No HTTP client is imported until a call needs it."""
 
 from rlm_common.errors import RlmError
 from rlm_providers.anthropic import AnthropicProvider

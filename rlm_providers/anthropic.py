@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlm_providers.base import Reply, Request, Tokens
+from rlm_providers.http_provider import HttpProvider
 from rlm_providers.replies import count, text_of, whole
-from rlm_providers.sdk import SdkProvider
 
 
-class AnthropicProvider(SdkProvider):
+class AnthropicProvider(HttpProvider):
     """Anthropic, Bedrock as the `service` or, with `base_url`, any server that speaks Messages."""
 
     _protocol = "anthropic"

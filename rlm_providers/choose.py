@@ -7,9 +7,9 @@ from rlm_providers.anthropic import AnthropicProvider
 from rlm_providers.base import Provider
 from rlm_providers.command import CommandProvider
 from rlm_providers.errors import ModelNotConfigured
+from rlm_providers.http_provider import HttpProvider
 from rlm_providers.ollama import OllamaProvider, installed_models
 from rlm_providers.openai import OpenAIProvider
-from rlm_providers.sdk import SdkProvider
 from rlm_providers.services import SERVICES, split_model_name
 
 _WAYS = """Choose a model in one of these ways:
@@ -53,7 +53,7 @@ def choose_providers(
     )
     if not sub_model:
         return root, sub_provider_of(root, None)
-    if isinstance(root, SdkProvider):
+    if isinstance(root, HttpProvider):
         service, is_named = root.endpoint.service.name, provider or split_model_name(model or "")[0]
         if not (sub_service or is_named or base_url):
             sub_service = _maker_of(sub_name)
@@ -106,8 +106,8 @@ def choose_provider(
 def sub_provider_of(root: Provider, given: Provider | None) -> Provider | None:
     """The provider for calls below the root, or None if `root` takes those too."""
     if given is None:
-        return root.with_small_model() if isinstance(root, SdkProvider) else None
-    return given.below_the_root() if isinstance(given, SdkProvider) and given is not root else given
+        return root.with_small_model() if isinstance(root, HttpProvider) else None
+    return given.below_the_root() if isinstance(given, HttpProvider) and given is not root else given
 
 
 def _connect(service: str, model: str, base_url: str | None = None, **tuning: Any) -> Provider:

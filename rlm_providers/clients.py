@@ -1,4 +1,4 @@
-"""Lends out SDK clients, each of which holds one connection."""
+"""Lends out HTTP clients, each of which holds one connection."""
 
 import asyncio
 import threading
@@ -31,7 +31,7 @@ class ClientPool:
     async def close_idle(self) -> None:
         idle = self._idle_here()
         while idle:
-            await idle.pop().close()
+            await idle.pop().aclose()
 
     def _idle_here(self) -> list[Any]:
         with self._lock:

@@ -43,7 +43,7 @@ class Endpoint:
         else:
             on_account = bool(service.key_variables and (key or url == service.origin))
         if on_account:
-            return cls(service, url, key, True, headers)
+            return cls(service, url, key, True, _account_headers(service) | headers)
         return cls(service, url, api_key or variable("RLM_API_KEY") or _PLACEHOLDER_KEY, False, headers)
 
     def __post_init__(self) -> None:
@@ -57,7 +57,10 @@ class Endpoint:
             raise ModelNotConfigured(f"the key holds a character that no key has; check {self.key_variable}")
         for name, value in self.headers.items():
             if not (_HEADER_NAME.fullmatch(name) and _fits_a_header(value)):
-                raise ModelNotConfigured("a --header is a name and one line of ASCII, as in 'X-Team: search'")
+                raise ModelNotConfigured(
+                    "a --header, or one from the environment, is a name and one line of ASCII, "
+                    "as in 'X-Team: search'"
+                )
 
     def __str__(self) -> str:
         parts = urlsplit(self.url)
@@ -88,7 +91,9 @@ class Endpoint:
     @property
     def key_headers(self) -> dict[str, str]:
         headers = {"Authorization": f"Bearer {self.key}"}
-        if self.service.protocol == "anthropic":
+        if self.service.protocol == "anthropic" and self.on_account:
+            headers["Anthropic-Version"] = "2026-10-21"
+        elif self.service.protocol == "anthropic":
             # Compatible servers differ in which header they read the key from.
             headers |= {"X-Api-Key": self.key, "Anthropic-Version": "2023-06-01"}
         elif self.service.name == "azure" or self.query:
@@ -116,6 +121,19 @@ class Endpoint:
     @property
     def is_local(self) -> bool:
         return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+
+
+def custom_headers(maker: str) -> dict[str, str]:
+    """Those that the maker's own SDK would take from the environment, one on each line."""
+    lines = (line.partition(":") for line in variable(f"{maker.upper()}_CUSTOM_HEADERS").splitlines())
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
+def _account_headers(service: Service) -> dict[str, str]:
+    if not service.header_variables:
+        return {}
+    named = {header: variable(name) for header, name in service.header_variables}
+    return {header: value for header, value in named.items() if value} | custom_headers(service.name)
 
 
 def _configured_url(service: Service) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 from rlm_providers.base import Reply, Request, Tokens
 from rlm_providers.failures import Failure
+from rlm_providers.http_provider import HttpProvider
 from rlm_providers.replies import count, text_of, whole
-from rlm_providers.sdk import SdkProvider
 
 
-class OpenAIProvider(SdkProvider):
+class OpenAIProvider(HttpProvider):
     """OpenAI, another `service` that speaks Chat Completions or, with `base_url`, any server that does."""
 
     _protocol = "openai"

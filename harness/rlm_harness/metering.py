@@ -51,7 +51,7 @@ class Meter:
         )
 
     async def warm_up(self) -> None:
-        """Load the SDK now, or the first cases' times would hold it."""
+        """Load the HTTP client now, or the first cases' times would hold it."""
         await in_thread(self.model.warm_up)
 
     async def close(self) -> None:

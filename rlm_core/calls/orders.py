@@ -27,7 +27,7 @@ class Model:
         return self.price.cost(tokens) if self.price else None
 
     def warm_up(self) -> None:
-        """Load the provider's SDK, if it has one. This blocks."""
+        """Load the provider's HTTP client, if it has one. This blocks."""
         if warm_up := getattr(self.provider, "warm_up", None):
             warm_up()
 

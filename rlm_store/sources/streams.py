@@ -25,7 +25,7 @@ def copy_pipe(pipe: IO[bytes], name: str) -> Copy:
 
 
 def download(url: str, options: ReadOptions) -> Source:
-    import httpx
+    import httpx2
 
     try:
         parts = urlsplit(url)
@@ -43,16 +43,16 @@ def download(url: str, options: ReadOptions) -> Source:
             yield chunk
 
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=URL_SILENCE_SECONDS) as response:
+        with httpx2.stream("GET", url, follow_redirects=True, timeout=URL_SILENCE_SECONDS) as response:
             if not response.is_success:
-                status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}"
+                status = f"{response.status_code} {httpx2.codes.get_reason_phrase(response.status_code)}"
                 raise InputError(
                     f"{shown} answered {status}; check the URL, or download it and pass the file"
                 )
             declared = response.headers.get("content-length", "")
             _check_size(int(declared) if declared.isdecimal() else 0, shown, MAX_URL_BYTES)
             file = copy_stream(in_time(response.iter_bytes()), shown, MAX_URL_BYTES)
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise InputError(f"cannot fetch {shown}: {error}; check the URL and the network") from None
     name = printable(unquote(parts.path.rstrip("/").rpartition("/")[2])) or parts.netloc
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()

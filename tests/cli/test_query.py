@@ -162,4 +162,13 @@ def test_a_query_imports_no_heavy_library_that_it_does_not_use(log):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "lark" in imported
-    assert not imported & {"openai", "anthropic", "numpy", "tantivy", "rich", "httpx", "yaml", "genai_prices"}
+    assert not imported & {
+        "openai",
+        "anthropic",
+        "numpy",
+        "tantivy",
+        "rich",
+        "httpx2",
+        "yaml",
+        "genai_prices",
+    }

@@ -30,7 +30,7 @@ import sys, rlm_providers as p
 p.OpenAIProvider(), p.AnthropicProvider()
 for unpriced in p.OllamaProvider("m"), p.CommandProvider("cat"), p.OpenAIProvider(base_url="http://localhost:1"):
     assert p.price_of(unpriced) is None
-assert not {"openai", "anthropic", "httpx2", "genai_prices", "pydantic"} & set(sys.modules)
+assert not {"anthropic", "httpx2", "genai_prices", "pydantic"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

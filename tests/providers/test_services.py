@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
+import socket
 import threading
 import time
 
+import psutil
 import pytest
 
 from rlm_providers import (
@@ -116,6 +119,34 @@ def test_a_reply_that_reasoning_used_up(kind, response):
 def test_a_reply_that_is_merely_long_was_not_used_up_by_reasoning():
     with ModelServer(lambda _: Completion("1, 2, 3", "length")) as server:
         assert not ask(OpenAIProvider("m", base_url=server.url)).used_up_by_reasoning
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("openai", {"openai-organization": "org-1", "openai-project": "proj-1", "x-maker": "openai"}),
+        ("anthropic", {"anthropic-version": "2026-10-21", "x-maker": "anthropic"}),
+    ],
+)
+def test_a_maker_gets_the_headers_that_its_own_sdk_would_send(monkeypatch, name, expected):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-1")
+    monkeypatch.setenv(f"{name.upper()}_CUSTOM_HEADERS", f"X-Maker: {name}\nno header\nx-team: theirs")
+    with ModelServer(lambda _: "ok") as server:
+        on_account(monkeypatch, name, server.origin)
+        ask(choose_provider(provider=name, headers={"X-Team": "ours"}))
+    assert server.requests[0].headers.items() >= (expected | {"x-team": "ours"}).items()
+
+
+def test_a_connection_is_kept_alive_while_the_model_thinks():
+    def reply(_):
+        [ours] = [each for each in psutil.Process().net_connections() if each.raddr[1:] == (port,)]
+        with socket.socket(fileno=os.dup(ours.fd)) as connection:
+            return f"keep-alive: {bool(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))}"
+
+    with ModelServer(reply) as server:
+        port = int(server.origin.rpartition(":")[2])
+        assert ask(OpenAIProvider("m", base_url=server.url)).text == "keep-alive: True"
 
 
 def test_anthropic_is_told_the_workspace(monkeypatch):

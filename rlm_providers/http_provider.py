@@ -32,7 +32,7 @@ _TAKES_NO_EFFORT = re.compile(r"gpt-[34]|claude-3|haiku-4")
 _TYPICAL_REPLY_TOKENS = 512
 
 
-class SdkProvider(ABC):
+class HttpProvider(ABC):
     """A model behind one of the two protocols. It remembers what its server has refused."""
 
     concurrency = 32
@@ -115,7 +115,7 @@ class SdkProvider(ABC):
         return twin
 
     def warm_up(self) -> None:
-        """Import the SDK and load the certificates. Call it on a thread to overlap that with other work."""
+        """Load the HTTP client and the certificates. Call it on a thread to overlap that with other work."""
         self._transport.warm_up()
 
     async def complete(self, request: Request) -> Reply:
@@ -187,7 +187,7 @@ class SdkProvider(ABC):
                 message = f"{self.endpoint} broke off its reply ({stop.reason})"
                 raise TransientError(message, billed=True, tokens=stop.tokens) from None
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                pass  # The SDKs validate nothing: this may be a web page, or an error sent with a 200.
+                pass  # This may be a web page, or an error sent with a 200.
         secrets = (*self.endpoint.secrets, *self.endpoint.headers.values(), *self._tuning.secrets)
         return Failure.read(response.status_code, response.text, response.headers, secrets)
 
