@@ -31,17 +31,21 @@ T = TypeVar("T")
 
 # What a byte of JSON may come to as a script's values.
 _GROWTH = 20
-# So large a table will surely be queried, so the worker starts while the model writes its first script.
-_EARLY_START_BYTES = 32 << 20
 
 
 def catalog_of(workspace: Workspace) -> "Catalog":
     from rlm_core.tables import Catalog
 
     catalog = Catalog(workspace.context)
-    if workspace.root is None and catalog.table_bytes >= _EARLY_START_BYTES:
+    if expects_queries(workspace, catalog):
         workspace.derived(_worker_of).start()
     return catalog
+
+
+def expects_queries(workspace: Workspace, catalog: "Catalog") -> bool:
+    """Whether tables are most of the root's context, so that starting on them early is seldom wasted."""
+    context = workspace.context
+    return workspace.root is None and not context.shown_whole and 2 * catalog.table_bytes >= context.size
 
 
 def database_of(workspace: Workspace) -> "Database":

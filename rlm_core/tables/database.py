@@ -16,9 +16,10 @@ from rlm_core.tables.hints import no_such_table, with_hints
 from rlm_core.tables.loading import Loaded, load_log, load_table
 from rlm_core.tables.logs import LOG_COLUMNS
 from rlm_core.tables.process import Process
+from rlm_core.tables.profiles import profile
 from rlm_core.tables.quoting import plain_name, quoted, sql_name
 from rlm_core.tables.results import Rows
-from rlm_core.tables.table import Note, Table
+from rlm_core.tables.table import Note, Shape, Table
 from rlm_core.tables.worker import Worker
 
 # Of a larger table, the first query loads only the columns that it names, and the next miss loads them all.
@@ -51,11 +52,8 @@ class Database:
     def query(self, text: str, given: Mapping[str, list[bytes]], terms: Terms) -> Rows:
         """Run one SELECT. `given` are further tables for this query alone, as JSON Lines."""
         with self._worker.held(terms.has_time) as process:
-            if process is not self._process:
-                self._process, self._loaded = process, {}
-                self._import_ahead(text)
-            process.drop_unused_schemas()
-            process.allow(1, self._disk_bytes)  # which also waits for it to start, off the clock
+            self._import_ahead(text)
+            self._take_up(process)
             with terms.timed():
                 query = check_query(process, text)
             names = self._resolve(query, {name.lower() for name in given})
@@ -92,9 +90,21 @@ class Database:
             described.append({"name": name, "file": file, "rows": rows, "columns": columns})
         return described
 
+    def profile(self, table: Table, terms: Terms) -> Shape:
+        """Load a table, and give its shape from all its rows."""
+        with self._worker.held(terms.has_time) as process:
+            self._take_up(process)
+            return profile(process, self._load(process, table.name, None), table.shape)
+
     def close(self) -> None:
         if self._process:
             self._process.unused_schemas += self._schemas.values()
+
+    def _take_up(self, process: Process) -> None:
+        if process is not self._process:
+            self._process, self._loaded = process, {}
+        process.drop_unused_schemas()
+        process.allow(1, self._disk_bytes)  # which also waits for it to start, off the clock
 
     def _import_ahead(self, query: str) -> None:
         """Large logs need numpy, whose import takes about as long as the worker's start."""

@@ -27,8 +27,14 @@ class Loaded:
     """Empty if only some were loaded: at least those of `asked`, which are in lower case."""
     asked: set[str] = field(default_factory=set)
     notes: list[Note] = field(default_factory=list)
-    remarks: dict[str, str] = field(default_factory=dict)
-    """On single columns, by name."""
+    why_text: dict[str, str] = field(default_factory=dict)
+    """For each column that looks like numbers or dates, why it stayed text."""
+    serial_dates: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def remarks(self) -> dict[str, str]:
+        """On single columns, by name."""
+        return {name: f"is text: {why}" for name, why in self.why_text.items()} | self.serial_dates
 
 
 class _Column(NamedTuple):
@@ -60,10 +66,11 @@ def load_table(session: Session, table: Table, schema: str, wanted: Collection[s
     source = f"{schema}.typed"
     return Loaded(
         source,
-        list(_types(session, source)) * all(staged.is_whole for staged in groups.values()),
+        list(column_types(session, source)) * all(staged.is_whole for staged in groups.values()),
         set(wanted or ()),
         table.notes + [note for staged in groups.values() for note in staged.notes],
-        {name: f"is text: {why}" for name, why in remarks.items()} | _serial_dates(session, source),
+        remarks,
+        _serial_dates(session, source),
     )
 
 
@@ -78,7 +85,7 @@ def _stage_by_dialect(session: Session, table: Table, wanted: Collection[str] | 
         else:
             staged = part.stage(session, "part", wanted)
             rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
-        types = _types(session, rows).items()
+        types = column_types(session, rows).items()
         kinds = frozenset((name.lower(), kind, staged.origins.get(name)) for name, kind in types)
         dialect = kinds, part.separator if isinstance(part, GridPart) else None
         if (group := dialects.setdefault(dialect, f"group_{len(dialects)}")) in groups:
@@ -106,7 +113,7 @@ def _batches(parts: list[Part]) -> Iterator[list[Part]]:
 
 
 def _columns(session: Session, group: str, staged: Staged) -> dict[str, _Column]:
-    columns = {name: _Column(kind, quoted(name)) for name, kind in _types(session, group).items()}
+    columns = {name: _Column(kind, quoted(name)) for name, kind in column_types(session, group).items()}
     texts = {name: staged.origins[name] for name in columns if name in staged.origins}
     for name, (reading, why_text) in type_columns(session, group, texts).items() if texts else ():
         if reading:
@@ -149,7 +156,7 @@ def _family(kind: str) -> str:
     return next((family for family in families if re.fullmatch(family, kind, re.DOTALL)), kind)
 
 
-def _types(session: Session, source: str) -> dict[str, str]:
+def column_types(session: Session, source: str) -> dict[str, str]:
     return {name: kind for name, kind, *_ in session.run(f"DESCRIBE {source}")}
 
 
@@ -157,7 +164,7 @@ def _serial_dates(session: Session, source: str) -> dict[str, str]:
     """A spreadsheet saves a date that has lost its format as a count of days, which only the name betrays."""
     return {
         name: "may count days as a spreadsheet does; DATE '1899-12-30' + n::INT gives the date"
-        for name, kind in _types(session, source).items()
+        for name, kind in column_types(session, source).items()
         if kind in ("BIGINT", "DOUBLE")
         and re.search(r"(?<![a-z])(?:date|day|datum)$", name.lower())
         and session.run(f"SELECT bool_and({quoted(name)} BETWEEN 25000 AND 60000) FROM {source}") == [[True]]

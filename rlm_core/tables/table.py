@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, cast, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 from rlm_common.wording import clip
 from rlm_core.tables.errors import QueryError
@@ -33,6 +33,9 @@ class Column(NamedTuple):
     why_text: str = ""
     remark: str = ""
     """What would spoil a naive count or join: a key that repeats, or one value in several spellings."""
+    cover: Literal["", "only", "all like"] = ""
+    """Set if `values` are all that there are, or one for each form that they have apart from digits."""
+    facts: str = ""
 
 
 class Shape(NamedTuple):
@@ -166,7 +169,11 @@ def _some_values(counts: Counter[str], kind: str, is_irregular: bool) -> list[st
             kind == "VARCHAR" and len(shown) <= _SHOWN_CATEGORIES and counts.total() > 3 * len(shown)
         )
         shown = shown if are_categories else shown[:_SHOWN_VALUES]
-    return [unicodedata.normalize("NFC", clip(text, 200)) for text in shown]
+    return as_shown(shown)
+
+
+def as_shown(texts: Iterable[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", clip(text, 200)) for text in texts]
 
 
 def _first_of_each(texts: Iterable[str], likeness: Callable[[str], str]) -> list[str]:
@@ -180,8 +187,12 @@ def _spellings(counts: Counter[str]) -> str:
     first: dict[str, str] = {}
     for text in counts:
         if (other := first.setdefault(text.casefold().strip(), text)) != text:
-            return f"varies in case or spacing: {clip(other, 40)!r}, {clip(text, 40)!r}"
+            return spellings_remark(other, text)
     return ""
+
+
+def spellings_remark(one: str, other: str) -> str:
+    return f"varies in case or spacing: {clip(one, 40)!r}, {clip(other, 40)!r}"
 
 
 def _repeats(counts: Counter[str]) -> str:

@@ -1,7 +1,8 @@
-"""Describes logs: their span, a line as it stands, and their commonest and gravest patterns."""
+"""Describes logs: their span, a line as it stands, and their commonest, gravest and rarest patterns."""
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rlm_core.context import Context
@@ -9,11 +10,11 @@ from rlm_core.loop.overview.groups import Group, short
 from rlm_core.loop.overview.texts import cut
 
 if TYPE_CHECKING:
-    from rlm_core.tables.logs.sampling import LogSample
+    from rlm_core.tables.logs.sampling import LogSample, Seen
 
-_SAMPLE_BYTES = 40_000
 _SMALL_BYTES = 1000
 _GRAVE = ("FATAL", "CRITICAL", "ERROR", "WARN")
+_MOST_NAMED = 6
 
 
 def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[str]]:
@@ -21,7 +22,7 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
         return
     from rlm_core.tables.logs.sampling import sample_logs
 
-    samples, notes = sample_logs(context, [group.files for group in groups], _SAMPLE_BYTES // len(groups))
+    samples, notes = sample_logs(context, [group.files for group in groups])
     yield iter(["Table log (file, line, time, level, pattern, text) has a row for each record of a log."])
     for group, sample in zip(groups, samples, strict=True):
         yield _describe(context, group, sample)
@@ -33,34 +34,61 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
 def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[str]:
     title = f"Log {group.title if len(context.files) > 1 else short(group.files[0].path)}"
     if sample.times:
-        first, last = (f"{time:%Y-%m-%d %H:%M:%S}" for time in (min(sample.times), max(sample.times)))
-        title += f"; {'' if sample.is_whole else 'in a sample, '}{first} to {last} UTC"
+        title += f"; {'' if sample.is_whole else 'in a sample, '}{_span(sample.times)} UTC"
     yield title
-    if context.shown_whole or not sample.texts:
+    if context.shown_whole or not sample.kinds:
         return
-    yield f"{title}\n  First: {_line(sample.texts[0], 100)}"
-    if sample.is_whole and group.size <= _SMALL_BYTES:
-        yield "\n  ".join([f"{title}, in full:", *(text.decode() for text in sample.texts)])
+    first = next(iter(sample.kinds.values())).example
+    yield f"{title}\n  First: {cut(first, 100)}"
+    if group.size <= _SMALL_BYTES:
+        texts = (context.peek(file.path, 0, file.bytes).decode() for file in group.files)
+        yield "\n  ".join([f"{title}, in full:", *(line for text in texts for line in text.splitlines())])
         return
     for most in (1, 2, 3, 5, 7, 10):
-        lines = [title, f"  First: {_line(sample.texts[0], 80 + 20 * most)}"]
-        lines += [f"  Last: {_line(sample.texts[-1], 80 + 20 * most)}"] * (most > 5)
-        yield "\n".join([*lines, *_patterns(sample, most)])
+        lines = [title, f"First: {cut(first, 100 + 20 * most)}", *_patterns(sample, most)]
+        if most > 3 and 1 < len(group.files) <= _MOST_NAMED:
+            lines.insert(1, f"Files: {', '.join(short(file.path) for file in group.files)}")
+        yield "\n  ".join(lines)
 
 
 def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
-    levels: Counter[str] = Counter()
-    for (level, _), count in sample.kinds.items():
-        levels[level or "no level"] += count
-    tally = ", ".join(f"{level} {count:,}" for level, count in levels.most_common())
-    scope = "all" if sample.is_whole else "a sample of"
-    yield f"  Commonest and gravest patterns in {scope} {levels.total():,} ({tally}):"
-    kinds = [*(kind for kind, _ in sample.kinds.most_common()), *sample.also_seen]
+    counted = (kind for kind, seen in sample.kinds.items() if seen.count)
+    kinds = sorted(counted, key=lambda kind: -sample.kinds[kind].count)
     grave = sorted((kind for kind in kinds if kind[0] in _GRAVE), key=lambda kind: _GRAVE.index(kind[0]))
-    for kind in sorted({*kinds[:most], *grave[:most]}, key=kinds.index):
-        seen = f"{sample.kinds[kind]:,}×" if kind in sample.kinds else "elsewhere:"
-        yield "  " + " ".join(filter(None, [seen, kind[0], cut(kind[1], 60 + 10 * most)]))
+    shown = {*kinds[:most], *grave[:most], *kinds[::-1][: most // 2]}
+    yield _heading(sample, len(shown))
+    length = 80 + 10 * most
+    for level, pattern in filter(shown.__contains__, kinds):
+        seen = sample.kinds[level, pattern]
+        if seen.count == 1:
+            yield f"once: {cut(seen.example, length + 30)}"
+        else:
+            parts = [f"{seen.count:,}×", level, cut(pattern, length), _burst(seen, sample)]
+            yield " ".join(filter(None, parts))
+    for seen in sorted(sample.continuations.values(), key=lambda seen: -seen.count)[: most // 2]:
+        yield f"{seen.count:,}× in a record's later lines: {cut(seen.example, length)}"
 
 
-def _line(record: bytes, length: int) -> str:
-    return cut(record.partition(b"\n")[0].decode(), length)
+def _heading(sample: "LogSample", shown: int) -> str:
+    if sample.is_whole and shown == len(sample.kinds):
+        return "All its patterns, counted roughly:"
+    levels: Counter[str] = Counter()
+    for (level, _), seen in sample.kinds.items():
+        levels[level or "no level"] += seen.count
+    tally = ", ".join(f"{level} {count:,}" for level, count in levels.most_common() if count)
+    scope = "about" if sample.is_whole else "a sample of"
+    return f"{shown} of the {len(sample.kinds)} patterns in {scope} {levels.total():,} records ({tally}):"
+
+
+def _burst(seen: "Seen", sample: "LogSample") -> str:
+    """When a kind occurred, if that was in under half of the log's span."""
+    if not (sample.is_whole and seen.times):
+        return ""
+    own, whole = (max(times) - min(times) for times in (seen.times, sample.times))
+    return f"(only {_span(seen.times)})" if 2 * own < whole else ""
+
+
+def _span(times: list[datetime]) -> str:
+    first, last = min(times), max(times)
+    day = f"{last:%Y-%m-%d} " * (last.date() != first.date())
+    return f"{first:%Y-%m-%d %H:%M:%S} to {day}{last:%H:%M:%S}"

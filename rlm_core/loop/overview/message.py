@@ -29,7 +29,7 @@ def overview(workspace: Workspace) -> str:
     if not context.size:
         return f"{title}\nIt is empty."
     contents = workspace.derived(Contents)
-    sections = [*describe_tables(contents.catalog), *describe_logs(context, contents.logs)]
+    sections = [*describe_tables(workspace, contents.catalog), *describe_logs(context, contents.logs)]
     if context.shown_whole:
         return "\n".join([title, *_fitted(sections, _ROOM_BESIDE_WHOLE), *_whole(context)])
     sections += [describe_text(context, group) for group in contents.texts]

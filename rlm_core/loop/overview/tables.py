@@ -1,18 +1,24 @@
 """Describes tables: first their columns, then the types and what went amiss, then some values."""
 
 import json
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rlm_common.wording import plural
+from rlm_core.host.tables import database_of, expects_queries
 from rlm_core.loop.overview.groups import short
 from rlm_core.loop.overview.texts import cut
+from rlm_core.workspace import Workspace
 
 if TYPE_CHECKING:
     from rlm_core.tables import Catalog
-    from rlm_core.tables.table import Column, Table
+    from rlm_core.tables.table import Column, Shape, Table
 
 _MOST_TABLES, _MOST_INNER = 12, 3
+# Tables are described from all their rows only within these bounds, which keep that to about a second.
+_PROFILED_BYTES, _PROFILED_CELLS, _PROFILED_COLUMNS, _PROFILING_SECONDS = 8 << 20, 2_000_000, 100, 10
 # Columns shown, whether with types, and values of each.
 _STEPS = (
     (12, False, 0),
@@ -22,11 +28,11 @@ _STEPS = (
     (80, True, 1),
     (200, True, 1),
     (200, True, 3),
-    (200, True, 8),
+    (200, True, 12),
 )
 
 
-def describe_tables(catalog: "Catalog") -> Iterator[Iterator[str]]:
+def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterator[str]]:
     merged = {file for table in catalog.tables.values() if table.folder is not None for file in table.files}
     tables = [
         each for each in catalog.tables.values() if each.folder is not None or each.files[0] not in merged
@@ -38,12 +44,33 @@ def describe_tables(catalog: "Catalog") -> Iterator[Iterator[str]]:
     shown = [table for table in tables if table not in passed_over]
     if len(shown) > _MOST_TABLES:
         shown = sorted(shown, key=lambda table: -table.size)[:_MOST_TABLES]
+    profiles = _profiles(workspace, shown) if expects_queries(workspace, catalog) else {}
     for table in shown:
-        yield _describe(table, names_file=len(catalog.context.files) > 1)
+        yield _describe(table, profiles.get(table), names_file=len(catalog.context.files) > 1)
     if rest := [table for table in tables if table not in shown]:
         yield _names(rest)
     for reason in catalog.unreadable[:3]:
         yield iter([cut(reason, 200)])
+
+
+def _profiles(workspace: Workspace, tables: list["Table"]) -> "dict[Table, Shape]":
+    """For the smallest tables. Loading them now spares the first query that work."""
+    from rlm_core.tables import QueryError
+    from rlm_core.tables.database import Terms
+
+    profiles, deadline = {}, time.monotonic() + _PROFILING_SECONDS
+    size = cells = columns = 0
+    for table in sorted(tables, key=lambda table: table.size):
+        if not table.shape.rows:
+            continue
+        size, columns = size + table.size, columns + len(table.shape.columns)
+        cells += table.shape.rows * len(table.shape.columns)
+        if size > _PROFILED_BYTES or cells > _PROFILED_CELLS or columns > _PROFILED_COLUMNS:
+            break
+        with suppress(QueryError):  # a query of the table gives the reason
+            terms = Terms(lambda: time.monotonic() < deadline)
+            profiles[table] = workspace.derived(database_of).profile(table, terms)
+    return profiles
 
 
 def _names(tables: list["Table"]) -> Iterator[str]:
@@ -52,8 +79,8 @@ def _names(tables: list["Table"]) -> Iterator[str]:
         yield f"{plural(len(tables), 'more table')}, which tables() lists: {names}"
 
 
-def _describe(table: "Table", *, names_file: bool) -> Iterator[str]:
-    shape, files = table.shape, table.files
+def _describe(table: "Table", profile: "Shape | None", *, names_file: bool) -> Iterator[str]:
+    shape, files = profile or table.shape, table.files
     source = plural(len(files), "file") if len(files) > 1 else short(files[0]) if names_file else ""
     rows = "" if shape.rows is None else "about " * (not shape.exact) + plural(shape.rows, "row")
     facts = ", ".join(filter(None, [source, rows]))
@@ -64,8 +91,9 @@ def _describe(table: "Table", *, names_file: bool) -> Iterator[str]:
         if (more := len(shape.columns) - most) > 0:
             columns.append(f"… {more:,} more, which tables() lists")
         sampled = ", typed from a sample" * (typed and not shape.exact and bool(columns))
+        whole = ", from all rows" * bool(profile and values)
         joint = "\n  " if values else " "
-        lines = [f"{title}{sampled}:{joint}" + (joint if values else ", ").join(columns)]
+        lines = [f"{title}{sampled}{whole}:{joint}" + (joint if values else ", ").join(columns)]
         if typed:
             scope = " in the sample" * (not shape.exact)
             lines += [
@@ -86,9 +114,11 @@ def _column(column: "Column", typed: bool, values: int) -> str:
     from rlm_core.tables import sql_name
 
     shown = [
-        json.dumps(cut(value, 40), ensure_ascii=False) if column.type == "VARCHAR" else cut(value, 60)
+        json.dumps(cut(value, 60), ensure_ascii=False) if column.type == "VARCHAR" else cut(value, 60)
         for value in column.values[:values]
     ]
-    return " ".join(
-        filter(None, [cut(sql_name(column.name), 100), cut(column.type, 100) * typed, ", ".join(shown)])
-    )
+    cover = column.cover * (len(shown) == len(column.values))
+    more = ", …" * bool(column.cover and not cover)
+    facts = f"({column.facts})" * bool(column.facts)
+    details = [cover, ", ".join(shown) + more, facts] * bool(values)
+    return " ".join(filter(None, [cut(sql_name(column.name), 100), cut(column.type, 100) * typed, *details]))

@@ -1,5 +1,6 @@
 """The first message: what it shows of each kind of context, and that it stays short and cheap."""
 
+import itertools
 import random
 import subprocess
 import sys
@@ -31,15 +32,46 @@ def workspace_of(files):
 
 
 def shown(files):
-    workspace = workspace_of(files)
-    message = overview(workspace)
+    with workspace_of(files) as workspace:
+        message = overview(workspace)
     assert workspace.context.bytes_read == 0
     assert len(message) <= 2600 or workspace.context.shown_whole
     return message
 
 
-def test_every_table_shows_its_columns_types_and_values():
-    message = shown({"orders.csv": ORDERS, "users.csv": USERS})
+def test_tables_that_are_most_of_a_context_are_described_from_all_their_rows():
+    late = {7000: "7000,n/a,PAID ,,A-7", 8000: "8000,$1200,void,-999,a-8"}
+    rows = [late.get(n, f"{n},{n}.5,{('paid', 'open', 'paid')[n % 3]},{n % 50}.5,A-{n}") for n in range(9000)]
+    message = shown({"orders.csv": "\n".join(["id,total,state,weight,code", *rows, *rows[:2]])})
+    assert message.splitlines()[1:] == [
+        "Table orders (9,002 rows), from all rows:",
+        "  id BIGINT 0 to 8999 (9,000 distinct)",
+        '  total VARCHAR all like "0.5", "$1200", "n/a" (9,000 distinct)',
+        '  state VARCHAR only "paid", "open", "void"',
+        "  weight DOUBLE -999.0 to 49.5 (1 NULL)",
+        '  code VARCHAR all like "A-0", "a-8" (8,998 distinct)',
+        "  total is text: 'n/a' is not a plain number",
+        "  state varies in case or spacing: 'paid', 'PAID'",
+        "  code varies in case or spacing: 'A-8', 'a-8'",
+        "  Note: 2 rows repeat another in every column",
+    ]
+
+
+def test_a_list_of_values_that_had_to_be_cut_does_not_pass_for_whole():
+    header = ",".join(f"c{n}" for n in range(20))
+    rows = (",".join([f"a rather long label number {n % 10}"] * 20) for n in range(300))
+    message = shown({"t.csv": "\n".join([header, *rows])})
+    assert "only" not in message and message.count(", …") == 20
+
+
+def test_columns_of_any_type_and_name_can_be_described():
+    row = '{"a \\"{b}\\"": "x", "tags": [1, 2], "who": {"age": 3}, "ok": true, "none": null}\n'
+    message = shown({"t.jsonl": row * 300})
+    assert "from all rows" in message and "(300 NULL)" in message and "299 rows repeat" in message
+
+
+def test_other_tables_are_described_from_a_sample():
+    message = shown({"orders.csv": ORDERS, "users.csv": USERS, "story.txt": PROSE * 2})
     assert "Table orders (orders.csv, about 9,000 rows), typed from a sample:" in message
     assert "total DOUBLE 1.5, 2.5, 3.5" in message
     assert "day is text in the sample: " in message
@@ -50,7 +82,7 @@ def test_a_wide_table_leaves_room_for_the_others():
     wide = ",".join(f"measurement_{n}" for n in range(500)) + "\n" + ("1," * 499 + "1\n") * 20
     message = shown({"wide.csv": wide, "users.csv": USERS})
     assert "more, which tables() lists" in message
-    assert 'city VARCHAR "Oslo"' in message
+    assert 'city VARCHAR only "Oslo"' in message
 
 
 def test_the_files_of_a_folder_s_table_are_described_once():
@@ -61,9 +93,33 @@ def test_the_files_of_a_folder_s_table_are_described_once():
 
 def test_a_log_shows_its_span_and_its_commonest_and_gravest_patterns():
     message = shown({"app.log": log_of(15_000)})
-    assert "in a sample, 2024-03-25 00:00:00 to 2024-03-25 04:09:59 UTC" in message
-    assert "× INFO served <*> in <*>" in message
-    assert "FATAL out of memory" in message
+    assert "app.log; 2024-03-25 00:00:00 to 04:09:59 UTC" in message
+    assert "14,999× INFO served <*> in <*>" in message
+    assert "once: 2024-03-25 00:20:34 FATAL out of memory" in message
+
+
+def test_a_burst_has_its_span_and_an_exception_its_count():
+    lines = log_of(5000).splitlines()
+    for n in range(600, 660):
+        lines[n] = f"{lines[n][:19]} ERROR failed\njava.io.IOException: disk {n} is full\n\tat B.java:{n}"
+    message = shown({"app.log": "\n".join(lines)})
+    assert "60× ERROR failed (only 2024-03-25 00:10:00 to 00:10:59)" in message
+    assert "60× in a record's later lines: java.io.IOException: disk 600 is full" in message
+    assert "B.java" not in message
+
+
+def test_a_log_that_is_too_large_or_too_varied_to_cover_says_so():
+    words = ["".join(letters) for letters in itertools.product("xyzuvw", repeat=4)]
+    varied = "".join(f"2024-03-25 10:00:00 INFO {word}\n" for word in words)
+    for text in (log_of(15_000) * 20, varied):
+        message = shown({"app.log": text})
+        assert "in a sample" in message and "All its" not in message
+
+
+def test_entries_of_several_lines_are_sampled_whole():
+    entry = "Mar 25, 2024 2:07:09 PM com.shop.Cart add\n{}\n"
+    text = "".join(entry.format("SEVERE: no stock" if n % 2 else "INFO: added") for n in range(200))
+    assert "100× ERROR no stock" in shown({"app.log": text})
 
 
 def test_figures_are_exact_for_a_log_that_was_read_whole():
@@ -146,7 +202,7 @@ def test_contents_say_whether_sql_is_of_use():
     assert found({"context": log_of(9)}) == (False, True)
 
 
-def test_it_loads_neither_duckdb_nor_numpy(tmp_path):
+def test_unless_tables_are_most_of_the_context_it_loads_neither_duckdb_nor_numpy(tmp_path):
     (tmp_path / "orders.csv").write_text(ORDERS, encoding="utf-8")
     (tmp_path / "app.log").write_text(log_of(15_000), encoding="utf-8")
     program = (
@@ -163,10 +219,10 @@ def opening_for(files):
         return overview(workspace)
 
 
-def test_what_would_spoil_a_naive_count_is_pointed_out():
+def test_a_sample_points_out_what_would_spoil_a_naive_count():
     states = ["paid", "open", "void", "held", "PAID"]
     rows = [f'{n - (n == 7)},{states[n % 5]},"{"$1,200.50" if n == 90 else n}"' for n in range(500)]
-    opening = opening_for({"orders.csv": "\n".join(["id,state,amount", *rows])})
+    opening = opening_for({"orders.csv": "\n".join(["id,state,amount", *rows]), "story.txt": PROSE})
     assert "id is not unique: 1 of " in opening
     assert 'state VARCHAR "paid", "open", "void", "held"\n' in opening
     assert "state varies in case or spacing: 'paid', 'PAID'" in opening

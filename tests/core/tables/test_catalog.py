@@ -10,7 +10,7 @@ from email.message import EmailMessage
 import duckdb
 import pytest
 
-from rlm_core.tables import QueryError, data_files
+from rlm_core.tables import Column, QueryError, data_files
 from rlm_core.tables.quoting import RESERVED
 
 A, B = "a,n\nx,1\n", "b,n\ny,2\n"
@@ -155,7 +155,7 @@ def test_databases_and_parquet_files(tables, tmp_path, suffix):
     assert shop.rows("SELECT year(born) AS y, photo FROM app_users")[0] == {"y": 1990, "photo": "ff00"}
     assert shop.rows("SELECT x FROM app_empty") == []
     assert shop.column("SELECT sum(n) FROM sales") == [3.5]
-    assert shop.catalog.tables["a"].shape[:3] == ([("n", "INTEGER", ["1"], "", "")], 1, True)
+    assert shop.catalog.tables["a"].shape[:3] == ([Column("n", "INTEGER", ["1"])], 1, True)
 
 
 def test_views_are_tables_but_an_endless_one_is_stopped(tables, monkeypatch):

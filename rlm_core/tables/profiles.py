@@ -1,0 +1,74 @@
+"""The shape of a loaded table, from all its rows. A model that has this need not spend a turn on looking."""
+
+from rlm_core.tables.loading import Loaded, column_types
+from rlm_core.tables.quoting import quoted
+from rlm_core.tables.session import Session
+from rlm_core.tables.table import Column, Shape, as_shown, spellings_remark
+
+_MOST_CATEGORIES, _MOST_FORMS, _EXAMPLES = 12, 6, 3
+# Longer text is prose, whose forms are as many as its values.
+_LONGEST_CODE = 40
+_ORDERED = ("BIGINT", "INTEGER", "DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME")
+
+_OF_TEXT = rf"""
+WITH spellings AS (SELECT {{cell}} AS cell, count(*) AS n FROM {{table}} WHERE {{cell}} NOT NULL GROUP BY 1),
+words AS MATERIALIZED (
+    SELECT first(cell ORDER BY n DESC, cell) AS cell, first(cell ORDER BY n, cell DESC) AS rarest, sum(n) AS n
+    FROM spellings GROUP BY lower(trim(cell))
+)
+SELECT
+    (SELECT count(*) FROM words),
+    (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES}) FROM words),
+    (SELECT min_by([left(cell, 200), left(rarest, 200)], (-n, cell)) FROM words WHERE cell <> rarest),
+    (SELECT min_by(cell, (-n, cell), {_MOST_FORMS + 1}) FROM (
+        SELECT min_by(cell, (-n, cell)) AS cell, sum(n) AS n FROM spellings
+        WHERE (SELECT max(strlen(cell)) FROM spellings) <= {_LONGEST_CODE}
+        GROUP BY regexp_replace(cell, '\d+', '0', 'g')
+    ))
+"""
+
+
+def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
+    table, types = loaded.source, column_types(session, loaded.source)
+    examples = {column.name: column.values for column in sampled.columns}
+    [[rows, *filled]] = session.run(f"SELECT count(*), count(COLUMNS(*)) FROM {table}")
+    columns = []
+    for (name, kind), count in zip(types.items(), filled, strict=True):
+        if not count:
+            column, distinct = Column(name, kind), 0
+        elif kind == "VARCHAR":
+            column, distinct = _of_text(session, table, name, count)
+        elif kind.startswith(_ORDERED) and not kind.endswith("]"):
+            column, distinct = _of_figures(session, table, name, kind)
+        else:
+            column, distinct = Column(name, kind, examples.get(name, ())), 0
+        facts = ["unique" if distinct == count else f"{distinct:,} distinct"] * bool(distinct)
+        facts += [f"{rows - count:,} NULL"] * (count < rows)
+        columns.append(column._replace(facts=", ".join(facts), why_text=loaded.why_text.get(name, "")))
+    notes = [note.message for note in loaded.notes]
+    if not any(column.facts == "unique" for column in columns):
+        [[different]] = session.run(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {table})")
+        notes += [f"{rows - different:,} rows repeat another in every column"] * (different < rows)
+    return Shape(columns, rows, True, notes)
+
+
+def _of_figures(session: Session, table: str, name: str, kind: str) -> tuple[Column, int]:
+    """With the number of distinct values, if the column may be a key."""
+    cell = quoted(name)
+    counted = f"count(DISTINCT {cell})" if "INT" in kind else "0"
+    [[low, high, distinct]] = session.run(
+        f"SELECT min({cell})::VARCHAR, max({cell})::VARCHAR, {counted} FROM {table}"
+    )
+    return Column(name, kind, [f"{low} to {high}" if low != high else low]), distinct
+
+
+def _of_text(session: Session, table: str, name: str, count: int) -> tuple[Column, int]:
+    """With the number of distinct values, unless they are all listed. Case and spacing do not count."""
+    [[distinct, commonest, variants, forms]] = session.run(_OF_TEXT.format(cell=quoted(name), table=table))
+    remark = spellings_remark(*variants) if variants else ""
+    column = Column(name, "VARCHAR", as_shown(commonest[:_EXAMPLES]), remark=remark)
+    if distinct <= _MOST_CATEGORIES:
+        return column._replace(values=as_shown(commonest), cover="only"), distinct * (distinct == count)
+    if forms and len(forms) <= _MOST_FORMS:
+        return column._replace(values=as_shown(forms), cover="all like"), distinct
+    return column, distinct
