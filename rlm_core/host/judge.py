@@ -65,7 +65,7 @@ def llm_map(
 
 @JUDGE.function(
     "llm_estimate(items: array, question: string, labels: array, margin?: float) -> map",
-    "#{label: #{count, low, high}}, all counts, from a sample; margin 0.02 (default) is 2% of the items",
+    "#{label: #{count, low, high}}, in items, from a sample; margin 0.02 is ±2% of all",
     effect=Effect.JOB,
     streams=True,
 )

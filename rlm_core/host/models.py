@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from rlm_core.host.host import Host
-from rlm_core.lang import Effect, Fault, Library, display
+from rlm_core.lang import Effect, Fault, Library, Shown, display
 from rlm_core.lang.runtime.values import plain
 
 MODELS = Library()
@@ -43,6 +43,7 @@ def rlm_call(host: Host, query: str, text: str | list[Any], *, occurrence: int) 
     "what is left: #{subcalls, tokens, cost, seconds, turns, depth}",
     effect=Effect.BARRIER,
     varies=True,
+    shown=Shown.NAMED,
 )
 def budget(host: Host) -> dict[str, Any]:
     return host.calls.budget()

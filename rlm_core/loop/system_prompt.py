@@ -25,11 +25,12 @@ Closures are |x| x + 1; backticks span lines and interpolate ${x}. Values are co
 A missing key or NULL is (). Integer / truncates. A regex is a string, "(?i)^\\d+", matched line by line."""
 
 _METHOD = """\
-Compute in scripts, never by eye. Models are dear: use them only to judge meaning, on what a search has \
-narrowed down. llm takes up to {piece}, and calls in a loop overlap. Limits: {seconds:g} s, {memory} and \
-{output:,} characters of output a script; {subcalls:,} sub-calls a run. Aim to answer in your first script: \
-allow for the quirks that you are shown, put any doubt in an `if` that prints instead, and build the answer \
-from the results. Cite passages that it rests on; a count needs none. If the data cannot answer, say so."""
+Every turn and token costs money. Answer in your first script when what you are shown is enough to write it; \
+put a check that could change the answer in an `if` that prints instead. Keep scripts short, with no \
+comments, and print little. Compute, never judge by eye. Use models only to judge meaning, on what a search \
+has narrowed down; llm takes up to {piece}, and calls in a loop overlap. Cite passages that the answer rests \
+on; a count needs none. If the data cannot answer, say so. A script has {seconds:g} s, {memory} and \
+{output:,} characters of output; a run has {subcalls:,} sub-calls."""
 
 _TEXT_EXAMPLE = """\
 let best = top(count_by(ctx_extract("user=(\\w+)")), 1)[0];
@@ -63,31 +64,40 @@ def system_prompt(task: Task, workspace: Workspace, limits: Limits, sub_window: 
         _LOG * bool(contents.logs),
         _DOCUMENTS * bool(workspace.documents),
     ]
-    parts = [_ROLE, "\n".join(filter(None, listed)), language(), f"{method}\n```rhai\n{example}\n```"]
+    advice = f"{method}\n```rhai\n{example}\n```"
+    parts = [_ROLE, "\n".join(filter(None, listed)), language(briefly=not _has_prose(workspace)), advice]
     return "\n\n".join(parts + [f"The user's instructions:\n{task.instructions}"] * bool(task.instructions))
 
 
 def _usable(task: Task, workspace: Workspace) -> Iterator[Builtin]:
     """The built-ins of the run that are worth their words here. A script may still call the others."""
-    contents, has_store = workspace.derived(Contents), workspace.store is not None
-    has_prose = bool(contents.texts or contents.others or has_store)
+    contents, has_prose = workspace.derived(Contents), _has_prose(workspace)
     has_use = {
-        STORE: has_store,
+        STORE: workspace.store is not None,
         TABLES: bool(contents.tables or contents.logs),
         SEARCH: has_prose,
         REPORTING: False,  # The first message asks for it where it is wanted.
     }
-    is_only_tables = bool(contents.tables) and not (has_prose or contents.logs)
     for library in task.libraries:
-        for builtin in library if has_use.get(library, True) else ():
-            is_minor = library is CONTEXT and is_only_tables and builtin.shown is Shown.EXPLAINED
-            yield replace(builtin, shown=Shown.NAMED) if is_minor else builtin
+        builtins = library if has_use.get(library, True) else ()
+        yield from map(_briefer, builtins) if library is CONTEXT and not has_prose else builtins
     yield from (builtin for builtin in STANDARD if builtin.effect is not Effect.PURE)
 
 
-def language() -> str:
+def _has_prose(workspace: Workspace) -> bool:
+    """Without any, SQL does most of the work, and the built-ins for text need fewer words."""
+    contents = workspace.derived(Contents)
+    return bool(contents.texts or contents.others or workspace.store)
+
+
+def _briefer(builtin: Builtin) -> Builtin:
+    return replace(builtin, shown=Shown.NAMED if builtin.shown is Shown.EXPLAINED else Shown.HIDDEN)
+
+
+def language(*, briefly: bool = False) -> str:
     """What a model that knows Rhai still needs to be told."""
-    return f"{_LANGUAGE}\n{listing(builtin for builtin in STANDARD if builtin.effect is Effect.PURE)}"
+    pure = (builtin for builtin in STANDARD if builtin.effect is Effect.PURE)
+    return f"{_LANGUAGE}\n{listing(map(_briefer, pure) if briefly else pure)}"
 
 
 def listing(builtins: Iterable[Builtin]) -> str:

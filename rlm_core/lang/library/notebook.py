@@ -91,7 +91,7 @@ def final_answer(notebook: Notebook, value: Value) -> None:
     "Keep a value for later turns.",
     Trait.REMEMBERS,
     effect=Effect.WRITE,
-    shown=Shown.EXPLAINED,
+    shown=Shown.NAMED,
 )
 def remember(notebook: Notebook, key: str, value: Value) -> None:
     notebook.memory[key] = plain(value)
@@ -102,7 +102,7 @@ def remember(notebook: Notebook, key: str, value: Value) -> None:
     "A remembered value, or ().",
     Trait.RECALLS,
     effect=Effect.READ,
-    shown=Shown.EXPLAINED,
+    shown=Shown.NAMED,
 )
 def recall(notebook: Notebook, key: str) -> Value:
     return notebook.memory.get(key)
