@@ -1,4 +1,4 @@
-"""Plays one question of the trial, or sums a half."""
+"""Plays one question of the trial, or sums a set of them."""
 
 import argparse
 import json
@@ -11,13 +11,13 @@ from benchmarks.trial.engines import ENGINES
 from benchmarks.trial.playing import play
 
 PRICE_IN, PRICE_OUT = 2, 10  # Dollars a million tokens.
-HALVES = ("tune", "unseen", "practice")
+SETS = ("tune", "tune_2", "unseen", "practice")
 
 
-def play_one(half: str, number: int, engine: str, player: str, folder: Path, records: Path) -> None:
-    questions = import_module(f"benchmarks.trial.{half}").QUESTIONS
+def play_one(name: str, number: int, engine: str, player: str, folder: Path, records: Path) -> None:
+    questions = import_module(f"benchmarks.trial.{name}").QUESTIONS
     if not 1 <= number <= len(questions):
-        sys.exit(f"the questions of {half} are 1 to {len(questions)}")
+        sys.exit(f"the questions of {name} are 1 to {len(questions)}")
     if folder.exists() and any(folder.iterdir()):
         sys.exit(f"{folder} holds an earlier run; name a new folder")
     for needed in (folder, records):
@@ -25,7 +25,7 @@ def play_one(half: str, number: int, engine: str, player: str, folder: Path, rec
     ending = "The trial's runner failed, and nothing was recorded."
     try:
         record = play(questions[number - 1], engine, player, folder.resolve())
-        path = records / f"{half}-{number:02}-{engine}.json"
+        path = records / f"{name}-{number:02}-{engine}.json"
         path.write_text(json.dumps(record, indent=1), encoding="utf-8")
         ending = f"The run has ended. Its user was shown:\n{record['answer']}"
     finally:
@@ -41,10 +41,10 @@ def figures(record: dict) -> Counter:
     return sums
 
 
-def show_sums(half: str, records: Path) -> None:
-    def show(name: str, engine: str, sums: Counter) -> None:
+def show_sums(name: str, records: Path) -> None:
+    def show(title: str, engine: str, sums: Counter) -> None:
         print(
-            f"| {name} | {engine} | {sums['right']}/{sums['questions']} | {sums['root']} "
+            f"| {title} | {engine} | {sums['right']}/{sums['questions']} | {sums['root']} "
             f"| {sums['stand-in']} | {sums['player']} | {sums['in']:,} | {sums['out']:,} "
             f"| ${sums['cost']:.4f} | ${sums['root cost']:.4f} |"
         )
@@ -52,7 +52,7 @@ def show_sums(half: str, records: Path) -> None:
     print("| question | engine | right | turns | by stand-in | by player | in | out | cost | root's |")
     print("|---" * 10 + "|")
     totals = {engine: Counter() for engine in ENGINES}
-    paths = sorted(records.glob(f"{half}-*.json"))
+    paths = sorted(records.glob(f"{name}-*.json"))
     played = Counter(path.stem.split("-")[1] for path in paths)
     for path in paths:
         _, number, engine = path.stem.split("-")
@@ -73,15 +73,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.trial", description=__doc__)
     commands = parser.add_subparsers(required=True)
     one = commands.add_parser("play", help="play one question on one engine")
-    one.add_argument("half", choices=HALVES)
+    one.add_argument("name", choices=SETS)
     one.add_argument("number", type=int)
     one.add_argument("engine", choices=ENGINES)
     one.add_argument("--player", required=True, help="a command that is given FOLDER, and a prompt on stdin")
     one.add_argument(
         "--folder", required=True, type=Path, help="the player's folder; `done` is written there"
     )
-    sums = commands.add_parser("sum", help="print the figures of a half")
-    sums.add_argument("half", choices=HALVES)
+    sums = commands.add_parser("sum", help="print the figures of a set")
+    sums.add_argument("name", choices=SETS)
     for command, run in ((one, play_one), (sums, show_sums)):
         command.add_argument("--records", required=True, type=Path, help="the folder of marked runs")
         command.set_defaults(run=run)

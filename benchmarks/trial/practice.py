@@ -1,9 +1,9 @@
 """Two questions that count for nothing, to try the runner and the stand-in on."""
 
-from benchmarks.trial.question import Fact, Half, Number, Truth
+from benchmarks.trial.question import Fact, Number, Questions, Truth
 from benchmarks.trial.writing import write_lines, write_pdf
 
-QUESTIONS = Half()
+QUESTIONS = Questions()
 
 
 @QUESTIONS.ask("labelling", "Each note is about an animal or a plant. How many are about an animal?")

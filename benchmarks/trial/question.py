@@ -75,7 +75,7 @@ class Question(NamedTuple):
     generate: Callable[[Path], Truth]
 
 
-class Half(list[Question]):
+class Questions(list[Question]):
     def ask(self, kind: str, text: str) -> Callable:
         """Decorates a function that writes the question's files into a folder, and gives the truth."""
         return lambda generate: self.append(Question(kind, text, generate))

@@ -1,4 +1,4 @@
-"""The half of the questions on which the engine may be tuned."""
+"""A dozen questions on which the engine may be tuned."""
 
 import json
 import re
@@ -7,10 +7,10 @@ from datetime import date, datetime, timedelta
 from itertools import product
 from random import Random
 
-from benchmarks.trial.question import CANNOT_TELL, Exactly, Fact, Half, Number, Row, Truth, Words
+from benchmarks.trial.question import CANNOT_TELL, Exactly, Fact, Number, Questions, Row, Truth, Words
 from benchmarks.trial.writing import moments, write_csv, write_lines, write_pdf, write_workbook
 
-QUESTIONS = Half()
+QUESTIONS = Questions()
 ask = QUESTIONS.ask
 
 
