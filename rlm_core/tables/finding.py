@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rlm_core.context import Context, FileInfo
-from rlm_core.lang.library.csv_rows import is_pipe_table, sample_rows
+from rlm_core.lang.library.csv_rows import Row, is_pipe_table, sample_rows
 from rlm_core.tables.csv_files import CsvPart
 from rlm_core.tables.data_files import ParquetPart, SqliteFile
 from rlm_core.tables.documents import attachments, document_tables, sheets
@@ -19,6 +19,7 @@ WORKBOOKS = ("xlsx", "xls", "ods")
 # Names that say nothing of what a file holds, so that its text must.
 _VAGUE = re.compile(r"txt|text|dat|data|out|log|\d*")
 _COLUMN_OF_NUMBERS = re.compile(r"[^\W\d]\w*+(?:\n++-?\d[\d.]*+)++\n*+")
+_NUMBERED_SERVICE = re.compile(r"[a-z][\w.-]*-\d+|[\w.-]+_[\w.-]+_\d+")
 # With more files than this, as in a repository, only a file's name or format makes it a table.
 MOST_FILES_LOOKED_INTO = 200
 
@@ -103,4 +104,19 @@ def _looks_like_csv(part: CsvPart, head: str) -> bool:
     rows = [row for line, row in sample_rows(head, part.separator) if line > header.start and any(row)]
     even = sum(len(header.cells) <= len(row) <= len(header.cells) + (not row[-1]) for row in rows)
     is_terse = sum(cell.count(" ") for cell in header.cells) <= 2 * len(header.cells)
-    return is_terse and even >= max(1, 0.9 * len(rows))
+    return is_terse and even >= max(1, 0.9 * len(rows)) and not _is_log(part, rows, head)
+
+
+def _is_log(part: CsvPart, rows: list[Row], head: str) -> bool:
+    """Whether the supposed header is only the first line of a log."""
+    from rlm_core.tables.logs import is_log
+
+    cells = part.header.cells
+    name = cells[0].partition("|")[0].strip()
+    # Docker Compose opens each line with a service's name, which has a number or comes again.
+    if re.search(rf"^{re.escape(name)} +\| ", head, re.MULTILINE) and (
+        _NUMBERED_SERVICE.fullmatch(name)
+        or any(row[0].strip() == name and row[-1].strip() != cells[-1] for row in rows)
+    ):
+        return True
+    return is_log(part.separator.join(cells).encode()) and is_log(head.encode())

@@ -22,6 +22,7 @@ class Block(NamedTuple):
     plain: bytes
     """As many lines, in which to find time, level and pattern."""
     is_json: bool
+    has_unclear_levels: bool
     scan: "Callable[[], Scan] | None" = None
 
 
@@ -38,8 +39,11 @@ def _respelled(texts: Iterator[bytes]) -> Iterator[Block]:
     first = next(texts, b"")
     is_json, dialects = json_lines.is_json_log(first), dialects_of(first)
     for text in in_whole_entries(chain([first], texts), dialects):
-        plain = json_lines.respelled(lines_of(text)) if is_json else text
-        yield Block(text, respelled(plain if plain.endswith(b"\n") else plain + b"\n", dialects), is_json)
+        plain = text if text.endswith(b"\n") else text + b"\n"
+        # Terminal colours may stand around an object, or within the line that it wraps.
+        plain = plain if is_json else respelled(plain, dialects)
+        plain, has_unclear_levels = json_lines.respelled_within(plain, is_json=is_json)
+        yield Block(text, respelled(plain, dialects) if is_json else plain, is_json, has_unclear_levels)
 
 
 def _scanned_ahead(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -77,6 +77,7 @@ class FileDays:
     quoted: date | None = None
     """A full date that a message gives for the day of its own stamp."""
     has_clock_alone: bool = False
+    has_unclear_levels: bool = False
     is_prose: bool = False
     _latest: dict[DayKey, tuple[int, bool]] = field(default_factory=dict)
     _previous: DayKey | None = None

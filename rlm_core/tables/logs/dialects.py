@@ -34,6 +34,7 @@ def _journal(entry: re.Match[bytes]) -> bytes:
     return _on_first_line(entry, b"%b %b%b" % (time, level, fields.get(b"MESSAGE", b"-")))
 
 
+_HAS_CLOCK = rb"\S.{0,200}?:\d\d:\d\d"
 _GLOG = rb" ([IWEF])\d{4} (?=\d\d:\d\d:\d\d\.\d{6} )"
 _JAVA = rb"^(.{10,30} \d\d?:\d\d:\d\d.{0,6}?) (?:[A-Z]|\w++\.)[\w.$]*+(?: \S++)?\n"
 _JAVA_LEVEL = rb"(SEVERE|WARNING|INFO|CONFIG|FINE|FINER|FINEST): "
@@ -73,7 +74,12 @@ _DIALECTS = {
 def dialects_of(first_block: bytes) -> list[Dialect]:
     # A line end is found many times sooner than a caret is.
     opening = b"\n" + _COLOUR.sub(b"", first_block[:_OPENING_BYTES])
-    return [each for each in _DIALECTS.values() if re.search(each.sign.replace(b"^", b"\n", 1), opening)]
+    found = [each for each in _DIALECTS.values() if re.search(each.sign.replace(b"^", b"\n", 1), opening)]
+    # Where every stamp is indented, the least indent is the margin.
+    margin = min(re.findall(rb"\n([ \t]*+)" + _HAS_CLOCK, opening), key=len, default=b"")
+    return (
+        found if margin in (b"", b" ") else [Dialect(b"", b"^%b(?=%b)" % (margin, _HAS_CLOCK), b""), *found]
+    )
 
 
 def respelled(block: bytes, dialects: Iterable[Dialect]) -> bytes:

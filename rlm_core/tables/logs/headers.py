@@ -8,21 +8,19 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from rlm_core.tables.logs.levels import BY_LETTER, BY_NAME
+from rlm_core.tables.logs.levels import ALSO_WORDS, BY_LETTER, BY_NAME, NAMES
 
 _MOST_FIELDS = 12
-# These are levels only as PostgreSQL, MySQL and Java write them.
-_ALSO_WORDS = {"LOG": "LOG:", "NOTE": "[Note]", "CONFIG": "[CONFIG]"}
-_NAMES = "|".join(name for name in BY_NAME if name not in _ALSO_WORDS)
 _FIELD = re.compile(r"\s*+(\[(?:[^][]++|\[[^][]*+\])*+\]+:?|<\w*>:?|[^\s|]*+\||\S+)(?=(  |\t| \|)|)")
-_LEVEL = re.compile(r"(?:[\[(<] *)?(?P<scope>\w+[.:])?(?P<name>[A-Za-z]+)(?P<closer> *[])>]+|\||)[:,]?")
+_LEVEL = re.compile(r"(?:[\[(<] *)?(?P<scope>[\w-]+[.:])?(?P<name>[A-Za-z]+)(?P<closer> *[])>]+|\||)[:,]?")
 _FACILITIES = ("auth.", "authpriv.", "cron.", "daemon.", "kern.", "mail.", "syslog.", "user.", "0.")
 _LOGGER = r"(?!\S*(?:Exception|Error):)[\w$@/-]++(?:[.:]{1,2}[\w$@/-]++)+"
 _ENDS_HEADER = re.compile(
     r"\[(?! *(?:OK|FAILED|FAIL|PASS|DONE|SUCCESS) *\]).*|[-|:>]+|\S*\||\S*0\]"
-    rf"|(?:{_LOGGER}|[A-Z]?[a-z]+[A-Z]\w*|\S+\[0\]|0#0):"
+    rf"|(?:{_LOGGER}|(?!\w*(?:Exception|Error):)[A-Z]?[a-z]+[A-Z]\w*|\S+\[0\]|0#0):"
 )
 _MAY_BE_HEADER = re.compile(rf"[\W0]+|{_LOGGER}|\(\S*\):?")
+_PROSE = re.compile(r"[A-Z].*|.*(?:ed|ing|[:,])|an?|as|at|for|got|in|is|no|of|on|the|to|was|with|after|level")
 _HOST = r" [^\s:\[]+ "
 _PROGRAM = r"(?:[^\s:\[]+ ){0,3}?[^\s:\[]+\[0\](?: \([^)]*\))?: "
 _SYSLOG = re.compile(rf"{_HOST}(?:{_PROGRAM}|[^\s:\[]+: )")
@@ -33,13 +31,17 @@ _LETTERED = re.compile(
     r"(?: +\w+)? +0 +0 ([VDIWEFA]) [^:]{1,50}: ?| ?([VDIWEFA])/[^:]{1,50}\( *0\): ?"
     r"| ([DIWEF]) +(?:\S+:0\]|[A-Z-]+ +\[\S*\]) "
 )
-_POSTGRESQL = re.compile(rf"(.{{0,200}}?)[ :](?:({_NAMES}|LOG):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT):  ))")
+_POSTGRESQL = re.compile(rf"(.{{0,200}}?)[ :](?:({NAMES}|LOG):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT):  ))")
 _REDIS = {" . ": "DEBUG", " - ": "INFO", " * ": "NOTICE", " # ": "WARN"}
 _OPENING_LEVEL = re.compile(
-    rf"(?:PHP |\W{{0,2}})(?:({_NAMES})\b|((?i:{_NAMES}))[]:>]"
+    rf"(?:PHP |\W{{0,2}})(?:({NAMES})\b|((?i:{NAMES}))[]:>]"
     r"|((?i:debug|info|notice|warn|warning|error|critical|fatal)) )"
 )
-_LEVEL_KEY = re.compile(r"""(?:level|lvl|severity)(?:=|": ?)["']?([A-Za-z]+)""")
+_DELIMITED_LEVEL = re.compile(rf"""[^"'={{]{{0,100}}?( - |[|;\t]|:(?! )) *({NAMES}) *?\1""")
+_KEY = r"(?:log[._]?|@)?(?:level(?:_?name)?|lvl|severity)"
+_MAY_HAVE_KEY = re.compile("level|lvl|severity")
+# Quoted text is matched too, so that a key within it is passed over.
+_LEVEL_KEY = re.compile(rf"""(?:(?<![^\s,;|(\[{{]){_KEY}=|"{_KEY}": ?)["']?([A-Za-z]+)|"(?:[^"\\]|\\.)*+"?""")
 _MESSAGE_KEY = re.compile(
     r'(?:(?<!\S)(?:msg|message)=|"(?:msg|message)": ?(?="))(?:"((?:[^"\\]|\\.)*+)"|(\S+))'
 )
@@ -51,12 +53,14 @@ class _Role(Enum):
     EITHER = auto()
     """Header if a later field is: a number, a dotted name."""
     CAPITALS = auto()
+    NAME = auto()
+    """A word that may name a host or a program."""
     WORD = auto()
 
 
 def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str, str]:
     """From what stands before and after a stamp. The level is "" where the line gives none."""
-    level = _level_before(before)
+    level, whole = _level_before(before), f"{before} {after}"
     after = after.lstrip('])>",:')
     if lettered := _LETTERED.match(after):
         return BY_LETTER.get(lettered[lettered.lastindex or 0], "FATAL"), after[lettered.end() :]
@@ -75,7 +79,11 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
         level, message = _without_header(after, level)
     if not level and (opening := _OPENING_LEVEL.match(message)):
         level = BY_NAME[opening[opening.lastindex or 0].upper()]
-    if not level and (keyed := _LEVEL_KEY.search(whole := f"{before} {after}")):
+    if not level and (delimited := _DELIMITED_LEVEL.match(message)):
+        level, message = _without_header(message[delimited.end() :], BY_NAME[delimited[2]])
+    keys = _LEVEL_KEY.finditer(whole) if not level and _MAY_HAVE_KEY.search(whole) else ()
+    # Beside a level, log_level is a setting.
+    if keyed := min((key for key in keys if key[1]), key=lambda key: "log" in key[0], default=None):
         # JSON that a message merely quotes is not the message.
         if (given := _MESSAGE_KEY.search(whole)) and (given[0][0] == "m" or message.startswith("{")):
             return BY_NAME.get(keyed[1].upper(), ""), given[1] or given[2] or ""
@@ -87,6 +95,8 @@ def level_and_message(before: str, after: str, *, is_syslog: bool) -> tuple[str,
 def _level_before(text: str) -> str:
     if (letter := text.strip(", [")) in BY_LETTER:
         return BY_LETTER[letter]
+    if (name := text.partition(":")[0]) in BY_NAME and name not in ALSO_WORDS:
+        return BY_NAME[name]
     return next(filter(None, (_level_in(field) for field, _ in _FIELD.findall(text, 0, 200))), "")
 
 
@@ -98,8 +108,8 @@ def _level_in(field: str, is_column: bool = False) -> str:
     parts = _LEVEL.fullmatch(field)
     if not parts or (name := parts["name"].upper()) not in BY_NAME:
         return ""
-    if name in _ALSO_WORDS:
-        return BY_NAME[name] if field == _ALSO_WORDS[name] else ""
+    if name in ALSO_WORDS:
+        return BY_NAME[name] if field == ALSO_WORDS[name] else ""
     is_set_apart = is_column or parts["closer"] or parts["scope"] in _FACILITIES
     return BY_NAME[name] if parts["name"] == name or is_set_apart else ""
 
@@ -108,9 +118,9 @@ def _level_in(field: str, is_column: bool = False) -> str:
 def _role(field: str) -> _Role:
     if _ENDS_HEADER.fullmatch(field):
         return _Role.HEADER
-    return (
-        _Role.EITHER if _MAY_BE_HEADER.fullmatch(field) else _Role.CAPITALS if field.isupper() else _Role.WORD
-    )
+    if _MAY_BE_HEADER.fullmatch(field):
+        return _Role.EITHER
+    return _Role.CAPITALS if field.isupper() else _Role.WORD if _PROSE.fullmatch(field) else _Role.NAME
 
 
 def _without_header(text: str, level: str) -> tuple[str, str]:
@@ -128,8 +138,8 @@ def _without_header(text: str, level: str) -> tuple[str, str]:
         elif (role := _role(field)) is _Role.HEADER:
             start = start if words else position
         elif role is not _Role.EITHER:
-            # Before the level there may be a program's name, and any number of words in capitals.
+            # Before the level there may be one word or two names, and any number of words in capitals.
             words.append(role)
-            if level or words.count(_Role.WORD) > 1:
+            if level or words.count(_Role.NAME) + 2 * words.count(_Role.WORD) > 2:
                 break
     return level, text[start:].strip()

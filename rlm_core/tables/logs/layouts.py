@@ -10,13 +10,18 @@ from typing import NamedTuple
 
 from rlm_core.tables.logs import stamps
 from rlm_core.tables.logs.dialects import dialects_of, respelled
-from rlm_core.tables.logs.levels import BY_NAME
+from rlm_core.tables.logs.headers import level_and_message
+from rlm_core.tables.logs.levels import BY_NAME, NAMES
+from rlm_core.tables.logs.shapes import shape_of
 
 Head = re.Match[bytes]
 """A record's first line, up to the end of its stamp. Its groups are the stamp's."""
 
 INDENTS = (b"  ", b"\t", b" \t")
 """A line that starts so never has a record's stamp. One space may be the padding of a level."""
+
+SERVICE = rb"[\w.-]++ ++\| "
+"""What Docker Compose puts before each line."""
 
 _SAMPLE = 20
 # A stamp may stand this far into a line, after this many fields.
@@ -26,6 +31,8 @@ _SHARE = 0.2
 # A second layout may be a date that messages quote, unless it holds for this many lines: in a row, or
 # making up most of those that are left.
 _RUN = 20
+# A stamp that follows a level and words is a message's, unless this share of the lines with levels have it.
+_NEARLY_ALL = 0.9
 # Ids look like epoch times, but are spread over more than this many seconds.
 _EPOCH_SPREAD = 5 * 365 * 24 * stamps.HOUR
 
@@ -35,6 +42,18 @@ _LEVEL_FIRST = (
     rf"(?=\[?(?:{'|'.join(BY_NAME)})\b|\[?(?:[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|crit|dbug|trce)[]:]"
     r"|[VDIWEF]/[^(]{1,50}\( *\d+\): )"
 )
+
+# Stricter, as below a stamp `Error: …` opens a stack trace, and `DEBUG=1` is part of a dump.
+_SURELY_LEVEL = re.compile(
+    rf" ?(?:\[(?i:{NAMES}) *\]|(?:{NAMES})(?::[^\s:]++:|[:\s|])|(?:level|lvl)=(?i:{NAMES})\b)".encode()
+)
+_MAY_BE_STRAY = re.compile(
+    rb" ?(?:\[|[A-Z]{3}|level=|lvl=)|\S++ ++\||(?:\D*+\d++){0,20}?\D*+(?:\d++:\d|\d{6})"
+)
+_PYTHON_MESSAGE = rb"[A-Z]++:[^\s:]++:[A-Za-z]++:?[ =]"
+_TIME_KEY = re.compile(rb"""(?<![\w.])(?:t|ts|time|timestamp)(?:=|": ?)"?$""")
+# Brackets are matched too, so that the words within them are passed over.
+_BARE_WORD = re.compile(rb"\[[^][]*+\]|(?<![\w.])([A-Za-z]{2,}+)(?![\w.])")
 
 
 class Lines(NamedTuple):
@@ -63,7 +82,13 @@ _BY_LEVEL = Layout(_LEVEL_FIRST + stamps.NO_STAMP)
 def _expression(layout: Layout) -> re.Pattern[bytes]:
     mark = re.escape(layout.after)
     fields = rb"(?:[^%b]{0,%d}+%b){1,%d}?" % (mark, _REACH, mark, _FIELDS)
-    before = fields if mark else b"" if layout == _BY_LEVEL else _OPENING
+    before = (
+        b"(?!%b)%b" % (_PYTHON_MESSAGE, fields)
+        if mark
+        else b""
+        if layout.stamp.endswith(stamps.NO_STAMP)
+        else _OPENING
+    )
     return re.compile(rb" ?+(?!\s)%b(?P<stamp>%b)" % (before, layout.stamp.encode()))
 
 
@@ -83,16 +108,28 @@ class Layouts:
 
     def __init__(self) -> None:
         self.known: tuple[Layout, ...] = ()
+        self._strays: set[Layout] = set()
 
     @property
     def have_clock_alone(self) -> bool:
-        return Layout(stamps.CLOCK_ALONE) in self.known
+        return Layout(stamps.CLOCK_ALONE) in (*self.known, *self._strays)
 
     def head(self, line: bytes) -> Head | None:
         for layout in self.known:
             if head := _expression(layout).match(line):
                 return head
         return None
+
+    def stray_head(self, line: bytes) -> Head | None:
+        """A line of no known layout begins a record if it has a stamp and a level, or opens with a level."""
+        if not _MAY_BE_STRAY.match(line):
+            return None
+        line = line if _SURELY_LEVEL.match(line) else re.sub(b"^" + SERVICE, b"", line)
+        for layout in _layouts_of(line) if _MAY_HAVE_STAMP.search(line, 0, _REACH) else ():
+            if (head := _expression(layout).match(line)) and not _follows_words(head) and _has_level(head):
+                self._strays.add(layout)
+                return head
+        return _expression(Layout(stamps.NO_STAMP)).match(line) if _SURELY_LEVEL.match(line) else None
 
     def learn(self, lines: Sequence[bytes], unmatched: Iterable[int]) -> bool:
         """Add a layout, if enough of the lines that have none so far show one."""
@@ -115,6 +152,8 @@ class Layouts:
         found = {index: head for index, line in lines.items() if (head := match(line))}
         if not found or (layout.stamp == stamps.EPOCH and not _are_close(found.values())):
             return False
+        if layout.after and _are_quoted(found.values(), lines.values()):
+            return False
         if not self.known:
             opens_file = layout == _USUAL and min(lines) in found
             return opens_file or len(found) >= max(_SHARE * len(lines), min(2, len(lines)))
@@ -136,6 +175,30 @@ def _layouts_of(line: bytes) -> Iterator[Layout]:
         yield Layout(stamps.EPOCH, line[epoch.start() - 1 : epoch.start()])
     if written:
         yield Layout(stamps.DAY_AND_CLOCK, line[written.start() - 1 : written.start()])
+
+
+def _follows_words(head: Head) -> bool:
+    """Whether a message has begun before a stamp. One word, a level or a name, may open the line."""
+    before = shape_of(head.string[: head.start("stamp")])
+    level = _SURELY_LEVEL.match(before)
+    words = list(filter(None, _BARE_WORD.findall(before, level.end() if level else 0)))
+    return len(words) + bool(level) > 1 and not _TIME_KEY.search(before)
+
+
+def _has_level(head: Head) -> bool:
+    start, end = head.span("stamp")
+    around = (
+        shape_of(part).decode(errors="ignore") for part in (head.string[:start], head.string[end:][:1000])
+    )
+    return bool(level_and_message(*around, is_syslog=False)[0])
+
+
+def _are_quoted(heads: Iterable[Head], lines: Iterable[bytes]) -> bool:
+    """Whether these are dates in the messages of a log whose lines open with levels."""
+    heads = list(heads)
+    sample = heads[:: len(heads) // _SAMPLE + 1]
+    in_messages = all(_SURELY_LEVEL.match(head.string) and _follows_words(head) for head in sample)
+    return in_messages and len(heads) < _NEARLY_ALL * sum(map(bool, map(_SURELY_LEVEL.match, lines)))
 
 
 def _epoch(head: Head) -> int:

@@ -15,6 +15,9 @@ LEVELS = tuple(_SPELLINGS)
 """From the mildest to the gravest."""
 
 BY_NAME = {name: level for level, others in _SPELLINGS.items() for name in (level, *others.split())}
+ALSO_WORDS = {"LOG": "LOG:", "NOTE": "[Note]", "CONFIG": "[CONFIG]"}
+"""These are levels only as PostgreSQL, MySQL and Java write them."""
+NAMES = "|".join(name for name in BY_NAME if name not in ALSO_WORDS)
 BY_LETTER = {"V": "TRACE", "D": "DEBUG", "I": "INFO", "W": "WARN", "E": "ERROR", "F": "FATAL"}
 BY_SEVERITY = ("FATAL", "CRITICAL", "CRITICAL", "ERROR", "WARN", "NOTICE", "INFO", "DEBUG")
 """Syslog's numbers (RFC 5424), which journald and GELF use too."""

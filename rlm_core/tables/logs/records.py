@@ -2,14 +2,14 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from rlm_core.tables.logs.blocks import Block, lines_of, prepared
 from rlm_core.tables.logs.days import FileDays
 from rlm_core.tables.logs.kinds import NO_KIND, Kinds
-from rlm_core.tables.logs.layouts import INDENTS, Layouts, Lines
+from rlm_core.tables.logs.layouts import INDENTS, Head, Layouts, Lines
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
 from rlm_store.sources.formats import suffix_of
@@ -111,6 +111,7 @@ class _File:
         records = Records(numbers, self._days.identify(days), clocks, kinds)
         self._days.look_for_year(block.plain, self._layouts)
         self._days.has_clock_alone = self._layouts.have_clock_alone
+        self._days.has_unclear_levels |= block.has_unclear_levels
         return records
 
     def _stamped(self, block: Block) -> tuple[Lines, list[bytes]]:
@@ -125,15 +126,19 @@ class _File:
             lines = lines_of(block.plain)
             kinds, clocks = array("q", [0]) * len(lines), array("q", [0]) * len(lines)
             days, left = [NO_DAY] * len(lines), list(range(len(lines)))
-        unread = [index for index in left if not lines[index].startswith(INDENTS)]
-        while True:
+
+        def still_unread(unread: list[int], head_of: Callable[[bytes], Head | None]) -> list[int]:
             for index in unread if self._layouts.known else ():
-                if head := self._layouts.head(lines[index]):
+                if head := head_of(lines[index]):
                     kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
                     clocks[index] = clock_of(head["clock"], head["fraction"])
-            unread = [index for index in unread if not kinds[index]]
-            if not (unread and self._layouts.learn(lines, unread)):
-                return Lines(kinds, days, clocks, [index for index in left if not kinds[index]]), lines
+            return [index for index in unread if not kinds[index]]
+
+        unread = [index for index in left if not lines[index].startswith(INDENTS)]
+        while (unread := still_unread(unread, self._layouts.head)) and self._layouts.learn(lines, unread):
+            pass
+        still_unread(unread, self._layouts.stray_head)
+        return Lines(kinds, days, clocks, [index for index in left if not kinds[index]]), lines
 
     def _unstamped(self, lines: list[bytes], kinds: Sequence[int]) -> Iterator[int]:
         """The lines that begin a record though they have no stamp.

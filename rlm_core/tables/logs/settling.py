@@ -11,7 +11,7 @@ from datetime import date
 from itertools import pairwise
 
 from rlm_core.tables.logs.days import Day, FileDays, as_date
-from rlm_core.tables.logs.stamps import DAY_FIRST, MICROSECONDS, MONTH_FIRST
+from rlm_core.tables.logs.stamps import DAY_FIRST, MICROSECONDS, MONTH_FIRST, SHARED_ZONES
 
 _PLACEHOLDER = date(2000, 7, 1)
 # A file whose months go back by this many has passed New Year. One that does so too often is not in order.
@@ -19,6 +19,10 @@ _NEW_YEAR_DROP, _MOST_NEW_YEARS = 3, 30
 _NEAR_DAYS = 7
 _MOST_NAMED = 3
 _BY_HAND = "To read it yourself, use strptime(regexp_extract(text, …), …)"
+_UNCLEAR_LEVELS = (
+    "level is NULL where it is a number of no clear scale: 40 is WARN to pino, and ERROR to Python. "
+    "Take it from text with regexp_extract."
+)
 
 Note = tuple[str, str]
 """A file, and a sentence that follows the names of the files it is true of."""
@@ -31,7 +35,8 @@ def settle(files: Sequence[FileDays]) -> list[str]:
         if file.has_clock_alone:
             notes.append((file.path, "where a stamp has no date, time is NULL."))
         for zone in sorted({day.suffix.unclear_zone for day in file.days} - {""}):
-            notes.append((file.path, f"{zone} names several zones, so time is as written, and not UTC."))
+            doubt = "names several zones" if zone in SHARED_ZONES else "is unknown"
+            notes.append((file.path, f"{zone} {doubt}, so time is as written, and not UTC."))
         for day in (day for day in file.days if day.suffix.place and day.settled):
             if day.offset_at(0) is None:
                 notes.append(
@@ -41,6 +46,8 @@ def settle(files: Sequence[FileDays]) -> list[str]:
                 notes.append(
                     (file.path, f"clocks changed on {day.settled}; all that day has the zone of its noon.")
                 )
+        if file.has_unclear_levels:
+            notes.append((file.path, _UNCLEAR_LEVELS))
         if file.is_prose:
             notes.append(
                 (

@@ -17,9 +17,14 @@ _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 60, "BST": 60, "CET": 60
 _ZONES |= {"EEST": 180, "MSK": 180, "SAST": 120, "HKT": 480, "SGT": 480, "JST": 540, "KST": 540}
 _ZONES |= {"AWST": 480, "ACST": 570, "ACDT": 630, "AEST": 600, "AEDT": 660, "NZST": 720, "NZDT": 780}
 _ZONES |= {"BRT": -180, "EST": -300, "EDT": -240, "CDT": -300, "MST": -420, "MDT": -360, "PST": -480}
-_ZONES |= {"PDT": -420, "AKST": -540, "AKDT": -480, "HST": -600}
+_ZONES |= {"PDT": -420, "AKST": -540, "AKDT": -480, "HST": -600, "HDT": -540, "ADT": -180, "NST": -210}
+_ZONES |= {"NDT": -150, "BRST": -120, "CLT": -240, "CLST": -180, "UYT": -180, "MEST": 120, "IDT": 180}
+_ZONES |= {"TRT": 180, "IRST": 210, "PKT": 300, "NPT": 345, "ICT": 420, "WIB": 420, "WITA": 480}
+_ZONES |= {"MYT": 480, "PHT": 480}
+# These are words too, so they count only where nothing but a zone stands.
+_WORDLIKE_ZONES = {"WAT": 60, "MET": 60, "CAT": 120, "EAT": 180, "WIT": 540, "ART": -180}
 # Each of these names zones on different continents.
-_SHARED_ZONES = ("CST", "IST", "AST")
+SHARED_ZONES = ("CST", "IST", "AST")
 
 _YEAR = r"(?:19|20)\d\d"
 _MM, _DD = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -47,18 +52,24 @@ _CLOCK = rf"{_WITH_SECONDS}|{_HOURS}:[0-5]\d(?!:\d)|(?:[01]\d|2[0-3])(?:[-.]?[0-
 _FRACTION = r"\.\d{1,9}(?!\d)|,(?:\d{3}){1,3}(?!\d)|:\d{1,3}(?!\d)|"
 _OFFSET = r"[+-](?:0\d|1[0-4])"
 _PLACE = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[A-Za-z_/-]{3,30}"
+_LAST_YEAR = rf" {_YEAR}(?=[]:]| [^\d ]|$)"
+# Only a zone stands between a clock and its year, or opens the rest of PostgreSQL's prefix.
+_AFTER_ZONE = rf"{_LAST_YEAR}|(?: |:\S).{{0,200}}[A-Z]:  "
 _ZONE = "|".join(
     [
         r"Z\b",
         f" {_PLACE}(?=])",
-        rf" ?{_OFFSET}:?(?:00|30|45)(?!\d)",
-        rf"\+(?:0\d|1[0-4])\b|{_OFFSET}(?=[] ]|$)| {_OFFSET}(?= \[)",
+        rf" ?{_OFFSET}:?(?:00|30|45)(?!\d|\.\d)",
+        rf"\+(?:0\d|1[0-4])\b|{_OFFSET}(?=[] ]|$)| {_OFFSET}(?= \[|]|{_AFTER_ZONE})",
+        r" [+-]0\d(?![^ :])",
         r" ?(?:UTC|GMT)[+-][01]?\d(?::?[0-5]\d)?\b",
-        rf" (?:{'|'.join([*_ZONES, *_SHARED_ZONES])})\b",
+        rf" (?:{'|'.join([*_ZONES, *SHARED_ZONES])})\b",
+        rf" (?!CRIT|ALERT)[A-Z]{{2,4}}T(?={_AFTER_ZONE})",
     ]
 )
-_SUFFIX = rf"(?: ?[AaPp][Mm]\b)?(?:{_ZONE})?"
-_YEAR_LAST = rf"(?(yearless)(?: {_YEAR}(?=[]:]| [^\d ]|$))?)"
+_GAP = "(?: |\N{NO-BREAK SPACE}|\N{NARROW NO-BREAK SPACE}|)"
+_SUFFIX = rf"(?:{_GAP}[AaPp](?:[Mm]\b|\.{_GAP}[Mm]\.))?(?:{_ZONE})?"
+_YEAR_LAST = rf"(?(yearless)(?:{_LAST_YEAR})?)"
 
 
 def _stamp(day: str = "", between: str = "", clock: str = "", fraction: str = "", suffix: str = "") -> str:
@@ -121,15 +132,16 @@ def epoch_seconds(day: str) -> int | None:
 def read_suffix(suffix: str) -> Suffix:
     year = re.search(rf" ({_YEAR})$", suffix)
     place = "".join(re.findall(_PLACE, suffix))
-    names = re.findall("[A-Z]+", suffix.replace(place, "").upper())
-    minutes = sum(_ZONES.get(name, 0) for name in names)
+    names = re.findall("[A-Z]+", re.sub(r"\.\s?(?=M)", "", suffix.replace(place, "").upper()))
+    known = _ZONES | _WORDLIKE_ZONES | {"AM": 0, "PM": 0}
+    minutes = sum(known.get(name, 0) for name in names)
     if offset := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", suffix):
         minutes = int(offset[1] + "1") * (int(offset[2]) * 60 + int(offset[3] or 0))
     return Suffix(
         shift=12 * HOUR * ("PM" in names) - 60 * minutes,
         twelve_hours="AM" in names or "PM" in names,
         year=int(year[1]) if year else None,
-        unclear_zone=next((name for name in names if name in _SHARED_ZONES), ""),
+        unclear_zone=next((name for name in names if name not in known), ""),
         place=place,
     )
 

@@ -28,6 +28,12 @@ GLOG = "E0325 14:07:09.000001   1 a.go:5] no route 7"
         (f"{ISO} stderr F {GLOG}", "ERROR"),
         (f'{ISO} stdout F {{"level":"warn","msg":"no route 7"}}', "WARN"),
         (f'{{"log":"{GLOG}\\n","stream":"stderr","time":"{ISO}"}}', "ERROR"),
+        (f'{ISO} stdout F {{"levelname":"ERROR","message":"no route 7"}}', "ERROR"),
+        (f'{ISO} host app[1]: {{"level":50,"msg":"no route 7"}}', "ERROR"),
+        (rf'{{"log":"{{\"level\":40,\"msg\":\"no route 7\"}}","time":"{ISO}"}}', "WARN"),
+        (f'web-1  | {{"level":50,"time":"{ISO}","msg":"no route 7"}}', "ERROR"),
+        (f'{{"name":"a","hostname":"h","pid":1,"level":40,"msg":"no route 7","time":"{ISO}"}}', "WARN"),
+        (f"  {ISO} ERROR no route 7\n    at src/main.rs:5\n    {ISO} quoted", "ERROR"),
         (f'<165>1 {ISO} host app 12 ID47 [a@1 b="c"] no route 7', "NOTICE"),
         (f"[{AT},000: WARNING/ForkPoolWorker-1] no route 7", "WARN"),
         (f"{AT} UTC:10.0.0.1(5432):ann@shop:[123]:ERROR:  no route 7", "ERROR"),
@@ -58,6 +64,12 @@ def test_time_level_and_record(read_log, entry, level):
 )
 def test_messages_that_only_resemble_a_format(read_log, message, level, pattern):
     assert read_log(f"{AT} {message}")[0][3:5] == (level, pattern)
+
+
+def test_a_numbered_level_of_no_clear_scale_is_null_and_explained(read_log):
+    log = read_log(f'{{"time":"{ISO}","level":40,"name":"root","message":"failed"}}')
+    assert log[0][2:5] == (AT, None, "failed")
+    assert "no clear scale" in log.notes
 
 
 def test_days_without_padding_are_read_only_if_clear(read_log):

@@ -43,6 +43,58 @@ def test_levels_begin_records_where_there_are_no_stamps(read_log):
     assert [(record.line, record.level) for record in log] == [(1, "ERROR"), (3, "WARN")]
 
 
+@pytest.mark.parametrize("opening", ["{}:root:", "{} ", "[{}] ", "{}:    "])
+@pytest.mark.parametrize("message", ["valid until 2030-01-01 10:00:00", "order 1700000000 shipped"])
+def test_a_date_in_a_message_is_no_stamp(read_log, opening, message):
+    log = read_log(*[opening.format("INFO") + message, opening.format("ERROR") + "failed"] * 30)
+    assert [record[2:4] for record in log] == [(None, "INFO"), (None, "ERROR")] * 30
+
+
+@pytest.mark.parametrize(
+    "usual",
+    [
+        "2024-03-25 10:00:00 INFO ok",
+        "ts=2024-03-25T10:00:00Z level=info msg=ok",
+        'INFO:werkzeug:127.0.0.1 - - [25/Mar/2024 10:00:00] "GET / HTTP/1.1" 200 -',
+    ],
+)
+@pytest.mark.parametrize(
+    ("stray", "time"),
+    [
+        ('{"level":50,"time":1711360801000,"msg":"boom"}', "2024-03-25 10:00:01"),
+        ('time="2024-03-25T10:00:01Z" level=error msg="boom"', "2024-03-25 10:00:01"),
+        ("myhost 2024-03-25 10:00:01 ERROR boom", "2024-03-25 10:00:01"),
+        ("ERROR:app:expired at 2020-01-01 00:00:00", None),
+        ("[ERROR] KeyError", None),
+        ("web-1  | ERROR:    boom", None),
+    ],
+)
+def test_a_line_in_a_rare_format_is_a_record(read_log, monkeypatch, usual, stray, time):
+    lines = [*[usual] * 200, stray, "Error: boom", "DEBUG=1", '{"id": 7}', usual]
+    log = read_log(*lines)
+    assert log.column("level") == ["INFO"] * 200 + ["ERROR", "INFO"]
+    assert (log[200].time, log[200].text) == (time, "\n".join(lines[200:-1]))
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    assert read_log(*lines) == log
+
+
+@pytest.mark.parametrize(
+    ("text", "is_table"),
+    [
+        ("db-1   | ready\nweb-1  | 2024-03-25 10:00:00 ERROR failed\n", False),
+        ("db   | ready\nweb  | up\ndb   | stopped\n", False),
+        ("INFO | server started\nERROR | payment failed\n", False),
+        ("INFO\tserver started\nERROR\tpayment failed\n", False),
+        ("level | message\nINFO | started\nERROR | failed\n", True),
+        ("time,level\n2024-03-25 10:00:00,INFO\n2024-03-25 10:00:01,WARN\n", True),
+        ("ERROR,COUNT\ntimeout,3\nrefused,4\n", True),
+    ],
+)
+def test_a_log_with_columns_is_a_table_only_under_a_header(text, is_table):
+    names = run_script("print(to_json(tables().map(|t| t.name)));", text).output[0]
+    assert (json.loads(names) != ["log"]) == is_table
+
+
 def test_one_file_may_have_several_layouts(read_log):
     access = '192.0.2.1 - - [25/Mar/2024:10:00:00 +0000] "GET / HTTP/1.1" 200 5'
     lines = ["2024-03-25 10:00:00 a", access, "Mar 25 10:00:00 h p: b"] * 50 + ["1711360800 c"] * 25

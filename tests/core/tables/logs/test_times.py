@@ -15,6 +15,18 @@ NOON = "2024-03-25 14:07:09"
         ("2024-03-25T19:37:09+05:30 x", NOON),
         ("2024-03-25 06:07:09.5 -0800 x", NOON + ".500000"),
         ("2024-03-25 11:07:09 -03 [123] LOG:  x", NOON),
+        ("2024-03-25 11:07:09 -03 LOG:  x", NOON),
+        ("2024-03-25 22:07:09 +08:30.0.0.1(5432):u@d:[1]:ERROR:  x", NOON),
+        ("2024-03-26 01:07:09 +11 u@d LOG:  x", NOON),
+        ("Mon Mar 25 17:07:09 +03 2024 x", NOON),
+        ("2024-03-25 21:07:09 WIB x", NOON),
+        ("2024-03-25 17:07:09 EAT [1] LOG:  x", NOON),
+        ("2024-03-25 14:07:09 CAT fed", NOON),
+        ("2024-03-25 14:07:09 -10 degrees", NOON),
+        ("Mar 25, 2024 2:07:09\u202fPM x", NOON),
+        ("25/03/2024 2:07:09 p.m. x", NOON),
+        ("25/03/2024 2:07:09 p.\xa0m. x", NOON),
+        ("  2024-03-25T14:07:09Z  INFO x", NOON),
         ("2024-03-25 10:07:09 EDT x", NOON),
         ("2024-03-25 16:07:09 GMT+2 x", NOON),
         ("2024-03-25 14:07:09 -15 degrees", NOON),
@@ -174,6 +186,12 @@ def test_a_zone_with_several_meanings_is_named(read_log):
     log = read_log("2024-03-25 14:07:09 IST x")
     assert log.column("time") == [NOON]
     assert "IST names several zones" in log.notes
+
+
+def test_an_unknown_zone_is_named(read_log):
+    log = read_log("Mon Mar 25 14:07:09 XYZT 2024 x")
+    assert log.column("time") == [NOON]
+    assert "XYZT is unknown" in log.notes
 
 
 def test_ids_are_not_epoch_times(read_log):
