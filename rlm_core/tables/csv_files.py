@@ -1,17 +1,19 @@
 """CSV files, with any separator."""
 
+import re
 from collections.abc import Collection, Iterator
 from itertools import chain
 
 from rlm_core.lang.library.csv_header import Header, find_header
 from rlm_core.lang.library.csv_rows import Row, Rows, csv_rows, find_separator, lines_of, sample_rows
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
-from rlm_core.tables.grids import SAMPLED_ROWS, SUBTOTAL, GridPart, may_be_total, text_fields
+from rlm_core.tables.grids import SAMPLED_ROWS, GridPart, text_fields
 from rlm_core.tables.quoting import literal, quoted
 from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
 from rlm_core.tables.table import Staged
 from rlm_core.tables.texts import Text
+from rlm_core.tables.totals import HAS_LABEL_SQL, may_be_total
 
 # From this size on, DuckDB is tried first for cutting the lines into cells.
 LARGE_BYTES = 1 << 20
@@ -95,8 +97,8 @@ class CsvPart(GridPart):
         seen = list(dict.fromkeys([fullest, *places]))
         is_empty = " AND ".join(f"coalesce(trim(c{at}), '') = ''" for at in seen)
         odd = [f"(c{at} LIKE ' %' AND ltrim(c{at}) LIKE '\"%')" for at in places]
-        odd.append("c0 IN ('Total', 'TOTAL', 'total', 'Subtotal', 'SUBTOTAL', 'subtotal')")
-        odd.append(f"ends_with(c0, '{SUBTOTAL}')")
+        if len(names) > 1:
+            odd.append(HAS_LABEL_SQL)
         if self.header.cells:
             odd.append(
                 " AND ".join(f"coalesce(trim(c{at}), '') = {literal(self.header.cells[at])}" for at in seen)
@@ -110,7 +112,25 @@ class CsvPart(GridPart):
             source = read_csv(session.stage(piece), text_fields(len(names)), self.separator, _USUAL_ROW_BYTES)
             session.run(f"{action} SELECT {cells} FROM {source} WHERE {is_row}")
             action = f"INSERT INTO {target}"
+        [[count]] = session.run(f"SELECT count(*) FROM {target}")
+        if count + self.header.start < self._text.lines and self._has_heading_below_gap():
+            raise _Irregular
         return staged
+
+    def _has_heading_below_gap(self) -> bool:
+        """Whether words or a lone cell follow an empty row, which DuckDB skips unseen."""
+        mark = re.escape(self.separator)
+        gap = re.compile(rf'\n(?:[ {mark}]|"")*+\n(?=[^\d\n]++\n|[^\n{mark}]++{mark}*+\n)'.encode())
+        quotes, before = 0, b""
+        for block in self._body_text():
+            text, counted = before + block, len(before)
+            for found in gap.finditer(text):
+                quotes, counted = quotes + text.count(b'"', counted, found.end()), found.end()
+                if quotes % 2 == 0:
+                    return True
+            quotes += text.count(b'"', counted)
+            before = text[text.rfind(b"\n", 0, -1) :]
+        return False
 
     def _body_text(self) -> Iterator[bytes]:
         first_row = self.header.start

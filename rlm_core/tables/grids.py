@@ -1,12 +1,10 @@
 """Tables of untyped cells under a header: CSV, a workbook's sheets and the tables of documents."""
 
-import math
 import re
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 
 from rlm_core.lang import Fault
 from rlm_core.lang.library.csv_header import (
@@ -16,7 +14,6 @@ from rlm_core.lang.library.csv_header import (
     body_rows,
     excerpt,
     find_header,
-    is_labelled_total,
     unique_names,
     widened,
 )
@@ -31,11 +28,10 @@ from rlm_core.tables.quoting import column_name, quoted
 from rlm_core.tables.readings import Origin, has_decimal_commas
 from rlm_core.tables.session import Session, as_csv, read_csv
 from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
+from rlm_core.tables.totals import find_totals, is_labelled, may_be_total
 
 MAX_COLUMNS = 5000
 SAMPLED_ROWS = 200
-SUBTOTAL = " Total"  # how a spreadsheet ends the label of a group's total
-_FEWEST_TERMS = 3
 
 
 class GridPart(Part):
@@ -118,35 +114,35 @@ class GridPart(Part):
 
     def _body(self, rows: Callable[[], Rows], notes: list[Note], *, is_whole: bool) -> Iterator[Row]:
         """The rows of data. What was left out is in `notes` once they have all been taken."""
-        oddities, count, last = Oddities(), 0, None
-        totals: list[Row] = []
-        for row in body_rows(rows(), self.header, self.separator, oddities):
-            if last:
-                yield last
-                if not totals and (
-                    (last[0][:1] in "TtSsGg" and is_labelled_total(last)) or last[0].endswith(SUBTOTAL)
-                ):
-                    totals = [last]
-            last, count = row, count + 1
+        oddities, count = Oddities(), 0
+        totals: dict[int, Row] = {}
+        example = doubtful = None
+        body = body_rows(rows(), self.header, self.separator, oddities)
+        for count, (row, following) in enumerate(pairwise(chain(body, [[]])), 1):
+            if not example and (is_labelled(row) if following or not is_whole else may_be_total(row)):
+                example = doubtful = row
+                if is_whole:
+                    totals, doubtful = find_totals(
+                        body_rows(rows(), self.header, self.separator, Oddities()), row
+                    )
+            if count - 1 not in totals:
+                yield row
         if is_whole and (long := oddities.seen.get(LONG)) and long[0] > count:
             raise QueryError(
                 f"{self.file}: most rows, from line {long[1]} on, have more cells than the header "
                 f"({excerpt(self.header.names)}); name the other columns, or read the file's lines"
             )
         found = [(message, kind == LONG) for kind, message in oddities.messages()]
-        if last and is_whole and may_be_total(last):
-            above = islice(body_rows(rows(), self.header, self.separator, Oddities()), count - 1)
-            if _sums_to(above, last):
-                found.append((f"left out the last row ({excerpt(last)}): the total of the others", False))
-                last = None
-            elif is_labelled_total(last):
-                totals.append(last)
-        if last:
-            yield last
         if totals:
-            found.append((f"rows such as {excerpt(totals[0])} may be totals, but count as rows", False))
-        if line := _second_table(self.first_rows()[0], self.header):
-            found.append((f"line {line} may be the header of another table, whose rows count too", False))
+            first = excerpt(next(iter(totals.values())))
+            which = (
+                f"the last row ({first}):"
+                if len(totals) == 1
+                else f"{len(totals):,} rows such as {first}: in its group, each is"
+            )
+            found.append((f"left out {which} the total of the others", False))
+        if doubtful:
+            found.append((f"rows such as {excerpt(doubtful)} may be totals, but count as rows", False))
         if not self.header.cells:
             found.append(("the first row looks like data, so the columns are numbered", False))
         notes += [Note(f"{self.file}: {message}", loses_rows) for message, loses_rows in found]
@@ -162,57 +158,6 @@ def _create(session: Session, target: str, path: str, names: list[str]) -> None:
         f"nullif({field}, '') AS {quoted(name)}" for field, name in zip(fields, names, strict=True)
     )
     session.run(f"CREATE OR REPLACE TABLE {target} AS SELECT {cells} FROM {read_csv(path, fields)}")
-
-
-def may_be_total(row: Row) -> bool:
-    """Whether a last row has a label that speaks of a total, or only figures and no label."""
-    filled = [cell for cell in row if cell]
-    if is_labelled_total(row) or (filled and re.search(r"\btotals?\b", filled[0], re.IGNORECASE)):
-        return True
-    return bool(filled) and not row[0] and not any(character.isalpha() for character in "".join(filled))
-
-
-def _second_table(rows: list[tuple[int, Row]], header: Header) -> int | None:
-    """The line of a row of words, after an empty row, that stands above figures."""
-    is_apart = False
-    for at, (line, row) in enumerate(rows):
-        filled = sum(map(bool, row))
-        if is_apart and filled > 1 and row != header.cells and not re.search(r"\d", "".join(row)):
-            below = [cells for _, cells in rows[at + 1 : at + 2]]
-            if any(
-                word and _amount(cell, ".") for cells in below for word, cell in zip(row, cells, strict=False)
-            ):
-                return line
-        is_apart = line > header.start + 1 and (not filled or (is_apart and filled == 1))
-    return None
-
-
-def _sums_to(rows: Iterable[Row], total: Row) -> bool:
-    """Whether a figure of `total` is the sum of those above it, with either decimal mark.
-
-    Without the plain label, chance must be ruled out: all its figures are sums, each of several terms, and
-    all the other rows have labels.
-    """
-    sums = {(at, mark): 0.0 for at, cell in enumerate(total) for mark in ".," if _amount(cell, mark)}
-    terms, has_labels = Counter[int](), True
-    for row in rows:
-        has_labels &= bool(row[0])
-        for at, mark in sums:
-            sums[at, mark] += (amount := _amount(row[at], mark))
-            terms[at] += bool(amount) and mark == "."
-    right = {
-        at for (at, mark), sum in sums.items() if math.isclose(sum, _amount(total[at], mark), abs_tol=0.0101)
-    }
-    if not right or is_labelled_total(total):
-        return bool(right)
-    return has_labels and all(at in right and terms[at] >= _FEWEST_TERMS for at, _ in sums)
-
-
-def _amount(cell: str, mark: str) -> float:
-    try:
-        return float(re.sub(rf"[^-\d{mark}]", "", cell).replace(",", "."))
-    except ValueError:
-        return 0.0
 
 
 class PipePart(GridPart):

@@ -12,11 +12,13 @@ Tell = Callable[[str, int, Row], None]
 
 TITLE, REMARK, REPEAT = "a title above the header", "a comment or footnote", "the header again"
 LONG, SHORT = "more cells than the header", "fewer cells than the header"
+ANOTHER = "may be the header of another table, whose rows count too"
 
 _FIGURE = re.compile(r"[-+−(]?[$€£]?\.?\d[\d.,:/ \xa0\u202f'TZeE+-]*+[%)]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?|\d{1,4}([-/.])\d\d?\1\d{1,4}")
 MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
-_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
+PLAIN_TOTAL = r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?"
+_TOTAL = re.compile(PLAIN_TOTAL, re.IGNORECASE)
 _MOST_TITLE_ROWS = 30
 
 
@@ -51,10 +53,11 @@ def body_rows(rows: Rows, header: Header, separator: str, tell: Tell) -> Iterato
     """The rows of data, each as wide as the header."""
     width = len(header.names)
     footnotes: list[tuple[int, Row]] = []
-    after_gap = False
+    after_gap = is_apart = False
+    heading: tuple[int, Row] | None = None  # words below a gap, which are a header only if a row follows
     for line, row in rows:
         if not any(row):
-            after_gap = True
+            after_gap, is_apart, heading = True, line > header.start + 1, None
         elif line < header.start:
             tell(TITLE, line, row)
         elif line == header.start and header.cells:
@@ -67,6 +70,13 @@ def body_rows(rows: Rows, header: Header, separator: str, tell: Tell) -> Iterato
             footnotes.append((line, row))
         else:
             after_gap = False
+            if heading:
+                tell(ANOTHER, *heading)
+                heading = None
+            elif is_apart and sum(map(bool, row)) > 1:
+                is_apart = False
+                if row[:width] != header.cells and not re.search(r"\d", "".join(row)):
+                    heading = line, row
             for earlier, cells in footnotes:
                 tell(SHORT, earlier, cells)
                 yield cells + [""] * (width - 1)
@@ -97,7 +107,8 @@ class Oddities:
     def messages(self) -> Iterator[tuple[str, str]]:
         for kind, (count, line, row) in self.seen.items():
             which = f"line {line} ({excerpt(row)})" + (f" and {count - 1:,} more" if count > 1 else "")
-            yield kind, f"{'filled up with empty cells' if kind == SHORT else 'left out'} {which}: {kind}"
+            action = "filled up with empty cells" if kind == SHORT else "left out"
+            yield kind, f"line {line} {kind}" if kind == ANOTHER else f"{action} {which}: {kind}"
 
 
 def excerpt(row: Row) -> str:

@@ -57,10 +57,15 @@ def test_a_file_reads_the_same_however_it_was_saved_and_tells_what_it_left_out(t
         ("k,n\na,1\nb,2\nc,4\nTotal sales,7\n", [["a", 1], ["b", 2], ["c", 4]], "the total of the others"),
         ("k,n\na,1\nb,2\nc,4\n,8\n", [["a", 1], ["b", 2], ["c", 4], [None, 8]], None),
         ("k,n\n,1\nb,2\nc,4\n,7\n", [[None, 1], ["b", 2], ["c", 4], [None, 7]], None),
-        ("k,n\na,0\nb,0\nc,1\nTotal War,1\n", [["a", 0], ["b", 0], ["c", 1], ["Total War", 1]], None),
+        (
+            "k,n\na,0\nb,0\nc,1\nTotal War,1\n",
+            [["a", 0], ["b", 0], ["c", 1], ["Total War", 1]],
+            "may be totals",
+        ),
         ("k,n\na,1\n,1\n", [["a", 1], [None, 1]], None),
         ("k,n\na,1\nEast Total,1\nb,2\n", [["a", 1], ["East Total", 1], ["b", 2]], "may be totals"),
-        ("k,n\na,x\n\nb,y\nc,z\n", [["a", "x"], ["b", "y"], ["c", "z"]], None),
+        ("k,n\na,x\n\nb,y\n\nc,z\n", [["a", "x"], ["b", "y"], ["c", "z"]], None),
+        ("k,n\na,x\n\nb,y\nc,z\n", [["a", "x"], ["b", "y"], ["c", "z"]], "another table"),
         ('n,s\n1,"5\\" disk, new"\n', [[1, '5" disk, new']], None),
         ("7,north\n8,south\n", [[7, "north"], [8, "south"]], "looks like data"),
         ("land,2019,2020\nPeru,5,6\n", [["Peru", 5, 6]], None),
@@ -164,3 +169,49 @@ def test_a_second_table_below_the_first_is_pointed_out(tables):
     shop = tables({"t.csv": "k,n\na,1\nb,2\n\nCities,\ncity,pop\nRome,3\n"})
     assert shop.column("SELECT count(*) FROM t") == [5]
     assert shop.notes == ["t.csv: line 6 may be the header of another table, whose rows count too"]
+
+
+@pytest.mark.parametrize("gap", ["", ","])
+def test_so_is_one_far_down(tables, gap):
+    shop = tables({"t.csv": "k,n\n" + "a,1\n" * 300 + f"{gap}\ncity,pop\nRome,3\n"})
+    assert shop.column("SELECT count(*) FROM t") == [302]
+    assert shop.notes == ["t.csv: line 303 may be the header of another table, whose rows count too"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("k,n a,5 b,7 Total_North,12 c,1 d,2 Total_South,3", 15),
+        ("k,n a,5 b,7 A_Total,12 c,1 B_Total,1 Total_West,13 d,2 e,2 Total_East,4 Grand_Total,17", 17),
+        ("day,k,n 2024-01-01,a,5 2024-01-02,b,7 2024-01-31,Total,12", 12),
+        ("g,k,n x,a,5 x,b,7 x,Total,12 y,a,1 y,b,2 y,Total,3 z,a,4", 19),
+        ("k,n,price a,5,2 b,7,3 c,8,4 Total_sales,20,3", 20),
+        ("k,n,unit a,(5),kg b,7,kg c,8,kg Total,10,kg", 10),
+        ("k,m,n a,1,4 b,2,6 All,3,10", 10),
+        ("k,n Shell,1 Total,9 BP,2 Total,12", 12),
+    ],
+)
+def test_a_proven_total_is_not_summed_twice(tables, rows, total):
+    shop = tables({"t.csv": rows.replace(" ", "\n").replace("_", " ")})
+    assert shop.column("SELECT sum(n) FROM t") == [total]
+    assert "the total of the others" in shop.notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "firm,n Shell,5 Total,5",
+        "firm,n Shell,1 BP,2 Eni,3 Total,6 Exxon,9",
+        "firm,n Shell,2 BP,3 Total_Energies,5",
+        "rank,firm,n 1,Shell,50 2,BP,70 3,Total,60",
+        "firm,land,n Shell,UK,2 Eni,Italy,3 Total,France,5",
+        "k,n,city,pop a,5,r,1 b,7,s,2 Total,12,t,3",
+        "k,n,year,pop a,5,2021,1 b,7,2022,2 c,1,2023,2 Total,13,2024,2",
+        "k,n " + "a,1 " * 300 + "Total_North,7 b,1",
+    ],
+    ids=lambda rows: rows[-30:],
+)
+def test_a_total_in_doubt_is_kept_and_pointed_out(tables, rows):
+    shop = tables({"t.csv": rows.replace(" ", "\n").replace("_", " ")})
+    assert shop.column("SELECT count(*) FROM t") == [rows.count(" ")]
+    assert ["may be totals" in note for note in shop.notes] == [True]
