@@ -4,22 +4,25 @@ import re
 from collections.abc import Iterator
 
 from rlm_core.lang.library.csv_rows import is_pipe_table
-from rlm_core.tables.grids import PipePart
+from rlm_core.tables.grids import PipePart, SheetPart
 from rlm_core.tables.texts import Excerpt, Text
 
-_PIECE = re.compile(r"^(?:(?P<table>(?: {0,3}\|.*+\n?)++)|## (?P<heading>.+)|```(?s:.*?)^```)", re.MULTILINE)
+_PIECE = re.compile(
+    r"^(?:(?P<table>(?: {0,3}\|.*+\n?)++)(?P<remarks>(?:\n> .+\n)*+)|## (?P<heading>.+)|```(?s:.*?)^```)",
+    re.MULTILINE,
+)
 _ATTACHMENT = re.compile(r"^\[Attachment: (.+)\]\n\n", re.MULTILINE)
 
 
 def sheets(text: Text) -> Iterator[PipePart]:
-    for heading, table, line in _pipe_tables(text.whole()):
-        yield PipePart(text.path, heading.removesuffix(" (hidden)"), table, line, None)
+    for heading, table, line, remarks in _pipe_tables(text.whole()):
+        yield SheetPart(text.path, heading.removesuffix(" (hidden)"), table, line, remarks)
 
 
 def document_tables(text: Text, *, converted: bool) -> Iterator[PipePart]:
     """Tables with a header and a row, numbered in order. A converter may leave out the header's rule."""
     number = 0
-    for _, table, line in _pipe_tables(text.whole()):
+    for _, table, line, _ in _pipe_tables(text.whole()):
         has_rule = is_pipe_table(table)
         if (has_rule or converted) and table.rstrip().count("\n") > has_rule:
             number += 1
@@ -35,11 +38,11 @@ def attachments(message: Text) -> Iterator[tuple[str, Text]]:
             yield name, Excerpt(f"{message.path}/{name}", text)
 
 
-def _pipe_tables(text: str) -> Iterator[tuple[str, str, int]]:
-    """Each table, with the heading above it and the line that it starts on."""
+def _pipe_tables(text: str) -> Iterator[tuple[str, str, int, list[str]]]:
+    """Each table, with the heading above it, the line that it starts on, and the remarks below it."""
     heading, line, counted = "", 1, 0
     for piece in _PIECE.finditer(text) if "|" in text else ():
         heading = piece["heading"] or heading
         if piece["table"]:
             line, counted = line + text.count("\n", counted, piece.start()), piece.start()
-            yield heading, piece["table"], line
+            yield heading, piece["table"], line, re.findall("> (.+)", piece["remarks"])

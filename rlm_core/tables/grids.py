@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice, pairwise, zip_longest
 
@@ -25,7 +25,7 @@ from rlm_core.lang.library.csv_rows import (
 )
 from rlm_core.tables.errors import QueryError
 from rlm_core.tables.quoting import column_name, quoted
-from rlm_core.tables.readings import Origin, has_decimal_commas
+from rlm_core.tables.readings import Origin, equal_as_numbers, has_decimal_commas
 from rlm_core.tables.session import Session, as_csv, read_csv
 from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
 from rlm_core.tables.totals import find_totals, is_labelled, may_be_total
@@ -40,9 +40,12 @@ class GridPart(Part):
     @cached_property
     def origin(self) -> Origin:
         """Beside semicolons or a column with decimal commas, `1.200` need not be 1.2."""
-        rows = (row for line, row in self.first_rows()[0] if line > self.header.start)
-        columns = (list(filter(None, cells)) for cells in zip_longest(*rows))
+        columns = self._columns(self.first_rows()[0]).values()
         return "continental" if self.separator == ";" or any(map(has_decimal_commas, columns)) else "cells"
+
+    @cached_property
+    def origins(self) -> dict[str, Origin]:
+        return dict.fromkeys(self.column_names(), self.origin)
 
     @cached_property
     def header(self) -> Header:
@@ -66,7 +69,7 @@ class GridPart(Part):
         notes: list[Note] = []
         rows = list(self._body(lambda: iter(first), notes, is_whole=not lines))
         columns = {
-            name: SampledColumn(self.origin, [row[at] for row in rows if row[at]])
+            name: SampledColumn(self.origins[name], [row[at] for row in rows if row[at]])
             for at, name in enumerate(self.column_names()[:MAX_COLUMNS])
         }
         if not lines or not rows:
@@ -79,6 +82,7 @@ class GridPart(Part):
             if self.header.spare:
                 self.header = widened(self.header, self.rows())
                 vars(self).pop("sample", None)
+                vars(self).pop("origins", None)
             staged = self._staged()
             path = session.stage(as_csv(self._body(self.rows, staged.notes, is_whole=True)))
         except Fault as error:
@@ -94,6 +98,9 @@ class GridPart(Part):
     ) -> Staged:
         """Stage parts with the same columns, none of them spare, as one. Each row names its file."""
         staged = parts[0]._staged()
+        staged.origins |= {
+            name: kind for part in parts for name, kind in part.origins.items() if kind == "strings"
+        }
 
         def rows() -> Iterator[Row]:
             for part in parts:
@@ -110,7 +117,23 @@ class GridPart(Part):
     def _staged(self) -> Staged:
         if len(self.header.names) > MAX_COLUMNS:
             raise QueryError(f"{self.file} has over {MAX_COLUMNS:,} columns; read its lines instead")
-        return Staged(dict.fromkeys(self.column_names(), self.origin))
+        return Staged(dict(self.origins))
+
+    def _columns(self, rows: Iterable[tuple[int, Row]]) -> dict[str, Row]:
+        """The filled cells of each column."""
+        columns = zip_longest(
+            *(row for line, row in rows if line > self.header.start - (not self.header.cells))
+        )
+        return {
+            name: list(filter(None, cells)) for name, cells in zip(self.column_names(), columns, strict=False)
+        }
+
+    def _doubts(self) -> Iterator[str]:
+        if not self.header.cells:
+            yield "the first row looks like data, so the columns are numbered"
+        for name, cells in self._columns(self.first_rows()[0]).items():
+            if self.origins[name] == "cells" and (pair := equal_as_numbers(cells)):
+                yield f"{' and '.join(pair)} in {name} are one number; for codes, read the file's lines"
 
     def _body(self, rows: Callable[[], Rows], notes: list[Note], *, is_whole: bool) -> Iterator[Row]:
         """The rows of data. What was left out is in `notes` once they have all been taken."""
@@ -143,8 +166,7 @@ class GridPart(Part):
             found.append((f"left out {which} the total of the others", False))
         if doubtful:
             found.append((f"rows such as {excerpt(doubtful)} may be totals, but count as rows", False))
-        if not self.header.cells:
-            found.append(("the first row looks like data, so the columns are numbered", False))
+        found += [(doubt, False) for doubt in self._doubts()]
         notes += [Note(f"{self.file}: {message}", loses_rows) for message, loses_rows in found]
 
 
@@ -176,3 +198,21 @@ class PipePart(GridPart):
     def first_rows(self) -> tuple[list[tuple[int, Row]], int]:
         rows = list(islice(self.rows(), SAMPLED_ROWS + 1))
         return rows, self._first + self._text.count("\n") - 1 if len(rows) > SAMPLED_ROWS else 0
+
+
+class SheetPart(PipePart):
+    """A sheet of a workbook, with what its reader had to say of it."""
+
+    def __init__(self, file: str, label: str, text: str, first: int, remarks: list[str]) -> None:
+        super().__init__(file, label, text, first, None)
+        self._remarks = remarks
+
+    @cached_property
+    def origins(self) -> dict[str, Origin]:
+        """A sheet's numbers never end in a decimal zero, so 1.10 was stored as text."""
+        columns = self._columns(self.rows()) if re.search(r"\.\d+0 \|", self._text) else {}
+        codes = {name for name, cells in columns.items() if equal_as_numbers(cells)}
+        return {name: "strings" if name in codes else self.origin for name in self.column_names()}
+
+    def _doubts(self) -> Iterator[str]:
+        return chain(super()._doubts(), self._remarks)

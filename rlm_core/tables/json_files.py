@@ -9,7 +9,7 @@ from itertools import islice
 from operator import getitem
 from typing import Any
 
-from rlm_common.wording import plural
+from rlm_common.wording import clip, plural
 from rlm_core.lang.library.csv_header import unique_names
 from rlm_core.tables.errors import QueryError, QueryLimitExceeded
 from rlm_core.tables.grids import MAX_COLUMNS, SAMPLED_ROWS
@@ -23,7 +23,7 @@ from rlm_core.tables.texts import Text
 _MOST_FIELDS = 200
 _MOST_DEPTH = 20
 _MOST_WRAPPED_BYTES = 64 << 20
-_MOST_WRAPPERS, _MOST_DEEP_ARRAYS = 4, 5
+_MOST_DEEP_ARRAYS = 50
 _BETWEEN = re.compile(r"[\s,]*+")
 _WRAPPED = re.compile(r'"\s*+:\s*+\[\s*+\{')
 _NUMBER_TYPES = ("UBIGINT", "BIGINT", "HUGEINT", "DOUBLE")
@@ -55,18 +55,20 @@ class JsonPart(Part):
 class WrappedPart(Part):
     """An array of objects at a path of keys in a file's one object, as APIs give them."""
 
-    def __init__(self, text: Text, keys: tuple[str, ...], values: list[Any]) -> None:
+    def __init__(self, text: Text, keys: tuple[str, ...], values: list[Any], notes: list[Note]) -> None:
         super().__init__(text.path, text.size, " ".join(keys))
         self._text, self._keys = text, keys
         records = [value for value in values if isinstance(value, dict)]
-        self.sample = Sample(sampled_columns(records[:SAMPLED_ROWS]), len(records), True)
+        self.sample = Sample(sampled_columns(records[:SAMPLED_ROWS]), len(records), True, notes)
 
     def take_sample(self) -> Sample:
         return self.sample
 
     def stage(self, session: Session, target: str, wanted: Collection[str] | None) -> Staged:
         records = reduce(getitem, self._keys, json.loads(self._text.whole()))
-        return stage_objects(session, target, self.file, json_lines(records))
+        staged = stage_objects(session, target, self.file, json_lines(records))
+        staged.notes += self.sample.notes
+        return staged
 
 
 def json_parts(text: Text, *, is_lines: bool, unwrap: bool) -> list[Part]:
@@ -86,23 +88,27 @@ def json_parts(text: Text, *, is_lines: bool, unwrap: bool) -> list[Part]:
             return [JsonPart(text, "unstructured")]
         if unwrap and text.size <= _MOST_WRAPPED_BYTES and _WRAPPED.search(head):
             with suppress(ValueError, RecursionError):
-                return [WrappedPart(text, keys, rows) for keys, rows in _arrays(json.loads(text.whole()))]
+                return _wrapped_parts(text)
     return by_lines if are_most or (is_lines and "{" in head) else []
 
 
-def _arrays(top: dict[str, Any]) -> list[tuple[tuple[str, ...], list[Any]]]:
-    """The arrays of objects that are nearest the top, each with its keys. Many deep ones are no tables."""
-    level: dict[tuple[str, ...], Any] = {(): top}
-    for depth in range(_MOST_WRAPPERS):
-        level = {
-            (*keys, key): value
-            for keys, inner in level.items()
-            if isinstance(inner, dict)
-            for key, value in inner.items()
-        }
-        if found := [(keys, value) for keys, value in level.items() if _are_records(value)]:
-            return [] if depth and len(found) > _MOST_DEEP_ARRAYS else found
-    return []
+def _wrapped_parts(text: Text) -> list[Part]:
+    """Very many arrays below the top are the entries of a lookup, and no tables."""
+    found = list(_arrays(json.loads(text.whole()), ()))
+    deep = [keys for keys, _ in found if len(keys) > 1]
+    if len(deep) <= _MOST_DEEP_ARRAYS:
+        return [WrappedPart(text, keys, rows, []) for keys, rows in found]
+    note = Note(f"{text.path}: {len(deep):,} arrays such as {'.'.join(deep[0])} are too many to be tables")
+    return [WrappedPart(text, keys, rows, [note]) for keys, rows in found if len(keys) == 1]
+
+
+def _arrays(within: dict[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """The arrays of objects that are reached through objects, each with its keys."""
+    for key, value in within.items():
+        if isinstance(value, dict):
+            yield from _arrays(value, (*keys, key))
+        elif _are_records(value):
+            yield (*keys, key), value
 
 
 def _are_records(values: Any) -> bool:
@@ -172,14 +178,17 @@ def stage_objects(
     fields = json.loads(structure or "{}")
     if not isinstance(fields, dict) or not 0 < len(fields) <= MAX_COLUMNS:
         raise QueryError(f"{file} is not a table: that needs objects with 1 to {MAX_COLUMNS:,} keys in all")
-    columns = []
+    columns, mixed = [], list[str]()
     for at, (name, kind) in enumerate(
         zip(unique_names(list(map(column_name, fields))), fields.values(), strict=True), 1
     ):
-        value, origin = _column(f"cells[{at}]", kind)
+        value, origin = _column(f"cells[{at}]", kind, name, mixed)
         columns.append(f"{value} AS {quoted(name)}")
         if origin:
             staged.origins[name] = origin
+    if mixed:
+        message = f"values of several types are text in {clip(', '.join(mixed), 200)}"
+        staged.notes.append(Note(f"{file}: {message}; try_cast gives the numbers"))
     paths = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in fields)
     session.run(
         f"CREATE OR REPLACE TABLE {target} AS SELECT {', '.join(columns)} "
@@ -189,22 +198,25 @@ def stage_objects(
     return staged
 
 
-def _column(text: str, kind: Any) -> tuple[str, Origin | None]:
+def _column(text: str, kind: Any, name: str, mixed: list[str]) -> tuple[str, Origin | None]:
     if isinstance(kind, dict | list):
-        return f"json_transform({text}, {literal(json.dumps(_nested(kind)))})", None
+        return f"json_transform({text}, {literal(json.dumps(_nested(kind, name, mixed)))})", None
     if kind == "BOOLEAN":
         return f"{text}::BOOLEAN", None
     return text, "strings" if kind == "VARCHAR" else "numbers" if kind in _NUMBER_TYPES else "cells"
 
 
-def _nested(kind: Any, depth: int = 0) -> Any:
-    """A structure that DuckDB can make a type of."""
+def _nested(kind: Any, path: str, mixed: list[str], depth: int = 0) -> Any:
+    """A structure that DuckDB can make a type of. The paths of fields with several types go to `mixed`."""
+    if kind == "JSON":
+        mixed.append(path)
+        return "VARCHAR"
     if isinstance(kind, str):
         return {"UBIGINT": "HUGEINT", "NULL": "VARCHAR"}.get(kind, kind)
     if depth > _MOST_DEPTH:
         return "JSON"
     if isinstance(kind, list):
-        return [_nested(kind[0], depth + 1)]
+        return [_nested(kind[0], f"{path}[]", mixed, depth + 1)]
     if not 0 < len({key.lower() for key in kind if key}) == len(kind) <= _MOST_FIELDS:
         return "JSON"
-    return {key: _nested(value, depth + 1) for key, value in kind.items()}
+    return {key: _nested(value, f"{path}.{key}", mixed, depth + 1) for key, value in kind.items()}

@@ -5,7 +5,7 @@ what `re` and RE2 share.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from rlm_common.wording import clip
@@ -70,13 +70,16 @@ _DECIMAL = Reading(
 _ANY_NUMBER = Reading("DOUBLE", ".*", "$")
 _ENGLISH = (
     Reading("BIGINT", _signed(_BY_COMMAS), _unsigned(",")),
-    Reading("DOUBLE", _signed(rf"(?:{_BY_COMMAS})(?:\.\d+)?"), _unsigned(",")),
+    Reading(
+        "DOUBLE", _signed(rf"(?:{_BY_COMMAS})(?:\.\d+)?") + rf"|\+(?:{_BY_COMMAS})\.\d\d?", _unsigned(",")
+    ),
 )
 _CONTINENTAL = (
     Reading("BIGINT", _signed(_BY_POINTS), _unsigned(".")),
     Reading(
         "DOUBLE",
-        _signed(rf"(?:{_BY_POINTS})(?:,\d+)?|[1-9]\d{{0,2}}(?:[. ]\d{{3}}){{1,4}},\d+"),
+        _signed(rf"(?:{_BY_POINTS})(?:,\d+)?|[1-9]\d{{0,2}}(?:[. ]\d{{3}}){{1,4}},\d+")
+        + rf"|\+(?:{_BY_POINTS}),\d\d?",
         _unsigned("."),
     ),
 )
@@ -145,6 +148,9 @@ def choose_reading(cells: Cells, origin: Origin) -> Typing:
 
 def _as_numbers(cells: Cells, origin: Origin) -> Typing:
     plain = _fitting(cells, (_WHOLE, _DECIMAL))
+    # Beside a number with an exponent, some cell would have a point or a sign.
+    if plain is _DECIMAL and (code := cells.first(r"\d+E\d+|\d\d+e\d+")) and not cells.first(".*[-+.].*"):
+        return Typing(None, f"{_show(code)} may be a code")
     if plain is _WHOLE or (plain and origin != "continental"):
         return Typing(plain)
     english, continental = plain or _fitting(cells, _ENGLISH), _fitting(cells, _CONTINENTAL)
@@ -172,6 +178,16 @@ def has_decimal_commas(texts: Sequence[str]) -> bool:
         any("," in text for text in texts)
         and choose_reading(SampledCells(texts), "cells").reading in _CONTINENTAL
     )
+
+
+def equal_as_numbers(texts: Iterable[str]) -> tuple[str, str] | None:
+    """Two cells such as the versions 1.10 and 1.1, in a column of decimal numbers."""
+    cells = dict.fromkeys(filter(None, texts))
+    pairs = (
+        (cell, cell.rstrip("0")) for cell in cells if cell[-1] == "0" and re.fullmatch(r"\d+\.\d+", cell)
+    )
+    pair = next((pair for pair in pairs if pair[1] in cells), None)
+    return pair if pair and _fits(_DECIMAL.pattern, list(cells)) == len(cells) else None
 
 
 def _maybe_a_list(cells: Cells) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from rlm_common.wording import clip
@@ -19,6 +20,8 @@ _PERIOD = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?|\d{1,4}([-/.])\d\d?\1\d{1,4}")
 MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
 PLAIN_TOTAL = r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?"
 _TOTAL = re.compile(PLAIN_TOTAL, re.IGNORECASE)
+_MISSING_FIGURE = ("na", "none", "nil")  # which may also name a column
+_IDENTIFIERS = (r"[^@\s]+@[^@\s]+\.\w+", r"[\da-fA-F]{8}(?:-?[\da-fA-F]{4}){4,14}", r"https?://\S+")
 _MOST_TITLE_ROWS = 30
 
 
@@ -35,6 +38,8 @@ class Header(NamedTuple):
 
 def find_header(sample: list[tuple[int, Row]], has_header: bool | None = None) -> Header:
     """The header among a table's first rows. With `has_header` None, a first row like the rest is data."""
+    if has_header is not False:
+        sample = sample[_below_summary([row for _, row in sample]) :]
     rows = [row for _, row in sample]
     if not any(map(any, rows)):
         return Header([], [], 1)
@@ -146,6 +151,18 @@ def widened(header: Header, rows: Rows) -> Header:
     return Header(cells, unique_names(cells), header.start)
 
 
+def _below_summary(rows: list[Row]) -> int:
+    """Where a wider table starts below labels with a value each, as in a bank's statement; or else 0."""
+    is_full = (at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if sum(map(bool, row)) > 2)
+    if not (at := next(is_full, 0)) or any(rows[at - 1]) or not _heads_figures(rows[at], rows[at + 1 :]):
+        return 0
+    below = list(takewhile(any, rows[at + 1 :]))
+    # Otherwise the rows above may be the table that matters.
+    has_dates = any(_PERIOD.fullmatch(cell) and not cell.isdigit() for row in below[:1] for cell in row)
+    is_wider = used_width(rows[at]) > max(map(used_width, rows[:at]))
+    return at if is_wider and (has_dates or len(below) > at) else 0
+
+
 def _below_titles(rows: list[Row], first: int, width: int) -> int:
     """Where the table starts: at the first words above figures, or else below what are plainly titles."""
     top = [at for at in range(first, min(len(rows), first + _MOST_TITLE_ROWS)) if any(rows[at])]
@@ -188,9 +205,18 @@ def _heads_figures(row: Row, below: list[Row], strictly: bool = True) -> bool:
 def _is_data(row: Row, below: list[Row]) -> bool:
     """Whether a table's first row is like those below it."""
     # A word for a missing value may stand above figures without being their name.
-    row = ["0" if cell.lower() in MISSING else cell for cell in row]
+    row = [
+        "0"
+        if cell.lower() in (*MISSING, "\\n")
+        or (cell.lower() in _MISSING_FIGURE and any(map(_FIGURE.fullmatch, _column(below, at))))
+        else cell
+        for at, cell in enumerate(row)
+    ]
     if _heads_figures(row, below, strictly=False):
         return False
+    for (at, cell), form in product(enumerate(row), _IDENTIFIERS):
+        if re.fullmatch(form, cell) and any(re.fullmatch(form, other) for other in _column(below, at)):
+            return True
     figures = {at: cell for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)}
     if not figures:
         others = [other for other in below if other != row]

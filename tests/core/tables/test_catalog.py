@@ -124,6 +124,15 @@ def test_an_object_on_a_line_of_its_own_may_be_part_of_another(tables):
     assert shop.column("SELECT sum(n) FROM t") + shop.column("SELECT sum(m) FROM u") == [6, 3]
 
 
+def test_every_array_of_objects_is_a_table_unless_they_are_a_lookup(tables):
+    reply = {"data": {"users": [{"id": 1}]}, "errors": [{"message": "x"}]}
+    lookup = {"by_id": {str(n): [{"n": n}] for n in range(99)}, "links": [{"rel": "self"}]}
+    shop = tables({"t.json": json.dumps(reply), "u.json": json.dumps(lookup)})
+    assert list(shop.catalog.tables) == ["t_data_users", "t_errors", "u"]
+    assert shop.rows("FROM t_data_users, u") == [{"id": 1, "rel": "self"}]
+    assert "99 arrays such as by_id.0" in shop.notes[0]
+
+
 def test_a_damaged_array_is_an_error(tables):
     with pytest.raises(QueryError, match=r"t\.json is not valid JSON"):
         tables({"t.json": '[{"a": 1}, {"a": '}).rows("FROM t")

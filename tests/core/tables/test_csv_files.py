@@ -215,3 +215,34 @@ def test_a_total_in_doubt_is_kept_and_pointed_out(tables, rows):
     shop = tables({"t.csv": rows.replace(" ", "\n").replace("_", " ")})
     assert shop.column("SELECT count(*) FROM t") == [rows.count(" ")]
     assert ["may be totals" in note for note in shop.notes] == [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("1,ann,NA\n2,bob,30\n", 2),
+        ("ann,None\nbob,5\n", 2),
+        ("ann\t\\N\nbob\t5\n", 2),
+        ("a@example.com,x\nb@example.com,y\n", 2),
+        ("550e8400-e29b-41d4-a716-446655440000,open\n550e8400-e29b-41d4-a716-446655440001,done\n", 2),
+        ("game,NA,EU\nchess,1,2\n", 1),
+        ("Some,None\nx,y\n", 1),
+    ],
+)
+def test_a_first_row_like_the_others_is_data(tables, text, count):
+    assert tables({"t.csv": text}).column("SELECT count(*) FROM t") == [count]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'What,,Sum\nStart,,9\nIn,,7\nOut,,1\n\nday,text,n,left\n03/15/2024,a,"-1,200.50",1\n'
+        "03/16/2024,b,+7.00,2\n",
+        "Konto:;DE1;\n\nVon:;01.03.2024;\nBis:;31.03.2024;\n\nTag;Text;n;\n25.03.2024;a;-1.200,50;\n"
+        "26.03.2024;b;+7,00;\n",
+    ],
+)
+def test_a_statement_starts_below_its_summary(tables, text):
+    shop = tables({"t.csv": text})
+    assert shop.column("SELECT sum(n) FROM t") == [-1193.5]
+    assert "above the header" in shop.notes[0]

@@ -13,6 +13,7 @@ def csv_of(cells, separator=","):
         (["1", "-20", "", "+3"], [1, -20, None, 3]),
         (["9223372036854775807"], [2**63 - 1]),
         (["1.250", "2", "1e3", "-.5"], [1.25, 2.0, 1000.0, -0.5]),
+        (["1e6", "7"], [1e6, 7.0]),
         (["0.05", "1e-300"], [0.05, 1e-300]),
         (["1,234.50", "7"], [1234.5, 7.0]),
         (["1,234,567", "1,200"], [1234567, 1200]),
@@ -50,6 +51,7 @@ def test_a_column_that_reads_one_way_is_typed(tables, cells, values):
         (["+491701234567"], "not a plain number"),
         (["80,443", "22"], "decimals or thousands"),
         (["1,2", "3"], "or a list"),
+        (["1234", "12E3", "5E10"], "'12E3' may be a code"),
         (["1", "2", "n/a"], "'n/a' is not a plain number; the rest are, so use try_cast"),
         (["NA", "NA", "\\N", "9"], "'NA' is not a plain number"),
         (["1.5", "1,5"], "not a plain number"),
@@ -75,6 +77,24 @@ def test_any_other_stays_as_typed_and_says_why(tables, cells, why):
 )
 def test_what_duckdb_would_take_for_a_number_is_text(tables, cells):
     assert tables({"t.csv": csv_of(cells)}).column("SELECT x FROM t") == cells
+
+
+def test_numbers_that_differ_only_in_spelling_are_pointed_out(tables):
+    shop = tables({"t.csv": csv_of(["1.10", "1.1"])})
+    assert shop.column("SELECT x FROM t") == [1.1, 1.1]
+    assert "1.10 and 1.1 in x are one number" in shop.notes[0]
+
+
+def test_a_nested_field_of_several_types_is_text(tables):
+    shop = tables(
+        {"t.jsonl": '{"u": {"v": 10, "n": -1, "l": [1]}}\n{"u": {"v": "n/a", "n": 2.5, "l": ["x"]}}\n'}
+    )
+    assert shop.rows("SELECT u.v, u.n, u.l FROM t WHERE u.v LIKE 'n%'") == [
+        {"v": "n/a", "n": 2.5, "l": ["x"]}
+    ]
+    assert shop.notes == [
+        "t.jsonl: values of several types are text in u.v, u.l[]; try_cast gives the numbers"
+    ]
 
 
 def test_a_cast_that_would_lose_numbers_is_not_advised(tables):

@@ -1,5 +1,6 @@
 import datetime
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -38,6 +39,8 @@ def test_the_text_has_values_and_not_their_display(tmp_path):
         "| day | sum | twice |",
         '| 2024-01-31 | -40.4 | =C2*2&"<" |',
         "| a\\|b<br>c |  | #DIV/0! |",
+        "",
+        "> some formulas have no saved value; compute them, or save the file in a spreadsheet program",
         "",
         "## Old (hidden)",
         "",
@@ -92,6 +95,8 @@ def test_a_stray_cell_in_the_far_corner_is_refused_at_once(tmp_path):
     ("second", "lines"),
     [
         ([None, "Q1", "Q2"], ["| land | 2024 Q1 | 2024 Q2 |", "| Peru | 1 | 2 |"]),
+        ([None, 2030, 2031], ["| land | 2024 2030 | 2024 2031 |", "| Peru | 1 | 2 |"]),
+        (["Chad", 2000, 2001], ["| land | 2024 |  |", "| Chad | 2000 | 2001 |", "| Peru | 1 | 2 |"]),
         (["Chad", 3, 4], ["| land | 2024 |  |", "| Chad | 3 | 4 |", "| Peru | 1 | 2 |"]),
     ],
 )
@@ -100,3 +105,17 @@ def test_a_header_in_tiers_is_one_row(tmp_path, second, lines):
         tmp_path, [["land", 2024], second, ["Peru", 1, 2]], lambda _, sheet: sheet.merge_cells("B1:C1")
     )
     assert text_of(path).splitlines()[2:] == lines
+
+
+@pytest.mark.parametrize(
+    ("saved_values", "cells"), [(["0", "0"], ["=A2*2", "=A3*2"]), (["0", "6"], ["0", "6"])]
+)
+def test_a_placeholder_is_not_a_formula_s_value(tmp_path, saved_values, cells):
+    with zipfile.ZipFile(saved(tmp_path, [["n", "twice"], [0, "=A2*2"], [3, "=A3*2"]])) as book:
+        members = {name: book.read(name).decode() for name in book.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    members[sheet] = re.sub("<v ?/>|<v></v>", lambda _: f"<v>{saved_values.pop(0)}</v>", members[sheet])
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as book:
+        for name, xml in members.items():
+            book.writestr(name, xml)
+    assert text_of(tmp_path / "book.xlsx").splitlines()[3:5] == [f"| 0 | {cells[0]} |", f"| 3 | {cells[1]} |"]

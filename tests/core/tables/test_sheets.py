@@ -1,0 +1,29 @@
+import io
+
+import openpyxl
+
+
+def workbook(rows, *merged):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(data)
+    return data.getvalue()
+
+
+def test_a_merged_key_stands_in_each_row_and_a_merged_figure_counts_once(tables):
+    rows = [["year", "fee", "n"], [2023, 5, 1], [None, None, 2], [2024, 7, 3], [None, None, 4]]
+    shop = tables({"t.xlsx": workbook(rows, "A2:A3", "A4:A5", "B2:B3", "B4:B5")})
+    assert shop.rows("SELECT year, sum(fee) AS fee, sum(n) AS n FROM t GROUP BY year") == [
+        {"year": 2023, "fee": 5, "n": 3},
+        {"year": 2024, "fee": 7, "n": 7},
+    ]
+    assert "'year' are taken for labels" in shop.notes[0]
+    assert "'fee' count once" in shop.notes[1]
+
+
+def test_text_stays_text_where_numbers_would_merge_it(tables):
+    shop = tables({"t.xlsx": workbook([["version", "price"], ["1.10", "2.50"], ["1.1", "3.10"]])})
+    assert shop.rows("FROM t") == [{"version": "1.10", "price": 2.5}, {"version": "1.1", "price": 3.1}]
