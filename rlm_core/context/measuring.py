@@ -104,6 +104,8 @@ def _extent(raw: bytes, position: int) -> Extent:
     if not is_ascii:
         if any(byte in raw for byte in _REMOVED_BY_CLEANING):
             raise _NeedsCleaning
+        if raw.startswith(codecs.BOM_UTF8) or stringzilla.contains(raw, b"\n" + codecs.BOM_UTF8):
+            raise _NeedsCleaning
         raw.decode()
     lines = stringzilla.bytesum(marks) if is_ascii else count_newlines(raw)
     returns = 0

@@ -9,7 +9,7 @@ from rlm_common.wording import plural
 from rlm_store.sources import encoding as encodings
 from rlm_store.sources.encoding import WESTERN, is_mostly_utf8, is_utf8
 from rlm_store.sources.omissions import Unreadable
-from rlm_store.sources.text import Piece, as_piece, whole_lines, without_escapes
+from rlm_store.sources.text import Piece, as_piece, whole_lines, without_boms, without_escapes
 
 _NUL, _LF, _ESC = 0, 10, 27
 _REPLACEMENT = "\ufffd".encode()
@@ -102,7 +102,7 @@ class Decoder:
                 raise self._mixed("utf-16")
             self._has_zeros = True
         if not lines.isascii():
-            lines = self._in_utf8(lines)
+            lines = self._in_utf8(without_boms(lines))
         if _NUL in lines:
             lines = _ZEROS.sub(_REPLACEMENT, _ZEROS_BETWEEN_LINES.sub(b"", lines))
         return without_escapes(lines) if _ESC in lines else lines

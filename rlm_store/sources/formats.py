@@ -67,8 +67,8 @@ _HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)"
 _MAIL = rb"(?i:(?=%b*?(?:from|return-path):)%b*?(?:received|message-id|mime-version):)" % (_HEADERS, _HEADERS)
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
-TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=2)
-MARKDOWN = Format("markdown", "text", ("md", "markdown", "mdx"), version=2, media_types=("text/markdown",))
+TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=3)
+MARKDOWN = Format("markdown", "text", ("md", "markdown", "mdx"), version=3, media_types=("text/markdown",))
 SQLITE = Format("sqlite", "data", magic=b"SQLite format 3\0")
 PDF = Format("pdf", "document", ("pdf",), "readers.pdf.reading:read", version=2, magic=rb"%PDF-\d")
 

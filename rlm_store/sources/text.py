@@ -1,4 +1,4 @@
-"""Clean text: UTF-8 with no BOM, whose lines end in LF, in pieces of whole lines.
+"""Clean text: UTF-8 whose lines start with no BOM and end in LF, in pieces of whole lines.
 
 A lone CR ends a line only in a text that has no LF, so that line numbers are grep's. Elsewhere it stays,
 though never just before an LF or at the very end.
@@ -15,6 +15,7 @@ from rlm_store.sources.omissions import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
 _ONE_FOR_LF = bytes(byte == 10 for byte in range(256))
+_BOMS = re.compile(rb"\n(?:\xef\xbb\xbf)+")
 
 # ECMA-48's control sequences (colours, cursor moves), titles and links, and the reset that `tput sgr0` sends.
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
@@ -44,13 +45,20 @@ def clean_bytes(text: str) -> bytes:
         encoded = text.encode()
     except UnicodeEncodeError:
         encoded = re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
-    return with_unix_lines(encoded.removeprefix(codecs.BOM_UTF8))
+    return without_boms(with_unix_lines(encoded))
 
 
 def with_unix_lines(whole_text: bytes) -> bytes:
     if b"\r" not in whole_text:
         return whole_text
     return as_piece(whole_text).text if b"\n" in whole_text else whole_text.replace(b"\r", b"\n")
+
+
+def without_boms(lines: bytes) -> bytes:
+    """Files that were concatenated each bring their own."""
+    if lines.startswith(codecs.BOM_UTF8) or stringzilla.contains(lines, b"\n" + codecs.BOM_UTF8):
+        return _BOMS.sub(b"\n", b"\n" + lines)[1:]
+    return lines
 
 
 def without_escapes(text: bytes) -> bytes:

@@ -142,6 +142,17 @@ def test_a_lone_cr_ends_a_line_only_where_there_is_no_lf(read, monkeypatch, data
     assert read(data) == text.clean_text(data.decode()) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block_bytes", [16, 1000])
+def test_concatenated_files_lose_every_byte_order_mark(read, monkeypatch, encoding, line_end, block_bytes):
+    monkeypatch.setattr(content, "BLOCK_BYTES", block_bytes)
+    files = ["", f"ERROR a{line_end}", "", f"ERROR b{line_end}", "ERROR c\ufeffd"]
+    expected = "ERROR a\nERROR b\nERROR c\ufeffd"
+    assert read(b"".join(file.encode(encoding) for file in files)) == expected
+    assert text.clean_text("\ufeff".join(files)) == expected
+
+
 def test_colour_codes_are_removed(read):
     coloured = "\x1b[1;31mERROR\x1b(B\x1b[m \x1b[38:5:2mdb\x1b[0m\x1b[K\r\n\x1b]8;;http://a\x1b\\link\x1b]0;title\a\n"
     assert read(coloured.encode()) == read(coloured.encode("utf-16")) == "ERROR db\nlink\n"
