@@ -1,5 +1,6 @@
 """Word documents, as they read with every tracked change accepted."""
 
+import re
 from collections.abc import Iterator
 
 from rlm_store.sources.document import Document
@@ -19,11 +20,12 @@ from rlm_store.sources.readers.package import (
     tag_of,
 )
 from rlm_store.sources.readers.symbols import in_font
-from rlm_store.sources.readers.word_styles import Numbering, Styles, outline_level, properties_of
+from rlm_store.sources.readers.word_styles import Numbering, Properties, Styles, outline_level, properties_of
 from rlm_store.sources.readers.writing import document_of
 
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SCRIPTS: dict[str, Script] = {"superscript": "^", "subscript": "_"}
+_LEAST_SHIFT_POINTS = 2
 _NOT_SHOWN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "sdtEndPr", "tcPr", "sectPr", "rt"}
 _NOTE_PREFIXES = {"footnote": "", "endnote": "e", "comment": "c"}
 
@@ -107,11 +109,19 @@ class _Reader:
                 case _:
                     yield from self._runs(child, style)
 
-    def _run(self, run: Element, style: str) -> Iterator[Run]:
+    def _properties(self, run: Element, style: str) -> Properties:
         own, inherited = properties_of(find(run, "rPr")), self._styles.inherited
-        properties = inherited(style, "rPr") | inherited(attribute(own.get("rStyle")), "rPr") | own
+        return inherited(style, "rPr") | inherited(attribute(own.get("rStyle")), "rPr") | own
+
+    def _run(self, run: Element, style: str) -> Iterator[Run]:
+        properties = self._properties(run, style)
         is_struck = is_on(properties.get("strike")) or is_on(properties.get("dstrike"))
         script = _SCRIPTS.get(attribute(properties.get("vertAlign")), "")
+        if not script and (shift := _shift(properties)):
+            # A paragraph that is moved as a whole, such as a drop capital, has no scripts.
+            texts = next(run.iterancestors("{*}p"), run).iter("{*}t")
+            if any(_shift(self._properties(text.getparent(), style)) != shift for text in texts):
+                script = shift
         for child in run:
             tag = tag_of(child)
             if tag == "fldChar":
@@ -199,6 +209,15 @@ class _Reader:
                 check_size(y, x)
         # One cell is a frame around text.
         yield from contents if len(cells) == 1 else [Table(cells)]
+
+
+def _shift(properties: Properties) -> Script:
+    """Whether a run is clearly raised or lowered. Its position is in half points, unless it says "pt"."""
+    if "position" not in properties:
+        return ""
+    found = re.fullmatch(r"(-?\d+(?:\.\d+)?)(pt)?", attribute(properties["position"]))
+    points = float(found[1]) / (1 if found[2] else 2) if found else 0
+    return "" if abs(points) < _LEAST_SHIFT_POINTS else "^" if points > 0 else "_"
 
 
 def _children(parent: Element, *tags: str) -> Iterator[Element]:

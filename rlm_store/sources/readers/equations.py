@@ -1,8 +1,12 @@
-"""Equations, from Office's markup and from MathML, on one line: `(a+b)/2`, `x^2`, `sqrt(x)`."""
+"""Equations, from Office's markup and from MathML, on one line: `(a+b)/2`, `x^2`, `sqrt(x)`.
+
+The text has marks in it until it has been through `inline.joined`.
+"""
 
 import re
 from collections.abc import Sequence
 
+from rlm_store.sources.readers.inline import FRACTION_END, FRACTION_START, SCRIPT_END, settled
 from rlm_store.sources.readers.package import Element, attribute, find, tag_of
 
 _ONE_TERM = re.compile(r"[\d.]+|[^\W\d]|\([^()]*\)")
@@ -26,7 +30,7 @@ def office_equation(element: Element | None) -> str:
             return element.text or ""
         case "f":
             bar = " choose " if setting("type", "") == "noBar" else "/"
-            return _term(part("num")) + bar + _term(part("den"))
+            return _fraction(part("num"), part("den"), bar)
         case "sSup" | "sSub" | "sSubSup":
             return part("e") + _scripts(part("sub"), part("sup"))
         case "sPre":
@@ -58,7 +62,7 @@ def mathml(tag: str, parts: Sequence[str]) -> str:
     """One element, given the text of its children."""
     match tag, parts:
         case "mfrac", [above, below]:
-            return f"{_term(above)}/{_term(below)}"
+            return _fraction(above, below)
         case "msup" | "mover", [base, above]:
             return base + _scripts("", above)
         case "msub" | "munder", [base, below]:
@@ -79,11 +83,17 @@ def mathml(tag: str, parts: Sequence[str]) -> str:
 
 
 def _term(text: str) -> str:
+    text = settled(text)
     return text if _ONE_TERM.fullmatch(text) else f"({text})"
 
 
+def _fraction(above: str, below: str, bar: str = "/") -> str:
+    return FRACTION_START + _term(above) + bar + _term(below) + FRACTION_END
+
+
 def _scripts(below: str, above: str) -> str:
-    return (below and f"_{_term(below)}") + (above and f"^{_term(above)}")
+    scripts = (below and f"_{_term(below)}") + (above and f"^{_term(above)}")
+    return scripts and scripts + SCRIPT_END
 
 
 def _root(base: str, degree: str) -> str:

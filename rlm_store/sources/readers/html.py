@@ -19,7 +19,7 @@ _BLOCK = re.compile(
     "address|article|aside|blockquote|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|footer|"
     "form|header|hgroup|hr|legend|main|nav|p|section|summary|text"
 )
-_NOT_SHOWN = re.compile("head|script|style|template|title|desc|datalist|rp|rt|iframe|noembed|noframes")
+_NOT_SHOWN = re.compile("head|script|style|template|title|desc|datalist|rp|rt|noembed|noframes")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _SCRIPTS: dict[str | None, Script] = {"sup": "^", "super": "^", "sub": "_"}
 _NUMERALS = {
@@ -41,7 +41,9 @@ def read(data: bytes, name: str) -> Document:
     return document_of(blocks, name, title=title)
 
 
-def blocks_of(data: bytes, styles: Iterable[str] = (), *, is_xml: bool = False) -> tuple[list[Block], str]:
+def blocks_of(
+    data: bytes, styles: Iterable[str] = (), *, is_xml: bool = False, depth: int = 0
+) -> tuple[list[Block], str]:
     """A page's content and its title."""
     text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
     if is_xml or text.startswith("<?xml"):
@@ -53,7 +55,7 @@ def blocks_of(data: bytes, styles: Iterable[str] = (), *, is_xml: bool = False) 
     TIMER.allow(seconds_left)
     sheet = Stylesheet(page, [*styles, *(style.text() for style in page.css("style"))])
     title = page.css_first("head > title")
-    blocks = _Flow(sheet).of(page.body, _Setting()) if page.body else []
+    blocks = _Flow(sheet).of(page.body, _Setting(depth)) if page.body else []
     shown = title.text().strip() if title else ""
     if shown and shown not in flattened(block for block in blocks[:50] if isinstance(block, Paragraph)):
         blocks += [] if is_xml else [Paragraph(f"[Page title: {shown}]")]
@@ -155,6 +157,9 @@ class _Flow:
                     self._text(f"[Picture: {caption}]", setting)
                 elif not self._runs:
                     self._add(Picture(caption))
+            case "iframe":
+                if page := node.attributes.get("srcdoc"):
+                    self._add(*blocks_of(page.encode(), depth=setting.depth)[0])
             case "math":
                 self._text(_equation(node, setting.depth), setting)
             case "input" | "select":

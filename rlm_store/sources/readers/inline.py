@@ -12,6 +12,11 @@ _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ème|[eºª]")
 _NUMBER = re.compile(r"[-+−]?\d+")
 _BRACKETED = re.compile(r"(?:\[[^][]*\])+|\([^()]*\)")
 
+# How a fraction or a power is written depends on what stands beside it, so noncharacters mark them till then.
+FRACTION_START, FRACTION_END, SCRIPT_END = "\ufdd0\ufdd1\ufdd2"
+_FRACTION = re.compile(r"(?:(?<![\d.])(\d++)\u2064?(?=\ufdd0\d+/\d+\ufdd1))?\ufdd0([^\ufdd0\ufdd1]*)\ufdd1")
+_SEPARATORS = " \t\n\xa0=≠≈<>≤≥+-−±,;:"
+
 
 class Run(NamedTuple):
     text: str
@@ -25,7 +30,22 @@ def joined(runs: Iterable[Run]) -> str:
     for is_struck, group in groupby((run for run in runs if run.text), lambda run: run.is_struck):
         text = _with_scripts(group)
         parts.append(re.sub(r"\S(?:.*\S)?", r"~~\g<0>~~", text) if is_struck else text)
-    return "".join(parts)
+    return settled("".join(parts))
+
+
+def settled(text: str) -> str:
+    """Marked fractions and scripts, kept apart from their neighbours: `2 1/2`, `(1/2)x`, `x^2 y`."""
+
+    def fraction(found: re.Match[str]) -> str:
+        before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+        written = " ".join(filter(None, found.groups()))
+        return written if before in _SEPARATORS + "([{" and after in _SEPARATORS + ")]}." else f"({written})"
+
+    if FRACTION_START in text:
+        text = _FRACTION.sub(fraction, text)
+    return (
+        re.sub(SCRIPT_END + r"(?=[^\W_])", " ", text).replace(SCRIPT_END, "") if SCRIPT_END in text else text
+    )
 
 
 def checkbox(is_ticked: bool) -> str:

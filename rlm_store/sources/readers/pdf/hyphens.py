@@ -8,6 +8,9 @@ _REST = re.compile(r"(\w+)\S*")
 # In "pre- and post-war" the hyphen joins nothing.
 _CONJUNCTIONS = frozenset(["and", "or", "to", "und", "oder", "et", "ou"])
 _COMPOUND_START = re.compile(r"self|well|non|third|long|short|full|half|high|low|cross|one|two|three")
+_ADDRESS = re.compile(r"@|://|\w\.[a-z]{2}")
+# Without its hyphen, each of these is another word.
+_HOMOGRAPH = re.compile(r"co-ops?|re-(?:sign|cover|form|sent|creat)(?:e?[sd]?|ing|ion)")
 
 
 def vocabulary_of(lines: Iterable[str]) -> set[str]:
@@ -23,7 +26,8 @@ def mended(above: str, below: str, vocabulary: Container[str] = ()) -> tuple[str
     rest = _REST.match(below)
     if rest is None or (rest[0] in _CONJUNCTIONS and (start[1] + rest[0]).lower() not in vocabulary):
         return above, below
-    hyphen = "-" if start[2] != "\xad" and _is_compound(start[1], rest[1], vocabulary) else ""
+    is_address = _ADDRESS.search(above.rpartition(" ")[2] + rest[0])
+    hyphen = "-" if start[2] != "\xad" and (is_address or _is_compound(start[1], rest[1], vocabulary)) else ""
     return above[:-1] + hyphen + rest[0], below[rest.end() :].lstrip()
 
 
@@ -36,10 +40,13 @@ def unwrapped(lines: Iterable[str]) -> str:
 
 
 def _is_compound(start: str, rest: str, vocabulary: Container[str]) -> bool:
-    if (start + rest).lower() in vocabulary:
+    hyphenated = f"{start}-{rest}".lower()
+    if (start + rest).lower() in vocabulary and hyphenated not in vocabulary:
         return False
+    if hyphenated in vocabulary or _HOMOGRAPH.fullmatch(hyphenated):
+        return True
     if not (start + rest).isalpha() or len(start) == 1 or start.isupper() != rest[0].isupper():
         return True
     start, rest = start.lower(), rest.lower()
     are_words = min(len(start), len(rest)) > 3 and start in vocabulary and rest in vocabulary
-    return are_words or f"{start}-{rest}" in vocabulary or bool(_COMPOUND_START.fullmatch(start) and rest[3:])
+    return are_words or bool(_COMPOUND_START.fullmatch(start) and rest[3:])

@@ -17,6 +17,7 @@ THICKEST_RULE = 3.0
 _MAX_SEGMENTS = 5000
 _MAX_FORM_DEPTH = 15
 _BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
+_LISTS = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
 _NOT_COMMENTS = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
 
 
@@ -143,7 +144,13 @@ def _entry(annotation: Any, form: Any) -> str:
     kind = pdfium.FPDFAnnot_GetFormFieldType(form, annotation)
     if kind in _BOXES:
         return checkbox(pdfium.FPDFAnnot_IsChecked(form, annotation))
-    return _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
+    # The value of a list is a code for export, which may differ from what it shows.
+    labels = [
+        _string(pdfium.FPDFAnnot_GetOptionLabel, form, annotation, at)
+        for at in range(pdfium.FPDFAnnot_GetOptionCount(form, annotation) if kind in _LISTS else 0)
+        if pdfium.FPDFAnnot_IsOptionSelected(form, annotation, at)
+    ]
+    return ", ".join(labels) or _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
 
 
 def _string(get: Callable[..., int], *arguments: Any) -> str:

@@ -25,6 +25,8 @@ from rlm_store.sources.readers.writing import document_of
 
 _UNMAPPED = re.compile("[\0-\x1f\ue000-\uf8ff\ufffd]")
 _INSTALL_OCR = 'run `pip install "pyrslm[ocr]"` to read scans'
+_SLIDE_SHAPES = (4 / 3, 16 / 10, 16 / 9)
+_INK = bytes(grey < 170 for grey in range(256))
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
@@ -65,7 +67,7 @@ class _Reader:
             words = words_of(text.raw, frame)
             page = Page(index + 1, frame.box(*source.get_bbox()), [], marks.comments, len(marks.pictures))
             is_garbled = _is_garbled(words)
-            if is_garbled or _is_scan(page, words, marks):
+            if is_garbled or _is_scan(source, page, words, marks):
                 words = self._scanned(source, page, [] if is_garbled else words)
                 marks.rules.clear()
             else:
@@ -102,14 +104,31 @@ def _is_garbled(words: list[Word]) -> bool:
     return len(_UNMAPPED.findall(text)) > 0.3 * len(text)
 
 
-def _is_scan(page: Page, words: list[Word], marks: Marks) -> bool:
-    """A page that shows something but has no text, or only a stamp in its margin. A blank page is none."""
+def _is_scan(source: Any, page: Page, words: list[Word], marks: Marks) -> bool:
+    """A page that shows something but has no text, or only a stamp or a signature. A blank page is none."""
     if not (words or marks.entries):
         return bool(marks.pictures) or marks.curves > 10
     left, top, right, bottom = page.box
+    area = (right - left) * (bottom - top)
     covered = sum((box.right - box.left) * (box.bottom - box.top) for box in marks.pictures)
-    is_stamp = len(words) < 40 and all(w.is_turned or not 0.13 < page.depth(w.middle) < 0.87 for w in words)
-    return is_stamp and covered > 0.5 * (right - left) * (bottom - top)
+    if len(words) >= 40 or covered <= 0.5 * area:
+        return False
+    is_in_margin = all(word.is_turned or not 0.13 < page.depth(word.middle) < 0.87 for word in words)
+    return is_in_margin or (covered > 0.75 * area and _shows_more_print(source, words))
+
+
+def _shows_more_print(source: Any, words: list[Word]) -> bool:
+    """Whether a page looks like paper, with far more strokes on it than its own words have."""
+    width, height = source.get_size()
+    if any(abs(width - shape * height) < 0.01 * width for shape in _SLIDE_SHAPES):
+        return False
+    scale = 1000 / max(width, height, 1)
+    ink = bytes(source.render(scale=scale, grayscale=True, may_draw_forms=False).buffer).translate(_INK)
+    # A wide page may be a printed slide, with a logo or a border in its backdrop.
+    spare_letters = 200 if width > height else 10
+    # Rows of pixels enter a letter's strokes about as many times as the letter is high.
+    letters = sum(len(word.text) * word.size for word in words) + spare_letters * 11
+    return ink.count(1) < 0.15 * len(ink) and ink.count(b"\0\1") > 2 * scale * letters
 
 
 def _pages(numbers: list[int]) -> str:

@@ -25,6 +25,7 @@ def field(kind, inside=""):
 
 
 UP, DOWN = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
+MOVED = '<w:position w:val="{}"/>'
 BOX = "<w:sdt><w:sdtPr><w14:checkbox><w14:checked w14:val='{}'/></w14:checkbox></w:sdtPr></w:sdt>"
 OLD_BOX = field("begin", "<w:ffData><w:checkBox><w:default w:val='0'/>{}</w:checkBox></w:ffData>") + field(
     "end"
@@ -57,6 +58,11 @@ POWER = "<m:sSup><m:e><m:r><m:t>x</m:t></m:r></m:e><m:sup><m:r><m:t>n-1</m:t></m
         (["5 ", run("m", '<w:rFonts w:ascii="Symbol"/>'), "g"], "5 μg"),
         (["of\ufb01ce in\xaddem\xa0x", "<w:r><w:noBreakHyphen/></w:r>", "ray"], "office indem x-ray"),
         ([f"<m:oMath>{FRACTION}<m:r><m:t>=</m:t></m:r>{POWER}</m:oMath>"], "(a+b)/2=x^(n-1)"),
+        (["2", f"<m:oMath>{FRACTION.replace('a+b', '1')}</m:oMath>"], "2 1/2"),
+        ([f"<m:oMath>{FRACTION}{POWER}</m:oMath>"], "((a+b)/2)x^(n-1)"),
+        (["10", run("6", MOVED.format(8)), " CO", run("2", MOVED.format("-3pt"))], "10^6 CO_2"),
+        (["10", run("6", MOVED.format(1))], "106"),
+        ([run("all ", MOVED.format(8)), run("raised", MOVED.format(8))], "all raised"),
         (["see ", f"<w:hyperlink><w:smartTag>{run('this')}</w:smartTag></w:hyperlink>"], "see this"),
     ],
 )

@@ -8,6 +8,8 @@ import pytest
 from rlm_store.sources import Unreadable
 from tests.store.sources.readers.samples import read, zipped
 
+HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
+
 
 @pytest.mark.parametrize(
     ("page", "expected"),
@@ -32,6 +34,14 @@ from tests.store.sources.readers.samples import read, zipped
         ("<ol reversed style='list-style:upper-roman'><li>a<li>b</ol>", "II. a\nI. b"),
         ("<ul><li>a</li><ul><li>b</ul></ul>", "- a\n- b"),
         ("<pre>if x:\n  <b>y</b></pre>", "```\nif x:\n  y\n```"),
+        (f"<math><mn>2</mn>{HALF}</math> or 3<math>{HALF}</math>.", "2 1/2 or 3 1/2."),
+        (f"<math><mrow>{HALF}</mrow><mi>x</mi><mo>=</mo>{HALF}</math>", "(1/2)x=1/2"),
+        (f"<math><mn>2</mn>{HALF}<mi>x</mi><mo>+</mo>{HALF}{HALF}</math>", "(2 1/2)x+(1/2)(1/2)"),
+        (f"<math><mn>2</mn><mo>&it;</mo>{HALF}</math>", "2\u2062(1/2)"),
+        (f"<math><msup>{HALF}<mn>2</mn></msup><mn>3</mn></math>", "(1/2)^2 3"),
+        (f"<math><mfrac>{HALF}<mn>3</mn></mfrac></math>", "(1/2)/3"),
+        ("Terms: <iframe srcdoc='<p>30 <s>days'>no frames</iframe>", "Terms:\n\n30 ~~days~~"),
+        ("a<iframe hidden srcdoc=b></iframe><iframe src=c>d</iframe>", "a"),
         ("<div>a</div><div>b<br>c</div>", "a\n\nb\nc"),
         ("<math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>", "1/(x^2)"),
         (

@@ -4,6 +4,7 @@ import re
 
 import pypdfium2
 import pytest
+from PIL import Image, ImageDraw
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import BalancedColumns, PageBreak, Paragraph, SimpleDocTemplate, Table
@@ -67,6 +68,14 @@ def scan_of(data):
         ("the Anglo-", "Saxon way", "the Anglo-Saxon\nway"),
         ("in 2019-", "2020 only", "in 2019-2020\nonly"),
         ("both pre-", "and post-war", "both pre-\nand post-war"),
+        ("mail jane-", "doe@x.com now", "mail jane-doe@x.com\nnow"),
+        ("mail jo@big-", "firm now", "mail jo@big-firm\nnow"),
+        ("see https://x.io/price-", "list now", "see https://x.io/price-list\nnow"),
+        ("in price-", "list.csv now", "in price-list.csv\nnow"),
+        ("must re-", "sign it", "must re-sign\nit"),
+        ("resign or re-", "sign now", "resign or resign\nnow"),
+        ("relay, re-lay or re-", "lay it", "relay, re-lay or re-lay\nit"),
+        ("we re-", "quire it", "we require\nit"),
         ("a dash -", "stays", "a dash -\nstays"),
     ],
 )
@@ -185,6 +194,47 @@ def test_form_fields_and_comments():
         canvas.textAnnotation("Check this", (300, 300, 320, 320))
 
     assert " ".join(text_of(draw).split()) == "Name: Ann Lee [x] Agreed [ ] Refused [Comment: Check this]"
+
+
+@pytest.mark.parametrize("kind", ["choice", "listbox"])
+def test_a_list_gives_the_text_that_it_shows(kind):
+    def draw(canvas):
+        getattr(canvas.acroForm, kind)(value="2", options=[("Silver", "1"), ("Gold", "2")], x=99, y=600)
+
+    assert text_of(draw) == "Gold"
+
+
+@pytest.mark.parametrize("stamp", ["COPY", "Signed for the tenant on 2 March"])
+def test_a_scan_with_a_stamp_in_its_body_is_a_scan(monkeypatch, stamp):
+    monkeypatch.setattr(reading, "has_ocr", lambda: False)
+    scan = scan_of(pdf(lines(*["The deposit is 4,250 euros"] * 4)))
+    document = read("pdf", pdf(lambda canvas: (scan(canvas), canvas.drawString(250, 400, stamp))))
+    assert stamp in document.text and "on page 1" in document.unread[0]
+
+
+def test_a_scan_that_carries_its_own_text_is_whole():
+    words = lines(*["The deposit is 4,250 euros"] * 4)
+    document = read("pdf", pdf(lambda canvas: (words(canvas), scan_of(pdf(words))(canvas))))
+    assert "Page 1" not in document.text and not document.unread
+
+
+@pytest.mark.parametrize("size", [(960, 540), (720, 540), (842, 595), (612, 792)])
+def test_a_backdrop_is_no_scan(size):
+    plain, logo = Image.new("L", (400, 300), "white"), Image.new("L", (400, 300), "white")
+    ImageDraw.Draw(logo).text((9, 9), "Acme Holdings")
+    ImageDraw.Draw(logo).rectangle((3, 3, 396, 296), outline="black")
+    backdrops = [plain, Image.linear_gradient("L"), Image.effect_noise((400, 300), 60)]
+
+    def slide(backdrop):
+        def draw(canvas):
+            canvas.setPageSize(size)
+            canvas.drawImage(ImageReader(backdrop), 0, 0, *size)
+            canvas.drawString(200, 300, "Thank you")
+
+        return draw
+
+    document = read("pdf", pdf(*map(slide, backdrops + [logo] * (size[0] > size[1]))))
+    assert set(document.text.split()) == {"Thank", "you"} and not document.unread
 
 
 def test_without_ocr_scans_are_named_and_blank_pages_are_not(monkeypatch):
