@@ -62,11 +62,15 @@ def _zip_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> I
 def tar_members(source: Source) -> Iterator[Member]:
     stream: Any = io.BufferedReader(_Stream(source.chunks()), _CHUNK_BYTES)
     with tarfile.open(fileobj=stream, mode="r:", tarinfo=_StrictHeader, ignore_zeros=True) as archive:
+        end = 0
         for info in archive:
+            end = archive.offset
             if not info.isdir():
                 is_link = info.issym() or info.islnk()
                 rule: Rule | None = None if info.isreg() else "link" if is_link else "special"
                 yield Member(info.name, partial(_tar_chunks, archive, stream, info), info.size, rule)
+        if archive.offset == end:
+            raise tarfile.ReadError("no end-of-archive marker")
 
 
 def _tar_chunks(archive: tarfile.TarFile, stream: Any, info: tarfile.TarInfo) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -18,6 +19,8 @@ from rlm_store.sources.omissions import LeftOut, Unreadable
 BLOCK_BYTES = 1 << 20
 _CHUNKS_BEFORE_A_THREAD = 8
 _CHUNKS_AHEAD = 4
+_ROTATED_LOG = re.compile(r"\.log[-._][-._\d]+(?:\.\w+)?\Z")
+_TEXT_LINE = re.compile(rb"^[\t ]*+[^\0-\x08\n\x0e-\x1a]{4,}+\n", re.MULTILINE)
 
 
 class Content:
@@ -103,6 +106,7 @@ def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: 
         message = f"{name} is {format.name}, which cannot be read; convert or unpack it first"
         raise Unreadable(message, "in an unsupported format")
     message = f"{name} is not text, nor in a known format; convert it, or name its encoding with --encoding"
-    if is_called_text:
+    is_mostly_lines = len(_TEXT_LINE.findall(head)) > max(3, head.count(b"\n") / 2)
+    if is_called_text or (format.role == "text" and (is_mostly_lines or _ROTATED_LOG.search(name))):
         raise Unreadable(message, "not text")
     raise LeftOut(message, "picture" if format.role == "picture" else "binary")

@@ -70,7 +70,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument."
 TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=3)
 MARKDOWN = Format("markdown", "text", ("md", "markdown", "mdx"), version=3, media_types=("text/markdown",))
 SQLITE = Format("sqlite", "data", magic=b"SQLite format 3\0")
-PDF = Format("pdf", "document", ("pdf",), "readers.pdf.reading:read", version=2, magic=rb"%PDF-\d")
+PDF = Format("pdf", "document", ("pdf",), "readers.pdf.reading:read", version=3, magic=rb"%PDF-\d")
 
 FORMATS = (
     TEXT,
@@ -81,7 +81,7 @@ FORMATS = (
         "document",
         _each("docx docm dotx"),
         "readers.docx:read",
-        version=2,
+        version=3,
         magic=_OFFICE_ZIP + rb"word/(?:_rels/)?document",
         media_types=(_OFFICE + "wordprocessingml.document",),
     ),
@@ -90,7 +90,7 @@ FORMATS = (
         "document",
         _each("pptx pptm ppsx potx"),
         "readers.pptx:read",
-        version=2,
+        version=3,
         magic=_OFFICE_ZIP + rb"ppt/(?:_rels/|presentation|slides/)",
         media_types=(_OFFICE + "presentationml.presentation",),
     ),
@@ -99,7 +99,7 @@ FORMATS = (
         "document",
         ("html", "htm", "xhtml"),
         "readers.html:read",
-        version=2,
+        version=3,
         media_types=("text/html", "application/xhtml+xml"),
         is_markup=True,
     ),
@@ -108,6 +108,7 @@ FORMATS = (
         "document",
         ("epub",),
         "readers.epub:read",
+        version=2,
         magic=_ZIP + rb".{26}mimetypeapplication/epub",
         media_types=("application/epub+zip",),
     ),
@@ -124,7 +125,15 @@ FORMATS = (
     Format("ods", "document", ("ods",), "workbooks:read", magic=_ZIP + rb".{26}mimetype[\w/.]+\.spreadsheet"),
     SQLITE,
     Format("parquet", "data", ("parquet",), magic=rb"PAR1[\x15\x19]"),
-    Format("mail", "message", ("eml",), "mail:read_message", magic=_MAIL, media_types=("message/rfc822",)),
+    Format(
+        "mail",
+        "message",
+        ("eml",),
+        "mail:read_message",
+        version=2,
+        magic=_MAIL,
+        media_types=("message/rfc822",),
+    ),
     Format(
         "mbox",
         "container",
@@ -163,7 +172,13 @@ FORMATS = (
     ),
     Format("picture", "picture", _each("png jpg jpeg gif webp ico bmp tif tiff heic avif psd")),
     # Others are known by their content; these are common enough to save opening them.
-    Format("binary", "binary", _each("woff woff2 ttf pyc so o class jar war whl apk db-wal db-shm")),
+    Format(
+        "binary",
+        "binary",
+        _each("woff woff2 ttf pyc so o class jar war whl apk db-wal db-shm"),
+        # Compiled translations, libraries and Type 1 fonts hold enough lines to pass for damaged text.
+        magic=rb"\xde\x12\x04\x95|\x95\x04\x12\xde|!<arch>\n|\x7fELF|\x80\x01.{4}%!",
+    ),
 )
 
 DOCUMENT_SUFFIXES = {suffix for format in FORMATS if format.role == "document" for suffix in format.suffixes}

@@ -1,10 +1,12 @@
 """E-mail: a message as text, with its attachments read as what they are, and the messages of an mbox."""
 
+import base64
 import email
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from email import errors
 from email.headerregistry import HeaderRegistry
 from email.message import Message
 from functools import partial
@@ -30,6 +32,11 @@ _SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932",
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _POSTMARK = re.compile(rb"^From \S*+ [^\n]{0,100}?\d:\d\d[^\n]{0,100}\d{4}[^\n]{0,100}\n", re.MULTILINE)
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
+_CUT_SHORT = (
+    errors.StartBoundaryNotFoundDefect,
+    errors.CloseBoundaryNotFoundDefect,
+    errors.InvalidBase64PaddingDefect,
+)
 _Unstructured: Any = HeaderRegistry(use_default_map=False)["subject"]
 
 
@@ -54,6 +61,12 @@ def read_message(source: Source) -> Document:
     message = email.message_from_bytes(data)
     source.skipped = source.repaired = ()  # it may be read a second time
     text = "\n\n".join(filter(None, _Reader(source).message(message))) + "\n"
+    if _has(message, *_CUT_SHORT) or any(
+        _has(part, errors.InvalidBase64LengthDefect) for part in message.walk()
+    ):
+        source.note_unread(
+            f"{source.name} is damaged or cut short, and part of it may be missing; get a whole copy"
+        )
     subjects = (value for name, value in _headers(message) if name.lower() == "subject")
     return Document(clean_text(text), next(subjects, "") or source.name.rpartition("/")[2])
 
@@ -173,11 +186,32 @@ def _content(part: Message) -> bytes:
     data = part.get_payload(decode=True)
     if not isinstance(data, bytes):
         return b""
+    if _has(part, errors.InvalidBase64LengthDefect):  # `email` then leaves all of it encoded
+        digits = re.sub(rb"[^A-Za-z0-9+/]", b"", data)
+        data = base64.b64decode(digits[: len(digits) // 4 * 4])
     charset = part.get_content_charset()
     if charset and part.get_content_maintype() == "text":
         with suppress(LookupError, ValueError):
-            return data.decode(_SUPERSETS.get(charset, charset)).encode()
+            data = data.decode(_SUPERSETS.get(charset, charset)).encode()
+    if part.get_content_type() == "text/plain" and str(part.get_param("format")).lower() == "flowed":
+        return b"".join(_unflowed(data, str(part.get_param("delsp")).lower() == "yes"))[1:]
     return data
+
+
+def _unflowed(text: bytes, deletes_space: bool) -> Iterator[bytes]:
+    """RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply."""
+    open_depth = None
+    for line in text.splitlines():
+        depth = len(line) - len(line.lstrip(b">"))
+        words = line[depth:].removeprefix(b" ")
+        if depth != open_depth or words == b"-- ":
+            yield b"\n" + line[:depth] + b" " * bool(depth and words)
+        open_depth = depth if words.endswith(b" ") and words != b"-- " else None
+        yield words[:-1] if deletes_space and open_depth is not None else words
+
+
+def _has(part: Message, *defects: type[errors.MessageDefect]) -> bool:
+    return any(isinstance(defect, defects) for defect in part.defects)
 
 
 def _unwrapped(part: Message, attached: Message) -> Message:

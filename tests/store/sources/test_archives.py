@@ -160,6 +160,14 @@ def test_a_damaged_archive_gives_what_it_holds(save):
     assert texts == {"a": "first"} and [entry.name for entry in found.unread] == ["hurt.tar"]
 
 
+def test_a_tar_file_that_is_cut_between_members_is_partly_read(save):
+    whole = tarred({"a": "first", "b": "last"})
+    texts, found = read(save("cut.tar", whole[:1024]))
+    assert texts == {"a": "first"} and [entry.reason for entry in found.unread] == ["partly read"]
+    assert read(save("two.tar", whole + whole[:1024]))[1].unread
+    assert not read(save("short.tar", whole[:2560]))[1].unread
+
+
 def test_a_locked_member_is_named(save):
     data = bytearray(zipped({"a.txt": "x", "b.txt": "y"}))
     data[data.rindex(b"PK\1\2") + 8] |= 1

@@ -229,3 +229,18 @@ def test_a_database_is_an_input_wherever_it_is(tmp_path):
         Context.open([tmp_path / "kb.db"])
     with pytest.raises(InputError, match="`store`"):
         Context.open([tmp_path / "kb.db"])
+
+
+def test_a_log_with_binary_bytes_is_unread_whatever_it_is_called(tmp_path):
+    noise, lines = bytes(range(256)) * 2, b"ERROR disk full\n" * 20
+    logs = {
+        "app.log.1": noise,
+        "app.log-20260302": noise,
+        "nohup.out": noise + lines,
+        "syslog": lines + noise,
+    }
+    make(tmp_path, {**logs, "ok.log": "x", "program": noise, "a.dat": b"header\n" + noise})
+    make(tmp_path, {"de.mo": b"\xde\x12\x04\x95" + noise + lines})
+    found = find_sources([tmp_path])
+    assert {entry.name for entry in found.unread} == set(logs)
+    assert {entry.name for entry in found.skipped} == {"program", "a.dat", "de.mo"}

@@ -145,3 +145,31 @@ def test_the_attachments_of_a_mailbox_share_one_limit(tmp_path, monkeypatch):
     attach(message := letter(), "a.log.gz", gzip.compress(b"line\n" * 200_000))
     texts, found = read(tmp_path / "a.mbox", (b"From me Mon Mar  2 09:00:00 2026\n" + bytes(message)) * 9)
     assert len(texts) == 3 and {entry.reason for entry in found.unread} == {"expanding too far"}
+
+
+@pytest.mark.parametrize("is_attached", [True, False])
+def test_a_message_that_is_cut_short_gives_what_it_holds(tmp_path, is_attached):
+    log = "ERROR disk full\n" * 20
+    message = letter() if is_attached else letter(body=log, cte="base64")
+    if is_attached:
+        attach(message, "a.log", log.encode())
+    start = bytes(message).index(b"RVJS")
+    for length in range(41, 44 + is_attached):
+        texts, found = read(tmp_path / "a.eml", bytes(message)[: start + length])
+        assert "ERROR disk full\nERROR" in texts["a.eml"]
+        assert [(entry.name, entry.reason) for entry in found.unread] == [("a.eml", "partly read")]
+    assert not read(tmp_path / "a.eml", message)[1].unread
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body", "expected"),
+    [
+        ("format=flowed; delsp=yes", "the indemni \nfication  \nclause", "the indemnification clause"),
+        ("format=Flowed", "one \ntwo\n From me \n-- \nname", "one two\nFrom me \n-- \nname"),
+        ("format=flowed", "> one \n> two \n>> three\n>\nfour", "> one two \n>> three\n>\nfour"),
+        ("format=fixed", "one \ntwo", "one \ntwo"),
+    ],
+)
+def test_flowed_lines_are_joined(tmp_path, parameters, body, expected):
+    data = f"Content-Type: text/plain; {parameters}\n\n{body}\n".replace("\n", "\r\n")
+    assert read(tmp_path / "a.eml", data.encode())[0]["a.eml"] == expected + "\n"
