@@ -38,7 +38,7 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
     yield title
     if context.shown_whole or not sample.kinds:
         return
-    first = next(iter(sample.kinds.values())).example
+    first = sample.first_line
     yield f"{title}\n  First: {cut(first, 100)}"
     if group.size <= _SMALL_BYTES:
         texts = (context.peek(file.path, 0, file.bytes).decode() for file in group.files)
@@ -60,13 +60,11 @@ def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
     length = 80 + 10 * most
     for level, pattern in filter(shown.__contains__, kinds):
         seen = sample.kinds[level, pattern]
-        if seen.count == 1:
-            yield f"once: {cut(seen.example, length + 30)}"
-        else:
-            parts = [f"{seen.count:,}×", level, cut(pattern, length), _burst(seen, sample)]
-            yield " ".join(filter(None, parts))
-    for seen in sorted(sample.continuations.values(), key=lambda seen: -seen.count)[: most // 2]:
-        yield f"{seen.count:,}× in a record's later lines: {cut(seen.example, length)}"
+        parts = [f"{seen.count:,}×", level, cut(pattern, length), _burst(seen, sample)]
+        yield " ".join(filter(None, parts))
+    for pattern, count in sample.continuations.most_common(most // 2):
+        if count > 1:
+            yield f"{count:,}× in a record's later lines: {cut(pattern, length)}"
 
 
 def _heading(sample: "LogSample", shown: int) -> str:
@@ -85,10 +83,10 @@ def _burst(seen: "Seen", sample: "LogSample") -> str:
     if not (sample.is_whole and seen.times):
         return ""
     own, whole = (max(times) - min(times) for times in (seen.times, sample.times))
-    return f"(only {_span(seen.times)})" if 2 * own < whole else ""
+    return f"({_span(seen.times)})" if 2 * own < whole else ""
 
 
 def _span(times: list[datetime]) -> str:
     first, last = min(times), max(times)
     day = f"{last:%Y-%m-%d} " * (last.date() != first.date())
-    return f"{first:%Y-%m-%d %H:%M:%S} to {day}{last:%H:%M:%S}"
+    return f"{first:%Y-%m-%d %H:%M:%S}" + f" to {day}{last:%H:%M:%S}" * (last != first)

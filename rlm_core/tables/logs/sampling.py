@@ -15,22 +15,24 @@ from rlm_core.context import Context, FileInfo
 from rlm_core.tables.logs.blocks import lines_of
 from rlm_core.tables.logs.dialects import dialects_of
 from rlm_core.tables.logs.kinds import Kind
+from rlm_core.tables.logs.patterns import spelled
 from rlm_core.tables.logs.records import RecordReader
 from rlm_core.tables.logs.settling import settle
+from rlm_core.tables.logs.shapes import shape_of
+from rlm_core.tables.logs.templates import template_of
 
 # The smallest files are covered whole, up to the first size in all. The others share the second.
 _WHOLE_BYTES, _SAMPLED_BYTES = 12 << 20, 1 << 20
 _MOST_FILES, _PIECES, _MOST_EXAMPLES = 16, 10, 240
-_OPENING_LINES, _USUAL_LINE_BYTES = 10, 200
+_OPENING_LINES, _USUAL_LINE_BYTES, _LONGEST_CONTINUATION = 10, 200, 1000
 _IN_IDS = b"0123456789abcdef"
 _GRAVE_WORDS = (b"FATAL", b"CRIT", b"SEVERE", b"ERROR", b"fatal", b"error")
 
 
 @dataclass
 class Seen:
-    """The records of one kind, with the first line of one of them."""
+    """The records of one kind."""
 
-    example: str
     count: int = 0
     times: list[datetime] = field(default_factory=list)
 
@@ -40,9 +42,10 @@ class LogSample:
     """`is_whole` says that every line is counted."""
 
     is_whole: bool
+    first_line: str = ""
     kinds: dict[Kind, Seen] = field(default_factory=dict)
-    continuations: dict[bytes, Seen] = field(default_factory=dict)
-    """The unindented lines within records, such as the one that names an exception."""
+    continuations: Counter[str] = field(default_factory=Counter)
+    """The patterns of the unindented lines within records, such as the one that names an exception."""
 
     @property
     def times(self) -> list[datetime]:
@@ -76,11 +79,12 @@ def sample_logs(context: Context, groups: Sequence[Sequence[FileInfo]]) -> tuple
             heads = {line: rest for batch in batches[file.path] for line, *rest in zip(*batch, strict=True)}
             for number, (line, weight) in enumerate(zip(lines, weights, strict=True), 1):
                 if number not in heads and weight and line[:1].strip():
-                    likeness = line.translate(None, _IN_IDS)
-                    sample.continuations.setdefault(likeness, Seen(line.decode())).count += weight
+                    message = shape_of(line[:_LONGEST_CONTINUATION]).decode(errors="ignore")
+                    sample.continuations[spelled(template_of(message))] += weight
                 elif number in heads and (kind := kinds.get(heads[number][2])):
                     day, clock, _ = heads[number]
-                    seen = sample.kinds.setdefault(kind, Seen(line.decode()))
+                    sample.first_line = sample.first_line or line.decode()
+                    seen = sample.kinds.setdefault(kind, Seen())
                     seen.count += weight
                     seen.times += filter(None, [days[day].time_at(clock)])
     return samples, notes

@@ -95,7 +95,7 @@ def test_a_log_shows_its_span_and_its_commonest_and_gravest_patterns():
     message = shown({"app.log": log_of(15_000)})
     assert "app.log; 2024-03-25 00:00:00 to 04:09:59 UTC" in message
     assert "14,999× INFO served <*> in <*>" in message
-    assert "once: 2024-03-25 00:20:34 FATAL out of memory" in message
+    assert "1× FATAL out of memory (2024-03-25 00:20:34)" in message
 
 
 def test_a_burst_has_its_span_and_an_exception_its_count():
@@ -103,8 +103,8 @@ def test_a_burst_has_its_span_and_an_exception_its_count():
     for n in range(600, 660):
         lines[n] = f"{lines[n][:19]} ERROR failed\njava.io.IOException: disk {n} is full\n\tat B.java:{n}"
     message = shown({"app.log": "\n".join(lines)})
-    assert "60× ERROR failed (only 2024-03-25 00:10:00 to 00:10:59)" in message
-    assert "60× in a record's later lines: java.io.IOException: disk 600 is full" in message
+    assert "60× ERROR failed (2024-03-25 00:10:00 to 00:10:59)" in message
+    assert "60× in a record's later lines: java.io.IOException: disk <*> is full" in message
     assert "B.java" not in message
 
 
