@@ -55,7 +55,6 @@ def _is(kind: type) -> Callable[[Value], bool]:
 
 _ONLY_IF_APART, _ALSO_IF_NEAR = "and (APART or {call})", "or not APART and {call}"
 _DIVIDE_FLOATS = [FastPath(pair, "{0} / {1}", "{1}") for pair in _FLOAT_PAIRS]
-_GET = FastPath((dict, str), "{0}.get({1})", tries=True, untested=True)
 
 OPERATORS: dict[str, list[FastPath]] = {
     "+": [
@@ -93,7 +92,7 @@ OPERATORS: dict[str, list[FastPath]] = {
     "..": [FastPath((int, int), "range({0}, {1})")],
     "index": [
         FastPath((list, int), "{0}[{1}]", tries=True),
-        _GET,
+        FastPath((dict, str), "{0}.get({1})", tries=True, untested=True),
         FastPath((str, int), "CHARS[{0}[{1}]]", tries=True),
         FastPath((dict, int), "{0}[r]", "(r := str({1})) in {0}"),
         FastPath((dict, Char), "{0}.get({1})"),
@@ -106,8 +105,8 @@ OPERATORS: dict[str, list[FastPath]] = {
         ),
     ],
     "field": [
-        _GET._replace(kinds=(dict, str, type(None))),
-        FastPath((dict, str, object), "{0}.get({1})"),
+        # A field is nearly always there, and nothing but a map can be indexed by its name.
+        FastPath((dict, str, object), "{0}[{1}]", tries=True, untested=True),
     ],
     "unpack": [FastPath((list, int), "{0}", "len({0}) == {1}")],
 }

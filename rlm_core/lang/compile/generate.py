@@ -201,7 +201,7 @@ class Writer(Source):
             function, paths = step.function, operator_paths(step.name, [each.kind for each in operands])
         call = f"{self.constant(function)}({', '.join(each.code for each in operands)})"
         usable = self.usable(paths, operands, call)
-        return first_that_holds(usable, call), call if any(path.tries for path, _, _ in usable) else None
+        return first_that_holds(usable, call), call if any(case.tries for case in usable) else None
 
     def update(self, step: steps.Update, codes: list[str]) -> None:
         if step.replaces:
@@ -221,8 +221,8 @@ class Writer(Source):
             holder = Operand("c")
         usable = self.usable(paths, [holder, *operands[inner:]], "")
         result = f"{step.target.name} = " if step.target and self.is_needed(step.target) else ""
-        for number, (_, test, code) in enumerate(usable):
-            self.write(f"{'elif' if number else 'if'} {test or True}: {result}{code}")
+        for number, case in enumerate(usable):
+            self.write(f"{'elif' if number else 'if'} {case.test or True}: {result}{case.code}")
         with self.under("else:") if usable else nullcontext():
             self.write("c = r = None")  # what they hold would count as shared
             self.update_slowly(step, codes)

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 from sys import getrefcount
 from types import CodeType
 from typing import Any, NamedTuple
@@ -45,6 +46,19 @@ class Operand(NamedTuple):
     code: str
     kind: type = object
     literal: Constant | None = None
+
+
+class Case(NamedTuple):
+    """A fast path in one place: the types that its operands have yet to be tested for, by their code."""
+
+    types: dict[str, type]
+    guard: str
+    code: str
+    tries: bool
+
+    @property
+    def test(self) -> str:
+        return " and ".join(filter(None, [*starmap(_has_type, self.types.items()), self.guard]))
 
 
 class Site(NamedTuple):
@@ -136,21 +150,19 @@ class Source:
     def choice(self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str) -> str:
         return first_that_holds(self.usable(paths, operands, call), call)
 
-    def usable(
-        self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str
-    ) -> list[tuple[FastPath, str, str]]:
-        """Each path that may apply, with its test and its code. Types that are known need no test."""
-        found, codes = list[tuple[FastPath, str, str]](), [each.code for each in operands]
+    def usable(self, paths: Sequence[FastPath], operands: Sequence[Operand], call: str) -> list[Case]:
+        """Each path that may apply. Types that are known need no test."""
+        found, codes = list[Case](), [each.code for each in operands]
         first = "".join(codes[:1])
         names: dict[str, object] = {"call": call, "all": ", ".join(codes), "is_variable": first != "c"}
         names["holders"] = SOLE_HOLDER if first.endswith("]") else _sole_local() + (first == "c")
         for path in paths if self.is_hot() else ():
-            if (tests := _type_tests(path, operands)) is not None and len(found) < _MAX_PATHS:
+            if (types := _untested_types(path, operands)) is not None and len(found) < _MAX_PATHS:
                 names["function"] = self.constant(path.function)
                 guards = (each for each in path.guard.split(" and ") if not self._is_sure(each, operands))
-                test = " and ".join(filter(None, [*tests, " and ".join(guards).format(*codes, **names)]))
-                found.append((path, test, path.code.format(*codes, **names)))
-                if not test:
+                guard = " and ".join(guards).format(*codes, **names)
+                found.append(Case(types, guard, path.code.format(*codes, **names), path.tries))
+                if not (types or guard):
                     break
         return found
 
@@ -163,11 +175,29 @@ class Source:
         return bool(eval(guard.format(*(each.code for each in operands)), self.names))
 
 
-def first_that_holds(usable: Sequence[tuple[FastPath, str, str]], call: str) -> str:
-    """An expression that takes the first path whose test holds, or else makes the call."""
-    for _, test, code in reversed(usable):
-        call = f"({code}) if {test} else {call}" if test else code
-    return call
+def first_that_holds(cases: Sequence[Case], call: str) -> str:
+    """An expression that takes the first case that holds, or else makes the call.
+
+    It is a decision tree, so that no operand is tested twice for one type.
+    """
+    if not cases:
+        return call
+    types, guard, code, _ = cases[0]
+    if not types:
+        return f"({code}) if {guard} else {first_that_holds(cases[1:], call)}" if guard else code
+    operand, kind = next(iter(types.items()))
+    if_so = [
+        case._replace(types={other: each for other, each in case.types.items() if other != operand})
+        for case in cases
+        if case.types.get(operand, kind) is kind
+    ]
+    if_not = [case for case in cases if case.types.get(operand) is not kind]
+    test = _has_type(operand, kind)
+    return f"({first_that_holds(if_so, call)}) if {test} else {first_that_holds(if_not, call)}"
+
+
+def _has_type(operand: str, kind: type) -> str:
+    return f"{operand}.__class__ is {kind.__name__}"
 
 
 def _sole_local() -> int:
@@ -176,16 +206,17 @@ def _sole_local() -> int:
     return getrefcount(only)
 
 
-def _type_tests(path: FastPath, operands: Sequence[Operand]) -> list[str] | None:
+def _untested_types(path: FastPath, operands: Sequence[Operand]) -> dict[str, type] | None:
     """What has yet to be tested of the operands' types; None if they cannot fit the path."""
     if len(path.kinds) != len(operands):
         return None
-    tests = []
+    types: dict[str, type] = {}
     for index, (wanted, (code, known, _)) in enumerate(zip(path.kinds, operands, strict=True)):
         if wanted in (known, object) or (path.untested and not index and known is object):
             continue
         if not ((known is object and wanted in _TYPES) or (known is Number and wanted in (int, float))):
             return None
-        tests.append(f"{code}.__class__ is {wanted.__name__}")
+        if types.setdefault(code, wanted) is not wanted:
+            return None
     last = operands[-1].literal if path.literal else None
-    return None if path.literal and not (last and path.literal(last.value)) else tests
+    return None if path.literal and not (last and path.literal(last.value)) else types
