@@ -29,8 +29,8 @@ Every turn and token costs money. Answer in your first script when what you are 
 put a check that could change the answer in an `if` that prints instead. Keep scripts short, with no \
 comments, and print little. Compute, never judge by eye. Use models only to judge meaning, on what a search \
 has narrowed down; llm takes up to {piece}, and calls in a loop overlap. Cite passages that the answer rests \
-on; a count needs none. If the data cannot answer, say so. A script has {seconds:g} s, {memory} and \
-{output:,} characters of output; a run has {subcalls:,} sub-calls."""
+on; a count needs none. If the data cannot answer, say so inside an `if` whose query confirms that. A script \
+has {seconds:g} s, {memory} and {output:,} characters of output; a run has {subcalls:,} sub-calls."""
 
 _TEXT_EXAMPLE = """\
 let best = top(count_by(ctx_extract("user=(\\w+)")), 1)[0];

@@ -105,8 +105,8 @@ class Catalog:
                 first = name if number == 1 else f"{name}_{number}"
                 if others := sorted({part.file for part in parts} - set(table.files)):
                     named = ", ".join(others[:3]) + ", …" * (len(others) > 3)
-                    lacked = f"{plural(len(others), 'file')} with several tables or other columns"
-                    table.notes.append(Note(f"{first} lacks {lacked}: {named}"))
+                    apart = f"{plural(len(others), 'file')} with other columns or several tables"
+                    table.notes.append(Note(f"not in the table {first}: {apart} ({named})"))
                 yield table, [first, f"{first}_all", plain_name(" ".join([*folder.split("/")[-2:-1], first]))]
 
 

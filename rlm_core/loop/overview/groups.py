@@ -30,14 +30,16 @@ class Group:
 
     @cached_property
     def title(self) -> str:
-        """A path, or what the paths share, with the size."""
+        """A path, or a glob of what the paths share, with the size."""
         paths = [file.path for file in self.files]
         if len(paths) == 1:
             return f"{short(paths[0])}: {measures(self.files)}"
         start = _shared_start(paths)
         end = _shared_start([path[len(start) :][::-1] for path in paths])[::-1]
         end = end[end.find(".") :] if "." in end else ""
-        return f"{short(f'{start}*{end}')}: {plural(len(paths), 'file')}, {measures(self.files)}"
+        is_nested = any("/" in path[len(start) :] for path in paths)
+        glob = f"{start[: start.rfind('/') + 1]}**/*{end}" if is_nested else f"{start}*{end}"
+        return f"{short(glob)}: {plural(len(paths), 'file')}, {measures(self.files)}"
 
 
 def measures(files: Sequence[FileInfo]) -> str:

@@ -8,6 +8,7 @@ from rlm_core.context import Context, FileInfo
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, short
 
 _LONGEST_LINE = 240
+_STEPS_OF_A_GROUP = 6
 _SEARCHED_FOR_HEADINGS = 200_000
 _HEADING = re.compile(rb"\n#{1,3} +([^\n]{1,70})")
 _MARKDOWN = ("md", "markdown", "pdf", "docx", "pptx", "html", "htm", "epub")
@@ -17,10 +18,16 @@ def describe_text(context: Context, group: Group) -> Iterator[str]:
     title = [] if len(context.files) == 1 else [group.title]
     file = group.largest[0]
     yield "\n".join(title)
-    if not file.bytes or (len(context.files) > MOST_GROUPS and group.size < context.size // 100):
+    if not file.bytes:
+        return
+    if len(context.files) > MOST_GROUPS and group.size < context.size // 100:
+        # Among many files, a small one gets only the room that the others leave.
+        yield from ["\n".join(title)] * _STEPS_OF_A_GROUP
+        if len(group.files) == 1:
+            yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, 150))}"])
         return
     if len(group.files) > 1:
-        for names, length in ((2, 0), (3, 80), (5, 120), (5, 200), (8, 400)):
+        for names, length in ((2, 0), (3, 80), (5, 120), (5, 200), (5, 400)):
             listed = ", ".join(short(each.path) for each in group.largest[:names])
             lines = [*title, f"  Largest first: {listed}" + ", …" * (len(group.files) > names)]
             yield "\n".join(

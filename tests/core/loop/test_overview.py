@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import subprocess
 import sys
 
@@ -172,6 +173,14 @@ def test_many_files_are_summed_up():
         part in message
         for part in ("10,000 files", "/my/repo/part0/ (20)", "*.eee: 500 files", "3,000 files of other")
     )
+
+
+def test_a_group_s_title_works_as_a_path_and_a_small_file_is_shown_where_there_is_room():
+    files = {f"src/feature{n % 3}/part{n}.js": PROSE[:2000] for n in range(30)} | {"env.yaml": "port: 80\n"}
+    message = shown(files)
+    glob = re.search(r"^(\S+): 30 files", message, re.MULTILINE)[1]
+    assert len(workspace_of(files).context.select(glob)) == 30
+    assert "port: 80" in message
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -54,7 +54,7 @@ def test_a_folders_table_is_typed_as_one_and_says_what_it_lacks(tables):
         {"day": "2024-02-13", "_file": "feb.csv"},
         {"day": "2024-02-01", "_file": "jan.csv"},
     ]
-    assert "lacks 2 files with several tables or other columns: other.csv, two.json" in shop.notes[0]
+    assert "2 files with other columns or several tables (other.csv, two.json)" in shop.notes[0]
 
 
 @pytest.mark.parametrize(
