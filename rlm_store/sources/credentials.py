@@ -5,6 +5,8 @@ Source code and prose about secrets, such as secrets.py and credentials.md, are 
 
 import re
 
+from stringzilla import contains
+
 # What editors, people and rotation add to the name of a copy.
 _COPY = (
     r"(?:[._ -]+(?:bak|backup|bkp|old|orig|save|saved|copy|new|tmp|swp|gz|xz|bz2|zst|[\d-]++)|~| \(\d+\))*"
@@ -53,5 +55,5 @@ def has_secret_name(path: str) -> bool:
 
 
 def has_secret_content(head: bytes) -> bool:
-    # One byte is found far sooner than a pattern, and most files have no capital K near the start.
-    return b"K" in head and (b"KEY" in head or head.startswith(b"PuTTY")) and bool(_PRIVATE_KEY.search(head))
+    # A word is found far sooner than a pattern.
+    return (contains(head, b"KEY") or head[:5] == b"PuTTY") and bool(_PRIVATE_KEY.search(head))

@@ -211,10 +211,10 @@ def by_media_type(media_type: str) -> Format | None:
 
 def by_content(head: bytes, suffix: str) -> Format:
     """What the first bytes show, unless the extension is the more exact of the two."""
-    declared, found = by_suffix(suffix), _MAGIC.match(head)
-    if not (found and found.lastgroup):
+    declared = _BY_SUFFIX.get(suffix, TEXT)
+    if not _ANY_MAGIC.match(head):
         return declared
-    shown = FORMATS[int(found.lastgroup[1:])]
+    shown = next(format for format in FORMATS if format.magic and re.match(format.magic, head, re.DOTALL))
     if (shown.name == "zip" or shown.role == "unsupported") and declared.role in ("document", "unsupported"):
         return declared
     if shown.name in ("mail", "mbox") and declared.role == "text" and suffix in declared.suffixes:
@@ -231,7 +231,5 @@ _CONTAINERS = {
     "",
     *(suffix for format in FORMATS if format.role == "container" for suffix in format.suffixes),
 }
-_MAGIC = re.compile(
-    b"|".join(b"(?P<_%d>%b)" % (at, format.magic) for at, format in enumerate(FORMATS) if format.magic),
-    re.DOTALL,
-)
+# With a group for each format, this would take five times as long to fail, as it does on most files.
+_ANY_MAGIC = re.compile(b"|".join(format.magic for format in FORMATS if format.magic), re.DOTALL)
