@@ -45,6 +45,7 @@ class Caller:
         clock: Callable[[], float],
         masker: Masker | None = None,
     ) -> None:
+        self.present_turn: dict[str, str] = {}  # by agent, the key of the call that wrote its script
         self._masker = masker
         self._ledger = ledger
         self._gate = gate
@@ -63,6 +64,8 @@ class Caller:
         """Cancelling this drops a call that is still queued; one already sent lands in the journal."""
         # Masking comes first, so that a resumed run knows the masks that its recorded replies quote.
         order = order.masked(self._masker) if self._masker else order
+        if order.is_turn:
+            self.present_turn[order.origin.agent] = order.request.key
         if order.request.key in self._journal:
             return self._journal[order.request.key]
         start, shortest = self._clock(), SHORTEST_REPLY

@@ -97,7 +97,7 @@ class ScriptCalls:
     def tool(
         self, name: str, arguments: Sequence[Any], occurrence: int, run: Callable[[], Awaitable[Any]]
     ) -> Future[Any]:
-        """Call one of the user's functions, unless the trace has its result. It is never started early."""
+        """Call one of the user's functions, unless this turn is being resumed. It is never started early."""
 
         async def work() -> Any:
             try:

@@ -9,8 +9,8 @@ from typing import Literal
 
 import pytest
 
-from rlm_core import InputError, Limits, Rlm, run_script
-from tests.support import COUNT_ERRORS, LOG, ROOT, model, told
+from rlm_core import InputError, Limits, MaxIterationsExceeded, Rlm, run_script
+from tests.support import LOG, ROOT, model
 
 
 def owner(host: str, level: Literal["team", "lead"] = "team") -> str:
@@ -101,17 +101,23 @@ def test_a_tool_is_called_only_where_the_script_really_goes():
     assert called == ["a"]
 
 
-def test_a_script_that_is_sent_again_does_not_repeat_an_effect():
-    called = []
+def test_each_turn_calls_a_tool_afresh_and_a_resume_does_not(tmp_path):
+    levels, trace = [0], tmp_path / "run.jsonl"
 
-    def page(who: str) -> int:
-        called.append(who)
-        return len(called)
+    def level() -> int:
+        return levels[-1]
 
-    provider = model('print(page("a"), page("a")); throw 1;', 'print(page("a"), page("a"));', COUNT_ERRORS)
-    Rlm(provider, tools=[page]).run("?", LOG)
-    assert called == ["a", "a"]
-    assert "1 2" in told(provider, 3)
+    def set_level(to: int) -> None:
+        levels.append(to)
+
+    up = "set_level(1); print(level());"
+    scripts = ("print(level());", up, "set_level(2); throw level();", up, "final_answer(level());")
+    with pytest.raises(MaxIterationsExceeded):
+        Rlm(model(*scripts), tools=[level, set_level], limits=Limits(max_iterations=4), trace=trace).run(
+            "?", LOG
+        )
+    assert Rlm(model(*scripts), tools=[level, set_level]).resume(trace).value == 1
+    assert levels == [0, 1, 2, 1]
 
 
 def named(name):

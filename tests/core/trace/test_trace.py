@@ -179,7 +179,8 @@ def test_a_replayed_child_does_not_get_its_siblings_answer(tmp_path):
         Rlm(ReplayProvider(tmp_path / "run")).run("?", "Ann\nCat")
 
 
-def test_a_tool_is_called_once_across_scripts_and_a_resume_unless_it_failed():
+@pytest.mark.parametrize(("turns_taken", "calls"), [(1, "aabbaab"), (2, "aabaab")])
+def test_a_resume_tries_a_failed_tool_again_only_if_none_has_returned_since(turns_taken, calls):
     called = []
 
     def tick(word: str) -> int:
@@ -190,10 +191,11 @@ def test_a_tool_is_called_once_across_scripts_and_a_resume_unless_it_failed():
 
     turns = ('print([tick("a"), tick("a"), tick("b")]);',) * 2 + (COUNT_ERRORS,)
     with pytest.raises(MaxIterationsExceeded):
-        Rlm(model(*turns), tools=[tick], limits=Limits(max_iterations=2), trace=True).run("?", LOG)
+        Rlm(model(*turns), tools=[tick], limits=Limits(max_iterations=turns_taken), trace=True).run("?", LOG)
     result = Rlm(model(*turns), tools=[tick]).resume()
-    assert called == ["a", "a", "b", "b"]
-    assert Trace.read(History().find()).cells["root", 1].cell.output == ["[1, 2, 4]"]
+    assert "".join(called) == calls
+    first = Trace.read(History().find()).cells["root", 1].cell
+    assert first.output == ["[1, 2, 4]"] if turns_taken == 1 else "OSError: down" in first.error
     assert result.usage.subcalls == 0
 
 
