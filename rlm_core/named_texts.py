@@ -41,8 +41,9 @@ def _rows(name: str, value: Any) -> Iterable[Any]:
 
 
 def _pandas_rows(name: str, frame: Any) -> Iterable[Any]:
-    # An index of unnamed whole numbers only counts the rows. Any other is data.
-    if any(frame.index.names) or frame.index.dtype.kind != "i":
+    # The default index, an unnamed range from 0, only counts the rows. Any other may be data.
+    index = frame.index
+    if any(index.names) or (getattr(index, "start", None), getattr(index, "step", None)) != (0, 1):
         frame = frame.reset_index(allow_duplicates=True)
     if not frame.columns.is_unique:
         raise InputError(f"{name!r} in the context has two columns of one name; rename one")

@@ -48,10 +48,13 @@ def test_rows_become_a_table_with_every_cell_as_given(form):
 def test_a_frames_index_is_kept_where_it_is_data():
     frame = pd.DataFrame({"city": ["a", "a", "b"], "n": [decimal.Decimal("1.5"), 2, 3]})
     context = {"sums": frame.groupby("city").sum(), "big": frame[frame.n > 2]}
+    context["years"] = pd.DataFrame({2023: [1], 2024: [2]}, index=["n"]).T
     assert run_script('ctx_grep("")', context).value.splitlines() == [
         'sums.jsonl:1:{"city":"a","n":3.5}',
         'sums.jsonl:2:{"city":"b","n":3}',
-        'big.jsonl:1:{"city":"b","n":3}',
+        'big.jsonl:1:{"index":2,"city":"b","n":3}',
+        'years.jsonl:1:{"index":2023,"n":1}',
+        'years.jsonl:2:{"index":2024,"n":2}',
     ]
 
 
