@@ -4,26 +4,45 @@ import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 
 PRIVATE_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
 
 # Between a name and its value. The quotes are escaped where JSON stands inside a string.
-_IS = r"[\\\"' \]]{0,9}(?:=>|[=:])[\\\"' \[]{0,40}"
-# The one group of each pattern is the secret. Each starts with a literal, which `re` finds quickly.
+_IS = r"[\\\"' \t\]]{0,9}(?:=>|[=:])[\\\"' \t\[]{0,40}"
+_NEXT_ITEM = r"[\\\"']{1,4},\s{0,80}b?[\\\"']{1,4}"
+_BREAK = r"(?:\s|\\{1,4}[rn])"
+# Such as ${PASSWORD}, $PASSWORD, {password}, %s or ***, or a mask.
+_PLACEHOLDER = r"\{|[#$]\{|\$\(|%s|%\(|\[secret|(?:\*++|\$++(?:[A-Z\d_]++|[a-z_]++))(?![^\s@&;,)\\\"'])"
+# An apostrophe is part of a password unless it ends a string.
+_APOSTROPHE = r"'(?![\s,;:.+|)\]}>]|\Z)"
+_TOKEN_CHARACTER = r"(?:[\w.~+/=|-]|:(?!/))"
+# Prose, or a name such as YOUR_TOKEN or accessToken.
+_WORDS = (
+    r"(?:(?:[A-Za-z][a-z]{1,19}+(?:[A-Z][a-z]{2,19}+){0,9}+|[A-Z]{1,19}+)(?![A-Za-z])[_.:=/-]*+){1,12}+"
+    rf"(?!{_TOKEN_CHARACTER})"
+)
+_SCHEME, _LONG = r"[A-Z][\w-]{1,19}[ \t]{1,9}", rf"(?={_TOKEN_CHARACTER}{{16}})"
+# A token may be short after a well-known scheme. In a list, a value with no scheme may be any id.
+_AUTHORIZATION = (
+    rf"(?:(?:{_NEXT_ITEM}value)?{_IS}|{_NEXT_ITEM}(?=[\w-]{{2,20}} ))"
+    rf"(?:(?i:basic|bearer|token|api-?key)[ \t]{{1,9}}|{_SCHEME}{_LONG}|{_LONG}(?![\w-]{{2,20}} \[secret))"
+    rf"(?!{_WORDS}|\d{{4}}-\d\d-|\.\.\.|[\w.]{{1,80}}+\()({_TOKEN_CHARACTER}{{4,}}+)"
+)
+# The one group of each pattern is the secret. Most start with a literal, which `re` finds quickly.
 _CREDENTIALS = [
     # The body of a key, on lines of its own or in a JSON string, as far as the text goes.
-    PRIVATE_KEY_HEADER + r"(?:(?:\s|\\[rn])+[\w-]+: [^\n\\]{1,80})*+(?:\s|\\[rn])*+"
-    r"([A-Za-z0-9+/=]{16,}+(?:(?:\s|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\s|\\[rn])+-----END)))*+)",
-    # A password in a URL, but not a placeholder such as ${PASSWORD}, a port, or an image's tag and digest.
-    r":(?://|\\/\\/)[^\s:/@\"'<>,;|?#]{0,200}:(?![$<{*]|#\{|%s|%\(|\[secret|\d+[,;|?#])"
-    r"([^\s/\"'<>]{1,200})@(?!sha256:)(?=[\w\[])",
+    rf"{PRIVATE_KEY_HEADER}(?:{_BREAK}+[\w-]+: [^\n\\]{{1,80}})*+{_BREAK}*+"
+    rf"([A-Za-z0-9+/=]{{16,}}+(?:{_BREAK}++(?:[A-Za-z0-9+/=]{{16,}}+|[A-Za-z0-9+/=]++(?={_BREAK}+-----END)))*+)",
+    # A password in a URL, but not a port, or an image's tag and digest.
+    rf":(?://|\\/\\/)[^\s:/\"'<>,;|?#]{{0,200}}+:(?!{_PLACEHOLDER}|\d+[,;|?])"
+    rf"((?:[^\s/\"'<>]|{_APOSTROPHE}){{1,200}})@(?!sha256:)(?=[\w\[])",
+    rf"[?&;](?i:password|passwd|pwd)=(?!{_PLACEHOLDER}|/)((?:[^\s&;\\\"'<>]|{_APOSTROPHE})++)",
     r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
     r"AccountKey=([A-Za-z0-9+/]{86}==)",
     r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)" + _IS + r"([A-Za-z0-9+/]{40})(?![\w+/])",
-    *(
-        name + _IS + r"(?i:bearer|basic|token) ((?=[\w.~+/-]{0,40}[\d=])[\w.~+/=-]{16,})"
-        for name in ("uthorization", "UTHORIZATION")
-    ),
+    "uthorization" + _AUTHORIZATION,
+    "UTHORIZATION" + _AUTHORIZATION,
 ]
 # Tokens that their issuers give a fixed prefix, with what follows it.
 _TOKENS = {
@@ -36,7 +55,7 @@ _TOKENS = {
     "eyJ": r"[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
     "gh": r"[pousr]_[A-Za-z0-9]{36,}",
     "github_pat_": r"\w{50,}",
-    "glpat-": r"[\w-]{20,}",
+    "gl": r"(?:pat|rt|dt|ptt|cbt|oas)-[\w-]{20,}(?:\.[\w-]{2,})*",
     "gsk_": r"[A-Za-z0-9]{48,}",
     "hf_": r"[A-Za-z0-9]{34,}",
     "npm_": r"[A-Za-z0-9]{36,}",
@@ -46,10 +65,13 @@ _TOKENS = {
     "sk-": r"(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{32,})",
     "sk_": r"(?:live|test)_[A-Za-z0-9]{20,}",
     "whsec_": r"[A-Za-z0-9+/]{32,}",
+    "xapp-": r"\d-[A-Za-z0-9-]{15,}",
     "xox": r"[abeprs]-\d[A-Za-z0-9-]{15,}",
     "ya29.": r"[\w.-]{40,}",
 }
-_BASE64_RUN = re.compile(r"([A-Za-z0-9+/]{40,}={0,2})")
+_BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{40,}+={0,2})")
+_BASE64_AS_A = re.sub(rb"[A-Za-z0-9+/]", b"a", bytes(range(256)))
+_SHORT_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{2,39}+={1,2}|[A-Za-z0-9+/]{8,39}+)(?![\w=+/])")
 _MASK = re.compile(r"\[secret:[0-9a-f]{6}\]")
 # How far from a cut `slice_outside_secrets` looks, in characters.
 SECRET_REACH = 2500
@@ -80,6 +102,17 @@ def slice_outside_secrets(text: str, start: int, end: int) -> str:
     return text[start:end]
 
 
+def _last_lines(keys: str) -> set[str]:
+    """The short end of each key: the base64 after its last full line that is no part of the lines' prefix."""
+    return {
+        run
+        for above, line in pairwise(keys.splitlines())
+        if _BASE64_RUN.search(above) and not _BASE64_RUN.search(line)
+        for run in set(_SHORT_RUN.findall(line)) - set(_SHORT_RUN.findall(above))
+        if run.endswith("=") or run not in (run.lower(), run.upper())
+    }
+
+
 class Masker:
     """Replaces each credential with `[secret]`.
 
@@ -94,6 +127,8 @@ class Masker:
     ) -> None:
         self._salt = salt
         self._private_keys = cache(private_keys)
+        self._last_lines = cache(lambda: _last_lines(self._private_keys()))
+        self._has_met_key = False
         self._masks = {} if masks is None else masks
 
     @property
@@ -104,7 +139,13 @@ class Masker:
     def mask(self, text: str) -> str:
         for pattern in _patterns():
             text = pattern.sub(self._masked, text)
-        return _BASE64_RUN.sub(lambda run: self._masked(run) if self._is_in_key(run[0]) else run[0], text)
+        # Few texts have a long run, and this finds that out several times quicker than the pattern does.
+        if b"a" * 40 in text.encode(errors="replace").translate(_BASE64_AS_A):
+            text = _BASE64_RUN.sub(lambda run: self._masked(run) if self._is_in_key(run[0]) else run[0], text)
+        self._has_met_key |= "PRIVATE KEY-----" in text
+        if self._has_met_key and (last_lines := self._last_lines()):
+            return _SHORT_RUN.sub(lambda run: self._masked(run) if run[0] in last_lines else run[0], text)
+        return text
 
     def unmask(self, text: str, escape: Callable[[str], str] = str) -> str:
         """The text with the secrets that this masker tagged put back."""
@@ -123,7 +164,9 @@ class Masker:
         return text
 
     def _is_in_key(self, run: str) -> bool:
-        return run != run.lower() and run != run.upper() and run in self._private_keys()
+        is_in_key = run != run.lower() and run != run.upper() and run in self._private_keys()
+        self._has_met_key |= is_in_key
+        return is_in_key
 
     def _masked(self, found: re.Match[str]) -> str:
         tag = hashlib.sha256(f"{self._salt}{found[1]}".encode(errors="replace")).hexdigest()[:6]

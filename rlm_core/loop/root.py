@@ -105,4 +105,5 @@ def _masking_caveats(state: RunState) -> list[Caveat]:
     if not (state.masker and state.masker.count):
         return []
     masked = plural(state.masker.count, "credential")
-    return [Caveat("masked_secrets", f"the models saw {masked} as [secret]; --allow-secrets shows them")]
+    message = f"the models saw {masked} as [secret], and may have written that; --allow-secrets shows them"
+    return [Caveat("masked_secrets", message)]

@@ -1,6 +1,7 @@
 import base64
 import random
 import string
+import time
 import uuid
 
 import pytest
@@ -40,6 +41,19 @@ SECRETS = [
     ("HTTP_AUTHORIZATION=bearer {}", "t9" + word(30)),
     ("'authorization' => ['Bearer {}']", "t9" + word(30)),
     (r"mysql:\/\/app:{}@db", "Zq" + word(12)),
+    ("postgres://me@corp.com:{}@db/shop", "hunter2"),
+    *(("postgres://app:{}@db/shop", secret) for secret in ("$ecretPW1", "*starPW", "123#PW5", "it'sPW")),
+    ("jdbc:postgresql://db/shop?user=app&password={}&ssl=true", "hunter2"),
+    ("'jdbc:sqlserver://db;Password={}'", "hunter"),
+    ("Authorization: Basic {}", "cm9vdDpyb290"),
+    ("Authorization:\tBearer\t{}", word(28, string.ascii_lowercase)),
+    ("Authorization: ApiKey {}", word(30) + "=="),
+    ("Authorization: Bot {}", f"{word(24)}.{word(6)}.{word(27)}"),
+    ("Authorization: {}", word(32, "0123456789abcdef")),
+    ('("Authorization", "Bearer {}")', word(32)),
+    ('{{"name": "Authorization",\n    "value": "Bearer {}"}}', word(32)),
+    ("{}", "xapp-1-A0123456789-" + word(40)),
+    ("{}", "glrt-" + word(22)),
 ]
 
 
@@ -83,8 +97,15 @@ def test_no_cut_leaves_a_part_of_a_credential_to_be_seen(template, secret):
         "uses: docker://alpine:3.8@sha256:0a1b",
         "https://app:#{password}@db",
         'if line == "-----BEGIN PRIVATE KEY-----": return',
+        "db://app:$DB_PASSWORD@db db://app:$password@db db://app:****@db 'db://app:'+password+'@db'",
+        "['http://web:80','ann@example.com'] git+ssh://git@example.com:team/repo@v1",
+        "/login?password=${PASSWORD}&pwd=***&passwd=&password=%s",
+        "Authorization: Basic authentication is required. Authorization: Bearer <token>",
+        "Authorization: Bearer accessToken, authorization: https://example.com/oauth2/authorize",
+        "Authorization: Failed 2024-01-01T10:00:00, authorization = base64.b64encode(pair)",
+        f'"Authorization","{uuid.UUID(int=RNG.getrandbits(128))}" authorization: user {word(20)}',
     ],
-    ids=range(16),
+    ids=range(23),
 )
 def test_ordinary_text_is_untouched(text):
     assert Masker().mask(text) == text
@@ -96,6 +117,23 @@ def test_a_private_key_is_masked_whole_or_cut_short(line_end, kept):
     lines = private_key()[:kept]
     masked = Masker().mask(line_end.join(lines))
     assert masked == line_end.join([lines[0], "[secret]", *([] if kept else lines[-1:])])
+
+
+@pytest.mark.parametrize("form", ["10:00:00 INFO KeyLoader: {}", "+{}", '{{"msg":"{}","by":"KeyLoader"}}'])
+def test_the_short_last_line_of_a_key_is_masked_where_its_lines_have_a_prefix(form):
+    key = private_key()
+    key[-2] = word(22) + "=="
+    text = "\n".join(map(form.format, key))
+    masked = Masker(private_keys=lambda: text).mask(text)
+    assert not any(line in masked for line in key[1:-1])
+    assert masked.count("KeyLoader") == text.count("KeyLoader")
+
+
+@pytest.mark.parametrize("unit", ["Authorization:", "Authorization=Ab-", "://a@a:'a", "?password=$"])
+def test_text_that_is_all_near_misses_takes_linear_time(unit):
+    start = time.process_time()
+    Masker().mask(unit * 10_000 + "(")
+    assert time.process_time() - start < 1
 
 
 def test_different_secrets_stay_different_and_a_tag_tells_nothing_without_the_salt():
