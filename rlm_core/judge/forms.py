@@ -165,7 +165,9 @@ class Text(Form):
         # "1:30 pm" and a list that starts with "1." are results in their own right.
         if alone and not f"{reply} ".startswith("1: "):
             return [(1, reply if "\n" in reply else unescaped(reply))]
-        if alone and not re.search(r"\n[0-9]+: ", reply):
+        if alone and re.search(r"\n[0-9]+: ", reply):  # A list, or replies to items that were not sent.
+            raise Invalid("it has several numbered lines, where one result was asked for")
+        if alone:
             return [(1, reply[3:] if "\n" in reply else unescaped(reply[3:]))]
         lines = [line for line in reply.split("\n") if line.strip() and not line.startswith("```")]
         entries = list(map(read_line, lines))

@@ -157,3 +157,9 @@ def test_no_reply_gives_an_error_of_any_other_kind():
     for call in 'llm_map(x, "?", #{a: "int"})', 'llm_map(x, "?")', 'llm_label(x, "?", ["a", 1])':
         script = f"for i in 0..20 {{ let x = [i, -1 - i]; try {{ {call}; }} catch {{}} }} print(1);"
         assert run_script(script, provider=provider).output == ["1"]
+
+
+@pytest.mark.parametrize("reply", ["1: Alice\n2: Bob\n3: Carol", "1: Alice\n7: Bob"])
+def test_a_lone_items_numbered_lines_are_not_cut_to_the_first(reply):
+    with pytest.raises(ScriptError, match="several numbered lines"):
+        run(ScriptedProvider(lambda _: reply), 'llm_map(["minutes"], "Who came?")')
