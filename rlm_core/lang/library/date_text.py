@@ -44,7 +44,7 @@ def recognised(text: str) -> datetime:
     rest = f"{text[: time.start()]} {text[time.end() :]}" if time else text
     words = _WORD.findall(_FILLER.sub(" ", rest))
     if time and not words and not re.search("[a-z]{3}", rest):  # not even a weekday
-        note_missing_year()
+        note_missing_year(and_day=True)
         return _at(EPOCH, time)
     return _at(_day(words), time) if time else _day(words)
 
@@ -92,9 +92,11 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
     return datetime(day.year, day.month, day.day, hour, minute, second, microsecond, zone)
 
 
-def note_missing_year() -> None:
+def note_missing_year(*, and_day: bool = False) -> None:
     """Note that a date, or a time of day alone, was put in 1970."""
     script_state()["lacks year"] = True
+    if and_day:
+        script_state()["lacks day"] = True
 
 
 def yearless(moment: datetime) -> datetime:
@@ -112,3 +114,7 @@ def yearless(moment: datetime) -> datetime:
 
 def lacks_year(seconds: float) -> bool:
     return 0 <= seconds < YEAR_SECONDS and "lacks year" in script_state()
+
+
+def lacks_day(seconds: float) -> bool:
+    return 0 <= seconds < 86400 and "lacks day" in script_state()

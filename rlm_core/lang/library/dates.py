@@ -10,6 +10,7 @@ from rlm_core.lang.library.date_text import (
     EPOCH,
     YEAR_SECONDS,
     ZONE_HOURS,
+    lacks_day,
     lacks_year,
     note_missing_year,
     recognised,
@@ -24,6 +25,7 @@ builtin = Section("Dates")
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MAX_LENGTH = 200
 _FIRST_SECOND, _END_SECOND = -62_135_596_800, 253_402_300_800  # the years 1 to 9999
+_YYYYMMDD = re.compile(r"\d{4}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\.0)?")
 _UNIT_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 
 # Other libraries' spellings of strftime's directives.
@@ -79,6 +81,11 @@ def date_diff(start: float | str, end: float | str, unit: str = "seconds") -> fl
     start, end = _seconds(start), _seconds(end)
     if lacks_year(start) != lacks_year(end) and abs(end - start) > YEAR_SECONDS:
         raise Fault(f"only one of the two dates has a year; {ADD_THE_YEAR}")
+    if start - end >= 12 * 3600 and lacks_day(start) and lacks_day(end):
+        raise Fault(
+            "midnight may lie between these times; put the dates in front, or take "
+            "`parse_date(end) - parse_date(start)` and add 86400 if it does"
+        )
     microseconds = round((end - start) * 1e6, 0)
     return _whole_if_possible(microseconds / (size * 1e6))
 
@@ -92,6 +99,10 @@ def _seconds(date: float | str) -> float:
     seconds = parse_date(date) if isinstance(date, str) else date
     if not _FIRST_SECOND <= seconds < _END_SECOND:
         raise Fault(f"{preview(date)} is not a date in seconds; divide milliseconds by 1000")
+    if 19_000_000 < seconds < 21_000_000 and _YYYYMMDD.fullmatch(str(date)) and not lacks_year(seconds):
+        raise Fault(
+            f'{date} would be seconds since 1970; pass a date of the form yyyymmdd as text, with `"" + n`'
+        )
     return seconds
 
 
@@ -126,5 +137,5 @@ def _by_format(text: str, format: str) -> datetime:
     if re.search("%[YyG]", format):
         return datetime.strptime(text, format)
     moment = datetime.strptime(f"{EPOCH.year} {text}", f"%Y {format}")
-    note_missing_year()
+    note_missing_year(and_day=not re.search("%[dmbBj]", format))
     return yearless(moment) if re.search("%[mbBj]", format) else moment

@@ -2,20 +2,23 @@
 
 Keys that are all text and all spell numbers, as a column of a CSV file does, are ordered as those numbers.
 If most of them do, and the rest are words such as "n/a", neither order is safe, so that is an error.
+So is ordering amounts such as "95ms", or dates, where their order as text is not their own.
 """
 
 import re
 from collections.abc import Callable
 from functools import cmp_to_key
+from itertools import pairwise
 from typing import Any
 
 from rlm_core.lang.errors import Fault
 from rlm_core.lang.library.counting import Key, keys_of
 from rlm_core.lang.library.csv_header import MISSING
+from rlm_core.lang.library.date_text import recognised
 from rlm_core.lang.library.general import collect
 from rlm_core.lang.library.number_text import number_in
 from rlm_core.lang.library.table import Section
-from rlm_core.lang.runtime.comparing import compare, spells_number, without_nan
+from rlm_core.lang.runtime.comparing import compare, spells_date, spells_number, without_nan
 from rlm_core.lang.runtime.declare import Trait
 from rlm_core.lang.runtime.display import preview
 from rlm_core.lang.runtime.inline import inline
@@ -25,6 +28,13 @@ from rlm_core.lang.runtime.values import SLOT_BYTES, Array, Callback, Value, as_
 builtin = Section("Order")
 
 _NUMBER_OR_BLANK = re.compile(r" *+([-+]?(\d{1,18}(\.\d{1,30})?|\.\d{1,30})|NaN|nan)? *", re.ASCII)
+_AMOUNT = re.compile(r"([-+]?\d[\d,]{0,24}+(?:\.\d{1,30})?+) ?((?:[^\W\d]|[°/]){1,12})").fullmatch
+# Other endings that differ, as in the seats "9A" and "12C", may be parts of names.
+_SIZES_OR_TIMES = re.compile(
+    r"(?:(?:[kmgtp]i?b?|b|bytes?)(?:/s|ps)? )+"
+    r"|(?:(?:[nuµμm]?s|m|h|d|(?:sec|second|min|minute|hr|hour|day|week)s?) )+"
+).fullmatch
+_AS_TEXT = 'or order them all as text with the key `|s| "_" + s`'
 _QUICK_CHARS = 1_000_000_000  # comparing more text than this in one step could outlast the time limit
 
 
@@ -55,10 +65,50 @@ def _column(keys: Array) -> Array:
             return _ordered_by(compare, keys)  # which refuses "10,5" and "9,5"
         if len(numbers) > sum(key.lower() not in MISSING for key in paced(others)):
             raise Fault(
-                f"these keys spell numbers, except for {preview(others[0])}; `filter` such keys out, "
-                'or order them all as text with the key `|s| "_" + s`'
+                f"these keys spell numbers, except for {preview(others[0])}; "
+                f"`filter` such keys out, {_AS_TEXT}"
             )
+    if (amounts := _all_read(_AMOUNT, keys)) and not _amounts_sort_as_text(amounts):
+        raise Fault(
+            f"amounts such as {preview(amounts[0][0])} are out of order as text; "
+            f"cut each number out, `parse_float` it and bring it to one unit, {_AS_TEXT}"
+        )
+    if (dates := _all_read(spells_date, keys)) and not _dates_sort_as_text(dates):
+        raise Fault(
+            f"dates such as {preview(dates[0][0])} may be out of order as text; "
+            f"order them by the key `|s| parse_date(s)`, {_AS_TEXT}"
+        )
     return keys if sum(map(len, keys)) < _QUICK_CHARS else _ordered_by(compare, keys)
+
+
+def _all_read(read: Callable[[str], re.Match[str] | None], keys: Array) -> list[re.Match[str]]:
+    """A match for each amount or date among the keys, or none if some key is neither that nor missing."""
+    found = {}
+    for key in paced(keys):
+        if match := read(key):
+            if match[2] is None:
+                return []  # Dates with the year first sort as text.
+            found[match[1], match[2]] = match
+        elif key and key.lower() not in MISSING:
+            return []
+    return sorted(found.values(), key=lambda match: match[0]) if len(found) > 1 else []
+
+
+def _amounts_sort_as_text(amounts: list[re.Match[str]]) -> bool:
+    if len(units := {amount[2].lower() for amount in amounts}) > 1:
+        if _SIZES_OR_TIMES(" ".join(units) + " "):
+            return False
+        if len({unit.removesuffix("s") for unit in units}) > 1:
+            return True
+    return all(a <= b for a, b in pairwise(float(amount[1].replace(",", "")) for amount in amounts))
+
+
+def _dates_sort_as_text(dates: list[re.Match[str]]) -> bool:
+    days = (date[2] if re.search(r"\d{4}", date[2]) else f"2000 {date[2]}" for date in paced(dates))
+    try:
+        return all(a <= b for a, b in pairwise(map(recognised, days)))
+    except ValueError:  # such as 01/05/2024, which has two readings
+        return False
 
 
 def _ordered_by(comparator: Callable[[Value, Value], Value], items: Array) -> list[Any]:
@@ -122,7 +172,10 @@ def _declare_extreme(
 
     @builtin(f"{name}(a: string|char, b: string|char) -> string|char", f"The {comparative}.")
     def of_texts(a: str, b: str) -> Value:
-        return of_items([a, b]) if a and b and (spells_number(a) or spells_number(b)) else choose(a, b)
+        if a[4:8:3] == b[4:8:3] == "--":  # ISO dates, the commonest case, need no check.
+            return choose(a, b)
+        has_two_readings = spells_number(a) or spells_number(b) or _AMOUNT(a) or spells_date(a)
+        return of_items([a, b]) if a and b and has_two_readings else choose(a, b)
 
 
 _declare_extreme("min", min, "<", "smaller", "smallest")

@@ -21,6 +21,17 @@ spells_number = re.compile(
     r"|(\d{1,40}+(?:\.\d{3}){0,9}+,\d{1,40}+))%?+\s{0,9}+",
     re.ASCII,
 ).fullmatch
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+\.?"
+_DAY, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?", r"(?:19|20)\d\d"
+# Its groups are the date with the year first, or else in another order. A time may follow.
+spells_date = re.compile(
+    rf"(?:({_YEAR}[/-]\d\d?[/-]\d\d?)|((?:[a-z]{{3,9}},? )?(?:{_DAY}[/.-]{_DAY}[/.-]{_YEAR}"
+    rf"|{_DAY}/{_DAY}/\d\d"
+    rf"|(?:{_MONTH} +{_DAY}|{_DAY}[ /-]{_MONTH})(?:,?[ /-]{_YEAR})?|{_MONTH} {_YEAR})))"
+    r"(?:[ ,:T]{1,2}\d\d?:\d\d.{0,24})?",
+    re.ASCII | re.IGNORECASE,
+).fullmatch
+_LEAST_DATE = 10_000_000  # in seconds, or as yyyymmdd
 
 
 def as_number(value: Value) -> float | None:
@@ -52,6 +63,10 @@ def equal(left: Value, right: Value, *, strict: bool = True) -> bool:
         number, text = (left, right) if kind in NUMBERS else (right, left)
         if strict and as_number(text) == number:
             raise unconverted(text, number)
+        if strict and type(text) is str and number >= _LEAST_DATE and spells_date(text):
+            raise Fault(
+                f"{preview(text)} is text, but is compared with a number; convert it with `parse_date`"
+            )
     elif kind in ARRAYS and other in ARRAYS:
         left, right = as_list(left), as_list(right)
         if len(left) < 100 and {*map(type, left), *map(type, right)} in ({str}, {int}):

@@ -92,3 +92,24 @@ def test_reads_every_timestamp_of_real_logs(log, stamp, data_dir):
     script = f'final_answer(ctx_extract(#"{stamp}"#).map(|stamp| parse_date(stamp)).len())'
     cell = run_script(script, data_dir / "logs" / f"{log}_2k.log")
     assert (cell.error, cell.answer) == (None, "2000")
+
+
+@pytest.mark.parametrize(
+    ("script", "fix"),
+    [
+        ('let d = "2024-01-05"; parse_date(d) == d', "parse_date"),
+        ('let d = "Jan 5 2024 10:00"; d != parse_date(d)', "parse_date"),
+        ('date_diff("23:59:58", "00:00:03")', "midnight"),
+        ('date_diff(parse_date("22h", "%Hh"), parse_date("06h", "%Hh"))', "midnight"),
+        ('date_diff(20240301, 20240310, "days")', "as text"),
+        ("weekday(20240301)", "as text"),
+    ],
+)
+def test_a_date_with_two_readings_is_an_error(script, fix):
+    assert fix in error_of(script)
+
+
+def test_dates_that_are_near_those_have_one_reading():
+    assert value_of('date_diff("" + 20240301, "20240310", "days")') == 9
+    assert value_of('date_diff("Jan 1 10:00", "Jan 1 09:00")') == -3600
+    assert value_of('format_date(parse_date("Aug 23 06:18:21"), "%d")') == "23"  # 20240301 seconds
