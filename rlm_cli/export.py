@@ -42,6 +42,10 @@ class Output:
     def wants_table(self) -> bool:
         return self._format in WRITERS
 
+    @property
+    def is_staged(self) -> bool:
+        return self._folder is not None
+
     def protect(self, inputs: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace what is read: a file under any of its names, or a file in a folder.
 

@@ -81,20 +81,24 @@ def show_script_result(
     if as_json:
         cited = [asdict(citation) for citation in result.citations]
         say_json(asdict(cell) | {"error": problem, "citations": cited} | _coverage(result))
-        _show_ending(result, None)
-        return
-    for text in filter(None, (cell.text, None if is_saved else cell.answer)):
-        say(text)
-    show_citations(result)
-    if cell.note:
-        note(f"rlm: {cell.note}")
-    _show_ending(result, error)
+    else:
+        for text in filter(None, (cell.text, None if is_saved else cell.answer)):
+            say(text)
+        show_citations(result)
+        if cell.note:
+            note(f"rlm: {cell.note}")
+    _show_ending(result, None if as_json else error)
+    if output and not is_saved and result.status == "answered":
+        raise typer.Exit(FAILED)  # Or the next command would read a file that is stale or missing.
 
 
 def _save(result: Result, output: Output) -> bool:
     """Only a full answer may replace the file."""
-    if result.status != "answered" or not result.answer:
+    if result.status != "answered" or (output.is_staged and not result.answer):
         note(f"rlm: {output.path} was not written, as there is no full answer")
+        return False
+    if result.value is None and not output.is_staged:
+        note(f"rlm: {output.path} was not written, as the script did not call final_answer")
         return False
     written = result.answer if result.value is None else output.stage(result.value)
     output.commit()

@@ -107,3 +107,10 @@ def test_on_a_terminal_the_person_is_asked_and_sees_progress(job, tmp_path, answ
     else:
         assert not server.requests
         assert "rlm resume" in screen
+
+
+def test_a_script_with_no_answer_writes_no_output_and_fails(tmp_path):
+    (tmp_path / "job.rhai").write_text("print(1);")
+    done = rlm("run", tmp_path / "job.rhai", "--output", tmp_path / "out.csv")
+    assert (done.returncode, done.stdout, "did not call final_answer" in done.stderr) == (1, "1\n", True)
+    assert not (tmp_path / "out.csv").exists()
