@@ -35,7 +35,8 @@ class CommandProvider:
 
     @property
     def identity(self) -> str:
-        return without_keys(repr(self._arguments))
+        # The folder decides what `./model` or `python -m model` runs.
+        return without_keys(repr((self._arguments, os.getcwd())))
 
     async def complete(self, request: Request) -> Reply:
         prompt = _render(request.messages)

@@ -6,6 +6,7 @@ import pytest
 
 from rlm_core import Limits, Rlm
 from rlm_core.judge import cache
+from rlm_providers import CommandProvider
 from tests.judging import LABEL_ALL, labeller, sent, tickets, truth
 
 
@@ -84,3 +85,12 @@ def test_writers_at_once_lose_nothing(caplog):
         list(pool.map(write, range(6)))
     assert len(cache.Cache("scope").find([f"{writer} {n}" for writer in range(6) for n in range(10)])) == 60
     assert not caplog.text
+
+
+def test_commands_of_one_name_in_two_folders_are_told_apart(tmp_path, monkeypatch):
+    for label in "ab":
+        (tmp_path / label).mkdir()
+        (tmp_path / label / "reply").write_text(label)
+        monkeypatch.chdir(tmp_path / label)
+        rlm = Rlm(CommandProvider("cat reply"), cache=True)
+        assert rlm.run_script('final_answer(llm_label(["x"], "?", ["a", "b"]));').value == [label]
