@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rlm_core.lang.runtime.comparing import spells_number
+from rlm_core.lang.runtime.comparing import spells_date, spells_number
 from rlm_core.lang.runtime.inline import IN_BOUNDS, SHORT, UNSHARED, FastPath
 from rlm_core.lang.runtime.values import TEXTS, Char, Value
 
@@ -16,6 +16,10 @@ _MAX_PARTS = 16
 
 def _is_word(value: Value) -> bool:
     return type(value) in TEXTS and not spells_number(value)
+
+
+def _equals_no_number(value: Value) -> bool:
+    return _is_word(value) and not spells_date(value)
 
 
 def _is_small(number: int) -> bool:
@@ -37,7 +41,9 @@ def _comparison(symbol: str, on_floats: str) -> list[FastPath]:
     apart = "(({0} - {1} > 1e-4 or {1} - {0} > 1e-4) and -1e11 < {0} < 1e11)"
     is_order = symbol not in ("==", "!=")
     return [
-        FastPath((str, object) if is_order else (object, object), code, literal=_is_word),
+        FastPath((str, object), code, literal=_is_word)
+        if is_order
+        else FastPath((object, object), code, literal=_equals_no_number),
         FastPath((int, int), code),
         FastPath((str, str), code, _NO_NUMBER if is_order else ""),
         *(FastPath(pair, f"{code} {on_floats.replace('APART', apart)}") for pair in _FLOAT_PAIRS),
@@ -77,7 +83,7 @@ OPERATORS: dict[str, list[FastPath]] = {
     **{symbol: _comparison(symbol, _ONLY_IF_APART) for symbol in ("<", ">")},
     **{symbol: _comparison(symbol, _ALSO_IF_NEAR) for symbol in ("<=", ">=")},
     "in": [
-        FastPath((object, list), "{0} in {1}", literal=_all(_is_word)),
+        FastPath((object, list), "{0} in {1}", literal=_all(_equals_no_number)),
         *(FastPath((part, whole), "{0} in {1}") for part in TEXTS for whole in (dict, str)),
         FastPath((int, dict), "str({0}) in {1}"),
         FastPath((str, list), "{0} in {1}", f"len({{1}}) < 1000 and {SHORT} and {_NO_NUMBER}"),

@@ -98,6 +98,7 @@ def test_reads_every_timestamp_of_real_logs(log, stamp, data_dir):
     ("script", "fix"),
     [
         ('let d = "2024-01-05"; parse_date(d) == d', "parse_date"),
+        ('for d in ["2024-01-05"] { parse_date(d) == "2024-01-05" }', "parse_date"),
         ('let d = "Jan 5 2024 10:00"; d != parse_date(d)', "parse_date"),
         ('date_diff("23:59:58", "00:00:03")', "midnight"),
         ('date_diff(parse_date("22h", "%Hh"), parse_date("06h", "%Hh"))', "midnight"),
