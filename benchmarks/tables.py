@@ -21,6 +21,7 @@ from rlm_core.workspace import Workspace
 
 ROW_BYTES = 115
 CUSTOMERS = 50_000
+THINKING_SECONDS = 3
 MEAN = "SELECT round(avg(amount), 4) AS mean FROM orders WHERE region = 'north'"
 MEAN_IN_PYTHON = """import csv, io
 rows = csv.reader(io.StringIO(context))
@@ -77,6 +78,14 @@ def whole_query() -> Row:
     return Row(work, f"{mine.seconds:.2f} s ({ratio:.1f}× faster)", peer_figures, "4× faster", ratio >= 4)
 
 
+def behind_the_model() -> Row:
+    path = shop(180) / "orders.csv"
+    script = "".join(f"sql(`{query}`);" for query in OTHER_COLUMNS) + f"final_answer(sql(`{MEAN}`)[0].mean);"
+    seconds = ours(script, path, latency=THINKING_SECONDS).seconds - THINKING_SECONDS
+    work = f"`rlm query` with all six of those queries, beyond the {THINKING_SECONDS} s that its model takes"
+    return Row(work, f"{seconds:.2f} s")
+
+
 def further_queries() -> Iterator[Row]:
     with Workspace.open([shop(180) / "orders.csv"]) as workspace:
         times = []
@@ -120,6 +129,7 @@ def large_join() -> Row:
 def measure() -> Iterator[Row]:
     yield whole_query()
     yield from further_queries()
+    yield behind_the_model()
     yield large_join()
 
 

@@ -48,6 +48,12 @@ def expects_queries(workspace: Workspace, catalog: "Catalog") -> bool:
     return workspace.root is None and not context.shown_whole and 2 * catalog.table_bytes >= context.size
 
 
+def load_ahead(workspace: Workspace) -> None:
+    """For the time in which a model writes its first script."""
+    if expects_queries(workspace, workspace.derived(catalog_of)):
+        workspace.derived(database_of).load_ahead()
+
+
 def database_of(workspace: Workspace) -> "Database":
     """For `workspace.derived`. A run's children have tables of their own, but share its worker."""
     from rlm_core.tables.database import Database

@@ -1,8 +1,8 @@
 """The loop: the model writes a script, the script runs, and its output goes back."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from rlm_common.errors import RlmError
@@ -19,6 +19,7 @@ from rlm_core.errors import (
     out_of_time,
 )
 from rlm_core.host import Host
+from rlm_core.host.tables import load_ahead
 from rlm_core.lang import check_syntax, names_used
 from rlm_core.loop import prompt
 from rlm_core.loop.dialogue import Dialogue
@@ -56,9 +57,6 @@ class Agent:
 
     async def solve(self) -> None:
         dialogue = await in_thread(self._open_dialogue)
-        if not self._origin.depth:
-            # The parser loads while the model writes its first script.
-            asyncio.get_running_loop().call_later(_SENDING_SECONDS, start_thread, lambda: check_syntax(""))
         try:
             async with self._working_time():
                 await self._take_turns(dialogue)
@@ -104,7 +102,8 @@ class Agent:
     async def _take_turns(self, dialogue: Dialogue) -> None:
         most_turns, stalls, transcript = self._state.limits.max_iterations, Stalls(), dialogue.transcript
         while dialogue.origin.turn < most_turns:
-            reply = await dialogue.next_reply()
+            with nullcontext() if self._origin.depth or dialogue.origin.turn else self._preparing():
+                reply = await dialogue.next_reply()
             if reply.finish == "refusal":
                 raise CallFailed(f"the model refused: {clip(reply.text, 500) or 'it gave no reason'}")
             script = find_script(reply.text)
@@ -127,6 +126,20 @@ class Agent:
         raise MaxIterationsExceeded(
             f"the limit of {plural(most_turns, 'turn')} was reached (--max-iterations)"
         )
+
+    @contextmanager
+    def _preparing(self) -> Iterator[None]:
+        """While a slow model writes the root's first script, load the parser and a large table."""
+
+        def prepare() -> None:
+            check_syntax("")
+            load_ahead(self._workspace)
+
+        timer = asyncio.get_running_loop().call_later(_SENDING_SECONDS, start_thread, prepare)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _feed_back(self, transcript: Transcript, run: ScriptRun, script: Script, turns_left: int) -> None:
         cell, findings = run.cell, self.findings

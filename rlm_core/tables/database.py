@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from importlib import import_module
 from itertools import count
@@ -95,6 +95,15 @@ class Database:
         with self._worker.held(terms.has_time) as process:
             self._take_up(process)
             return profile(process, self._load(process, table.name, None), table.shape)
+
+    def load_ahead(self) -> None:
+        """Load the largest table whole, if queries would otherwise load it a part at a time."""
+        table = max(self._catalog.tables.values(), key=lambda table: table.size, default=None)
+        if table and LOADED_WHOLE_BYTES < table.size <= _COMPLETED_BYTES:
+            # A query of the table gives the reason for a failure.
+            with suppress(QueryError), self._worker.held(Terms().has_time) as process:
+                self._take_up(process)
+                self._load(process, table.name, None)
 
     def close(self) -> None:
         if self._process:

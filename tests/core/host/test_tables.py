@@ -1,10 +1,14 @@
+import asyncio
 import json
 import random
+import threading
 
 import pytest
 
 from rlm_core import Rlm, run_script
+from rlm_core.tables import database
 from rlm_core.workspace import Workspace
+from rlm_providers import ScriptedProvider
 from tests.support import ask, model, told
 
 ORDERS = "id,Region,amount\n1,north,2.5\n2,south,4\n3,north,1\n"
@@ -126,3 +130,21 @@ def test_sums_of_floats_are_the_same_on_resuming(tmp_path):
     for _ in range(2):
         assert rlm.resume(first.run_id).answer == first.answer
     assert len(provider.requests) == made == 11
+
+
+def test_a_large_table_is_loaded_once_and_whole_while_the_model_writes(monkeypatch):
+    loads, is_loading, load_table = [], threading.Event(), database.load_table
+
+    def noting(session, table, schema, wanted):
+        loads.append(wanted)
+        is_loading.set()
+        return load_table(session, table, schema, wanted)
+
+    async def slow_model(_):
+        assert await asyncio.to_thread(is_loading.wait, 60)
+        return 'final_answer([sql("SELECT sum(a) n FROM t")[0].n, sql("SELECT sum(b) n FROM t")[0].n]);'
+
+    monkeypatch.setattr(database, "load_table", noting)
+    text = "a,b,note\n" + f"1,2,{'x' * 95}\n" * 90_000
+    assert ask(ScriptedProvider(slow_model), {"t.csv": text}).value == [90_000, 180_000]
+    assert loads == [None]
