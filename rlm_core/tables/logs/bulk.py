@@ -156,7 +156,9 @@ def numbers_as_csv(columns: Sequence[Sequence[int]]) -> bytes:
     for column in reversed(columns):
         places.append(np.full(len(column), ord(","), np.uint8))
         rest = np.arange(column.start, column.stop) if isinstance(column, range) else np.asarray(column)
-        for _ in str(rest.max(initial=0)):
+        largest = rest.max(initial=0)
+        rest = rest.astype(np.min_scalar_type(largest))  # narrow numbers divide several times as fast
+        for _ in str(largest):
             last, rest = rest.astype(np.uint8), rest // 10
             places.append(last - rest.astype(np.uint8) * 10 + ord("0"))
     return np.array(places[::-1]).T.tobytes()
