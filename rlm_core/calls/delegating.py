@@ -103,13 +103,11 @@ async def call_tool(
     run: Callable[[], Awaitable[Any]],
 ) -> Any:
     spelled = json.dumps(list(arguments), ensure_ascii=False, sort_keys=True)
-    call = digest("tool", origin.agent, name, spelled, occurrence)
-    key = digest(call, state.caller.present_turn.get(origin.agent))
-    for recorded in (key, call):  # Older traces leave the turn out of the key.
-        if recorded in state.trace.tool_values:
-            return state.trace.tool_values[recorded]
-    if key in state.tool_errors:
-        raise Fault(state.tool_errors[key])
+    key = digest("tool", origin.agent, state.caller.present_turn.get(origin.agent), name, spelled, occurrence)
+    if key in state.trace.tool_values:
+        return state.trace.tool_values[key]
+    if key in state.trace.tool_errors:
+        raise Fault(state.trace.tool_errors[key])
     shown, start = clip(spelled[1:-1], _TRACED_ARGUMENT_CHARS), state.clock()
     event = ToolCalled(
         key=key, agent=origin.agent, turn=origin.turn, name=name, arguments=shown, start=start, end=start

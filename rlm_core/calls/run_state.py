@@ -19,10 +19,8 @@ from rlm_core.calls.quota import Quota
 from rlm_core.lang import Sandbox
 from rlm_core.limits import Limits
 from rlm_core.results import Caveat, Citation
-from rlm_core.trace import Call, Event, Retry, ToolCalled, Trace
-from rlm_core.trace.events import EVENT_TYPES
+from rlm_core.trace import Call, Event, Retry, Trace
 from rlm_core.trace.writer import TraceWriter
-from rlm_providers.recording import read_events
 
 _log = logging.getLogger("rlm")
 
@@ -81,7 +79,6 @@ class RunState:
         self.ledger.spent = Amount(trace.spent.tokens, trace.spent.dollars)
         self.memo: Memo[SubAnswer] = Memo()
         self.quota = Quota(limits.max_subcalls, self.concurrency)
-        self.tool_errors = _settled_tool_errors(trace)
         self.root_turn = 1
         # How often a sub-call has given a useless reply. It is part of the key, so the next try is fresh.
         self.useless_replies: Counter[str] = Counter()
@@ -150,17 +147,3 @@ class RunState:
             await self.memo.close()
         finally:
             await self.caller.close(grace)
-
-
-def _settled_tool_errors(trace: Trace) -> dict[str, str]:
-    """By key, the failures that a result followed. If one succeeded now, later effects could repeat."""
-    settled: dict[str, str] = {}
-    latest: dict[str, str] = {}
-    for event in read_events(trace.path, EVENT_TYPES) if trace.path and trace.tool_values else ():
-        match event:
-            case ToolCalled(error=str(error)):
-                latest[event.key] = error
-            case ToolCalled():
-                settled |= latest
-                latest.clear()
-    return settled

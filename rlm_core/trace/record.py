@@ -37,6 +37,9 @@ class Trace:
         self.jobs: dict[str, JobStarted] = {}
         self.judged: dict[str, Any] = {}  # by item key
         self.tool_values: dict[str, Any] = {}  # by call key
+        # Only the failures that a result followed: if one succeeded on a resume, later effects could repeat.
+        self.tool_errors: dict[str, str] = {}
+        self._latest_tool_errors: dict[str, str] = {}
         self.ended: Ended | None = None
         self.spent = Spending()
         self._uncertain = Spending()
@@ -78,8 +81,12 @@ class Trace:
                     self._uncertain_calls += 1
             case Call():
                 self._add_call(event)
-            case ToolCalled(error=None):
+            case ToolCalled(error=str(error)):
+                self._latest_tool_errors[event.key] = error
+            case ToolCalled():
                 self.tool_values[event.key] = event.value
+                self.tool_errors |= self._latest_tool_errors
+                self._latest_tool_errors.clear()
             case JobStarted():
                 self.jobs[event.job] = event
             case Judged():
