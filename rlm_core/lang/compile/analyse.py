@@ -22,13 +22,13 @@ class Facts:
         self._impure = self._reaching(self._is_impure)
         parameters = [each for function in program.functions for each in function.parameters]
         self._kinds = infer_kinds(self._all_steps, [*program.constants, *parameters])
-        # A snapshot of a waiting function holds what its locals hold, which would then count as shared.
-        self._boxed = {
+        self.changed_in_place = {
             step.variable
             for step in self._all_steps
             if isinstance(step, Update) and not step.replaces and not self.is_arithmetic(step)
-            if step.variable.owner in self._waiting
         }
+        # A snapshot of a waiting function holds what its locals hold, which would then count as shared.
+        self._boxed = {variable for variable in self.changed_in_place if variable.owner in self._waiting}
 
     def kind(self, atom: Atom) -> type:
         """The one type that `atom` ever has, or `object`."""

@@ -130,8 +130,11 @@ class Source:
         return [each for each in read if not self._unread[each] and self.facts.kind(each) not in _IMMUTABLE]
 
     def clear(self, temporaries: list[Variable]) -> None:
-        """What they hold would otherwise count as shared, and be copied at its next change."""
-        for each in temporaries:
+        """What they hold would otherwise count as shared, and be copied at its next change.
+
+        Outside loops and functions, it would also take memory until the script ends.
+        """
+        for each in temporaries if self.facts.changed_in_place or not self.is_hot() else ():
             self.write(f"{each.name} = None")
 
     def operands(self, atoms: Sequence[Atom]) -> list[Operand]:

@@ -72,7 +72,7 @@ def drain(items: Array, test: Callback) -> tuple[Array, Array]:
 @builtin("count(items: array, wanted: fn|any) -> int", "How many items pass, or are equal.", streams=True)
 def count(items: Items, wanted: Value) -> int:
     if isinstance(wanted, Callback):
-        return sum(map(truth, wanted.each(items)))
+        return sum(result is True or truth(result) for result in wanted.each(items) if result is not False)
     return sum(equal(item, wanted) for item in paced(items))
 
 
@@ -114,18 +114,28 @@ def reduce_rev(items: Array, step: Callback, start: Value = None) -> Value:
     return start
 
 
+def _results(items: Items, test: Callback | None) -> Iterator[Value]:
+    return map(test.run, *test.numbered((items,))) if test else paced(items)
+
+
 def _verdicts(items: Items, test: Callback | None) -> Iterator[bool]:
-    return map(truth, map(test.run, *test.numbered((items,))) if test else paced(items))
+    return map(truth, _results(items, test))
 
 
 @builtin("some(items: array, test?: fn) -> bool", "Whether any item passes.", streams=True)
 def some(items: Items, test: Callback | None = None) -> bool:
-    return any(_verdicts(items, test))
+    for result in _results(items, test):
+        if result is not False:
+            return truth(result)
+    return False
 
 
 @builtin("all(items: array, test?: fn) -> bool", "Whether every item passes.", streams=True)
 def all_(items: Items, test: Callback | None = None) -> bool:
-    return all(_verdicts(items, test))
+    for result in _results(items, test):
+        if result is not True:
+            return truth(result)
+    return True
 
 
 @builtin(

@@ -13,6 +13,8 @@ from rlm_core.lang.runtime.values import MAX_INT, MIN_INT, Char, checked
 
 builtin = Section("Numbers and text")
 
+_PLAIN_DIGITS = "len({0}) < 19 and {0}.isascii() and {0}.isdigit()"
+_AS_PYTHON_READS = "{0}.isascii() and '_' not in {0}"
 _INTEGER = re.compile(r"\s*+([-+]?[0-9a-zA-Z]{1,200})\s*")
 _WHOLE = re.compile(r"\s*+[-+]?\d{1,19}\s*", re.ASCII)
 # A fast path's guard: {0} is far from a half at {1} decimals, so Python's rule of rounding gives the same.
@@ -34,7 +36,7 @@ _WRITTEN = {
     "The integer that the text spells; an error if none.",
     shown=Shown.NAMED,
 )
-@inline((str,), "int({0})", "len({0}) < 19 and {0}.isascii() and {0}.isdigit()")
+@inline((str,), "int({0})", _PLAIN_DIGITS)
 def parse_int(text: str, radix: int = 10) -> int:
     if not 2 <= radix <= 36:
         raise Fault("the radix must be from 2 to 36")
@@ -50,7 +52,7 @@ def parse_int(text: str, radix: int = 10) -> int:
     "The number that the text spells; an error if none.",
     shown=Shown.NAMED,
 )
-@inline((str,), "float({0})", "{0}.isascii() and '_' not in {0}", tries=True)
+@inline((str,), "float({0})", _AS_PYTHON_READS, tries=True)
 def parse_float(text: str) -> float:
     if (number := _float(text)) is None:
         raise _not_a("a number", text)
@@ -122,6 +124,7 @@ def _readings(text: str, decimal_marks: str) -> set[float]:
 )
 @inline((float,), "int({0})", "-1e18 < {0} < 1e18")
 @inline((int,), "{0}")
+@inline((str,), "int({0})", _PLAIN_DIGITS)
 def to_int(value: float | str) -> int:
     if isinstance(value, str):
         return ord(value) if type(value) is Char else parse_int(value)
@@ -134,6 +137,7 @@ def to_int(value: float | str) -> int:
 @builtin("to_float(value: number|string) -> float", "The number as a float, or text parsed.")
 @inline((int,), "float({0})")
 @inline((float,), "{0}")
+@inline((str,), "float({0})", _AS_PYTHON_READS, tries=True)
 def to_float(value: float | str) -> float:
     return parse_float(value) if isinstance(value, str) else float(value)
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from functools import cmp_to_key
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 from rlm_core.lang.errors import Fault
@@ -43,9 +44,9 @@ def _comparable(items: Array, by: Key) -> list[Any]:
     if isinstance(by, Callback) and by.arity == 2:
         return _ordered_by(by.run, items)
     keys = items if by is None else as_list(keys_of(items, by))
-    if keys and all(type(key) is list for key in keys) and set(map(len, keys)) in ({1}, {2}, {3}, {4}):
+    if set(map(type, keys)) == {list} and set(map(len, keys)) in ({1}, {2}, {3}, {4}):
         # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
-        columns = [_column([key[index] for key in keys]) for index in range(len(keys[0]))]
+        columns = [_column(list(map(itemgetter(index), keys))) for index in range(len(keys[0]))]
         return list(paced(zip(*columns, strict=True)))
     return _column(keys)
 
