@@ -2,8 +2,8 @@
 
 Loops are timed by the thread's CPU clock, as the best of five runs, each script beside the same loop in a
 Python function. Growth is the time for ten times the items, over the time for the items.
-The forty loops of benchmarks/loops run over 100,000 made-up log lines, CSV lines, rows or words, compiling
-included. The fast paths were tuned on the first twenty. The others were written afterwards, and not tuned on.
+The sixty loops of benchmarks/loops run over 100,000 made-up log lines, CSV lines, rows or words, compiling
+included. The fast paths were tuned on forty. The others were taken afterwards from scripts that models wrote.
 The regex loop is set against `re`, which has no timeout; `ctx_count` is the fast way to do that job.
 """
 
@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from benchmarks.common import Row, show
-from benchmarks.loops import inputs, tuned, unseen
+from benchmarks.loops import inputs, tuned, tuned_2, unseen
 from rlm_core.lang import Library, Sandbox, Stream
 
 LINES = [
@@ -183,9 +183,12 @@ def ratio_of(loop: Callable[..., object]) -> float:
 
 
 def sets_of_loops() -> Iterator[Row]:
-    for title, module in (("tuned", tuned), ("unseen", unseen)):
+    for title, modules in (("tuned", (tuned, tuned_2)), ("unseen", (unseen,))):
         functions = [
-            each for each in vars(module).values() if getattr(each, "__module__", "") == module.__name__
+            each
+            for module in modules
+            for each in vars(module).values()
+            if getattr(each, "__module__", "") == module.__name__
         ]
         ratios = {each.__name__.replace("_", " "): ratio_of(each) for each in functions}
         middle, worst = statistics.median(ratios.values()), max(ratios, key=ratios.get)
