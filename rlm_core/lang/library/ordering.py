@@ -60,7 +60,13 @@ def _column(keys: Array) -> Array:
         return _ordered_by(compare, keys)
     if all(map(_NUMBER_OR_BLANK.fullmatch, paced(keys))) and any(keys):
         return without_nan(list(map(number_in, paced(keys))))
-    if numbers := set(filter(spells_number, paced(keys))):
+    if dates := _all_read(spells_date, keys):
+        if len(dates) > 1 and not _dates_sort_as_text(dates):
+            raise Fault(
+                f"dates such as {preview(dates[0][0])} may be out of order as text; "
+                f"order them by the key `|s| parse_date(s)`, {_AS_TEXT}"
+            )
+    elif numbers := set(filter(spells_number, paced(keys))):
         others = [key for key in dict.fromkeys(paced(keys)) if key and key not in numbers]
         if not others:
             return _ordered_by(compare, keys)  # which refuses "10,5" and "9,5"
@@ -69,30 +75,29 @@ def _column(keys: Array) -> Array:
                 f"these keys spell numbers, except for {preview(others[0])}; "
                 f"`filter` such keys out, {_AS_TEXT}"
             )
-    if (amounts := _all_read(_AMOUNT, keys)) and not _amounts_sort_as_text(amounts):
+    elif (amounts := _all_read(_AMOUNT, keys)) and not _amounts_sort_as_text(amounts):
         raise Fault(
             f"amounts such as {preview(amounts[0][0])} are out of order as text; "
             f"cut each number out, `parse_float` it and bring it to one unit, {_AS_TEXT}"
-        )
-    if (dates := _all_read(spells_date, keys)) and not _dates_sort_as_text(dates):
-        raise Fault(
-            f"dates such as {preview(dates[0][0])} may be out of order as text; "
-            f"order them by the key `|s| parse_date(s)`, {_AS_TEXT}"
         )
     return keys if sum(map(len, keys)) < _QUICK_CHARS else _ordered_by(compare, keys)
 
 
 def _all_read(read: Callable[[str], re.Match[str] | None], keys: Array) -> list[re.Match[str]]:
     """A match for each amount or date among the keys, or none if some key is neither that nor missing."""
-    found = {}
+    found, days, length = {}, set[str](), 0
     for key in paced(keys):
+        if key[:length] in days:
+            continue  # A log has thousands of times on each day, and reading a date is slow.
         if match := read(key):
             if match[2] is None:
                 return []  # Dates with the year first sort as text.
             found[match[1], match[2]] = match
+            if key[match.end(2) :]:
+                days.add(key[: (length := match.end(2) + 1)])
         elif key and key.lower() not in MISSING:
             return []
-    return sorted(found.values(), key=lambda match: match[0]) if len(found) > 1 else []
+    return sorted(found.values(), key=lambda match: match[0])
 
 
 def _amounts_sort_as_text(amounts: list[re.Match[str]]) -> bool:
