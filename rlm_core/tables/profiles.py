@@ -17,8 +17,9 @@ words AS MATERIALIZED (
     FROM spellings GROUP BY lower(trim(cell))
 )
 SELECT
-    (SELECT count(*) FROM words),
-    (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES}) FROM words),
+    (SELECT count(*) FROM spellings),
+    (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES}) FROM spellings),
+    (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES + 1}) FROM words),
     (SELECT min_by([left(cell, 200), left(rarest, 200)], (-n, cell)) FROM words WHERE cell <> rarest),
     (SELECT min_by(cell, (-n, cell), {_MOST_FORMS + 1}) FROM (
         SELECT min_by(cell, (-n, cell)) AS cell, sum(n) AS n FROM spellings
@@ -63,12 +64,15 @@ def _of_figures(session: Session, table: str, name: str, kind: str) -> tuple[Col
 
 
 def _of_text(session: Session, table: str, name: str, count: int) -> tuple[Column, int]:
-    """With the number of distinct values, unless they are all listed. Case and spacing do not count."""
-    [[distinct, commonest, variants, forms]] = session.run(_OF_TEXT.format(cell=quoted(name), table=table))
+    """With the number of distinct values, unless they are all listed."""
+    query = _OF_TEXT.format(cell=quoted(name), table=table)
+    [[distinct, commonest, words, variants, forms]] = session.run(query)
     remark = spellings_remark(*variants) if variants else ""
     column = Column(name, "VARCHAR", as_shown(commonest[:_EXAMPLES]), remark=remark)
     if distinct <= _MOST_CATEGORIES:
         return column._replace(values=as_shown(commonest), cover="only"), distinct * (distinct == count)
+    if len(words) <= _MOST_CATEGORIES:
+        return column._replace(values=as_shown(words), cover="only variants of"), 0
     if forms and len(forms) <= _MOST_FORMS:
         return column._replace(values=as_shown(forms), cover="all like"), distinct
     return column, distinct

@@ -33,8 +33,8 @@ class Column(NamedTuple):
     why_text: str = ""
     remark: str = ""
     """What would spoil a naive count or join: a key that repeats, or one value in several spellings."""
-    cover: Literal["", "only", "all like"] = ""
-    """Set if `values` are all that there are, or one for each form that they have apart from digits."""
+    cover: Literal["", "only", "only variants of", "all like"] = ""
+    """Set if `values` are all that there are: exactly, apart from case and spacing, or apart from digits."""
     facts: str = ""
 
 

@@ -34,7 +34,7 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
 def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[str]:
     title = f"Log {group.title if len(context.files) > 1 else short(group.files[0].path)}"
     if sample.times:
-        title += f"; {'' if sample.is_whole else 'in a sample, '}{_span(sample.times)} UTC"
+        title += f"; {'' if sample.has_all_times else 'in a sample, '}{_span(sample.times)} UTC"
     yield title
     if context.shown_whole or not sample.kinds:
         return
@@ -80,7 +80,7 @@ def _heading(sample: "LogSample", shown: int) -> str:
 
 def _burst(seen: "Seen", sample: "LogSample") -> str:
     """When a kind occurred, if that was in under half of the log's span."""
-    if not (sample.is_whole and seen.times):
+    if not (sample.has_all_times and seen.times):
         return ""
     own, whole = (max(times) - min(times) for times in (seen.times, sample.times))
     return f"({_span(seen.times)})" if 2 * own < whole else ""

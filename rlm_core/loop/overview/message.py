@@ -17,7 +17,7 @@ from rlm_core.loop.overview.texts import describe_text, start_of
 from rlm_core.workspace import Workspace
 
 ROOM = 2500
-# Beside a text that is shown whole, only the tables need describing.
+# Beside a text that is shown whole, tables need little describing, unless their files are not text.
 _ROOM_BESIDE_WHOLE = 800
 _MOST_SHOWN_APART = 40
 
@@ -31,7 +31,8 @@ def overview(workspace: Workspace) -> str:
     contents = workspace.derived(Contents)
     sections = [*describe_tables(workspace, contents.catalog), *describe_logs(context, contents.logs)]
     if context.shown_whole:
-        return "\n".join([title, *_fitted(sections, _ROOM_BESIDE_WHOLE), *_whole(context)])
+        room = ROOM if contents.catalog.table_bytes > context.size else _ROOM_BESIDE_WHOLE
+        return "\n".join([title, *_fitted(sections, room), *_whole(context)])
     sections += [describe_text(context, group) for group in contents.texts]
     if len(files) > MOST_GROUPS:
         sections = [_folders(context), *sections, _readme(context)]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # A longer record is cut in two, so that one stamp above a huge dump does not hold it all in memory.
 _LONGEST_RECORD = 1 << 20
-_OPENING_LINES = 100
+OPENING_LINES = 100
 _STARTS_TRACE = re.compile(rb"\s+(?:at |File \")|Traceback \(")
 _IN_TRACE = re.compile(rb"\s|Caused by: |[\w.$]+(?:Error|Exception)(?::|$)")
 _NAMED_AS_LOG = re.compile(r"\.(?:\w*log|(?:std)?(?:out|err)|output|trace)(?![a-z])", re.IGNORECASE)
@@ -117,7 +117,7 @@ class _File:
     def _stamped(self, block: Block) -> tuple[Lines, list[bytes]]:
         """What the stamps show, and the block's lines unless bulk reading left none."""
         if not self._layouts.known:
-            opening = block.plain.split(b"\n", _OPENING_LINES)[:_OPENING_LINES]
+            opening = block.plain.split(b"\n", OPENING_LINES)[:OPENING_LINES]
             self._layouts.learn(opening, range(len(opening)))
         if self._bulk and self._layouts.known and block.scan:
             kinds, days, clocks, left = self._bulk.read(block.plain, block.scan(), self._layouts)
@@ -168,6 +168,6 @@ def _is_prose(path: str, block: bytes) -> bool:
         return False
     if suffix_of(name) != "txt" and suffix_of(name)[:1].isalpha():
         return True
-    lines = filter(bytes.strip, block.split(b"\n", 2 * _OPENING_LINES)[:-1])
+    lines = filter(bytes.strip, block.split(b"\n", 2 * OPENING_LINES)[:-1])
     openers = shape_of(b" ".join(line.split(None, 1)[0][:40] for line in lines)).split()
     return len(set(openers)) > max(10, len(openers) / 4)

@@ -3,8 +3,11 @@
 import itertools
 import random
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -48,9 +51,9 @@ def test_tables_that_are_most_of_a_context_are_described_from_all_their_rows():
         "Table orders (9,002 rows), from all rows:",
         "  id BIGINT 0 to 8999 (9,000 distinct)",
         '  total VARCHAR all like "0.5", "$1200", "n/a" (9,000 distinct)',
-        '  state VARCHAR only "paid", "open", "void"',
+        '  state VARCHAR only "paid", "open", "PAID", "void"',
         "  weight DOUBLE -999.0 to 49.5 (1 NULL)",
-        '  code VARCHAR all like "A-0", "a-8" (8,998 distinct)',
+        '  code VARCHAR all like "A-0", "a-8" (8,999 distinct)',
         "  total is text: 'n/a' is not a plain number",
         "  state varies in case or spacing: 'paid', 'PAID'",
         "  code varies in case or spacing: 'A-8', 'a-8'",
@@ -115,6 +118,38 @@ def test_a_log_that_is_too_large_or_too_varied_to_cover_says_so():
     for text in (log_of(15_000) * 20, varied):
         message = shown({"app.log": text})
         assert "in a sample" in message and "All its" not in message
+
+
+@pytest.mark.parametrize("line", ['{{"level":{},"time":{},"msg":"done"}}', "<{}>1 {}.5 web app - - - done"])
+def test_a_level_that_is_a_number_tells_lines_apart(line):
+    usual, grave = (30, 50) if "level" in line else (14, 11)
+    lines = (line.format(usual if n % 10 else grave, 1711375629 + n) for n in range(500))
+    message = shown({"app.log": "\n".join(lines)})
+    assert "450× INFO" in message and "50× ERROR" in message
+
+
+def test_a_log_that_is_out_of_order_claims_no_bursts():
+    one, other = log_of(3000).splitlines(), log_of(3000).splitlines()
+    for lines, failures in ((one, (1500, 2900)), (other, (10, 1510))):
+        for n in failures:
+            lines[n] = f"{lines[n][:19]} ERROR payment failed"
+    message = shown({"both.log": "\n".join(one + other)})
+    assert "4× ERROR payment failed\n" in message and "in a sample, " in message
+
+
+def test_the_layout_and_the_order_of_dates_are_read_as_the_table_reads_them():
+    start, query = datetime(2024, 3, 1), "".join(f"\n{'x' * n}," for n in range(1, 200))
+    lines = [f"web {start + timedelta(hours=n):%m/%d/%Y %H:%M:%S} INFO served" for n in range(850)]
+    lines[500] += query
+    message = shown({"app.log": "\n".join(lines)})
+    assert "2024-03-01 00:00:00 to 2024-04-05 09:00:00" in message and "850× INFO served" in message
+
+
+def test_a_database_is_described_from_all_its_rows(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "app.db")) as database, database:
+        database.execute("CREATE TABLE tickets (state TEXT)")
+        database.executemany("INSERT INTO tickets VALUES (?)", [["open"]] * 900 + [["closed"]])
+    assert 'state VARCHAR only "open", "closed"' in opening_for(tmp_path / "app.db")
 
 
 def test_entries_of_several_lines_are_sampled_whole():
