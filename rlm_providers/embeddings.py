@@ -63,7 +63,7 @@ class EmbeddingServer:
             raise failure.error(self._endpoint, self._model, "--embed-model")
         try:
             # Gemini leaves out an index of 0.
-            rows = {row.get("index") or 0: row["embedding"] for row in json.loads(response.text)["data"]}
+            rows = {row.get("index") or 0: row["embedding"] for row in json.loads(response.content)["data"]}
             return [rows[index] for index in range(len(texts))]
         except (AttributeError, LookupError, TypeError, ValueError):
             raise ProviderError(f"the reply of {self._endpoint} was not one vector for each text") from None

@@ -1,6 +1,7 @@
 """Where requests go, and which key and headers go with them."""
 
 import re
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -111,7 +112,8 @@ class Endpoint:
     @property
     def secrets(self) -> tuple[str, ...]:
         in_headers = (value for name, value in self.headers.items() if _SECRET_HEADER.search(name))
-        return (self.key, *(self.login or ())[1:], *(value.rpartition(" ")[2] for value in in_headers))
+        of_login = (login[1], b64encode(":".join(login).encode()).decode()) if (login := self.login) else ()
+        return (self.key, *of_login, *(value.rpartition(" ")[2] for value in in_headers))
 
     @property
     def is_direct(self) -> bool:

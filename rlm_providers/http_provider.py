@@ -133,7 +133,15 @@ class HttpProvider(ABC):
                 raise self._error(outcome, request)
         await self._window.check_all_was_read(request, outcome.tokens)
         self._has_replied = True
-        return finished(replace(outcome, text=without_keys(outcome.text, self.endpoint.secrets)), request)
+        # What the model was shown, it may rightly repeat: a header's value can be a name in the data.
+        unshown = [
+            secret
+            for secret in self.endpoint.secrets
+            if secret in outcome.text and not any(secret in message.content for message in request.messages)
+        ]
+        return finished(
+            replace(outcome, text=without_keys(outcome.text, [self.endpoint.key, *unshown])), request
+        )
 
     async def aclose(self) -> None:
         await self._transport.aclose()
@@ -182,7 +190,7 @@ class HttpProvider(ABC):
         response = await self._transport.post(self._path, body)
         if response.is_success:
             try:
-                return self._reply(json.loads(response.text))
+                return self._reply(_document(response.content))
             except Interrupted as stop:
                 message = f"{self.endpoint} broke off its reply ({stop.reason})"
                 raise TransientError(message, billed=True, tokens=stop.tokens) from None
@@ -216,6 +224,17 @@ class HttpProvider(ABC):
             message = f"the prompt and its reply do not fit the cache of {self.endpoint}; {SEND_LESS}"
             raise PromptTooLong(message, window=self._window.known)
         self._crowded_alone = request
+
+
+def _document(body: bytes) -> Any:
+    """JSON is UTF-8, whatever charset a server declares."""
+    text = body.decode("utf-8-sig", "replace")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if text.lstrip().startswith("{") and error.msg != "Extra data":
+            raise Interrupted("its JSON is cut short", None) from None
+        raise
 
 
 def _refuses(failure: Failure, extra: str) -> bool:

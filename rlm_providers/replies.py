@@ -12,7 +12,7 @@ _INTERRUPTIONS = ("error", "abort", "aborted", "insufficient_system_resource", "
 
 @dataclass
 class Interrupted(Exception):
-    """A server says that its reply is not whole."""
+    """A reply is not whole."""
 
     reason: str
     tokens: Tokens | None

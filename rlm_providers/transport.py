@@ -3,11 +3,12 @@
 The makers' SDKs are not used for this: importing one takes longer than the rest of a small query.
 """
 
+import asyncio
 import json
 import socket
 import threading
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import quote
 
 from rlm_providers.bedrock import SigningClient
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import ssl
 
     import httpx2
+
+T = TypeVar("T")
 
 _CONNECT_TIMEOUT = 5.0
 _LOOK_UP_TIMEOUT = 2.0
@@ -44,7 +47,13 @@ class Transport:
 
                 # Plain HTTP needs no certificates, and they are slow to load.
                 plain = str(self._endpoint).startswith("http:")
-                self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx2.create_ssl_context()
+                try:
+                    self._tls = (
+                        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else httpx2.create_ssl_context()
+                    )
+                except OSError as error:
+                    message = f"cannot load the certificates; check SSL_CERT_FILE and SSL_CERT_DIR ({error})"
+                    raise ProviderError(message) from None
 
     async def post(self, path: str, body: dict[str, Any]) -> "httpx2.Response":
         """The response, whatever its status."""
@@ -61,8 +70,10 @@ class Transport:
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
         with self._clients.borrow() as client:
             try:
-                return cast(httpx2.Response, await client.post(url + path, content=content))
-            except httpx2.RequestError as error:
+                # The client's own limit is on each read, and some gateways send spaces while they wait.
+                async with asyncio.timeout(self._timeout):
+                    return cast(httpx2.Response, await client.post(url + path, content=content))
+            except (httpx2.RequestError, TimeoutError) as error:
                 # The error holds the request, key and all.
                 raise self._connection_error(error) from None
 
@@ -71,7 +82,7 @@ class Transport:
         self.warm_up()
         import httpx2
 
-        with httpx2.Client(headers=self._headers(), timeout=_LOOK_UP_TIMEOUT, **self._options()) as client:
+        with self._client(httpx2.Client, headers=self._headers(), timeout=_LOOK_UP_TIMEOUT) as client:
             for path in paths:
                 try:
                     response = client.get(self._endpoint.base_url.removesuffix("/v1") + path)
@@ -98,17 +109,26 @@ class Transport:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             advice = "that the server is running" if endpoint.is_local else "the network"
             return Unreachable(f"cannot connect to {endpoint}; check the URL and {advice} ({detail})")
-        if isinstance(cause, httpx2.TimeoutException):
+        if isinstance(cause, httpx2.TimeoutException | TimeoutError):
             return TransientError(f"{endpoint} timed out: no reply within {self._timeout:g} s", billed=True)
         return TransientError(f"the connection to {endpoint} was lost ({detail})", billed=True)
 
-    def _options(self) -> dict[str, Any]:
-        return {
-            "verify": self._tls,
-            "auth": self._endpoint.login,  # Not in the URL, which httpx2 logs.
-            "follow_redirects": False,
-            "trust_env": not self._endpoint.is_local,  # A proxy has no business with a model on this machine.
-        }
+    def _client(self, kind: Callable[..., T], **options: Any) -> T:
+        import httpx2
+
+        try:
+            return kind(
+                verify=self._tls,
+                auth=self._endpoint.login,  # Not in the URL, which httpx2 logs.
+                follow_redirects=False,
+                trust_env=not self._endpoint.is_local,  # A model on this machine needs no proxy.
+                **options,
+            )
+        except (httpx2.InvalidURL, ValueError):  # Their messages may quote a password.
+            raise ProviderError(
+                "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY is malformed; "
+                "a proxy is written as http://user:password@host:port, with the password percent-encoded"
+            ) from None
 
     def _headers(self) -> dict[str, str]:
         usual = {"User-Agent": "rlm", "Accept": "application/json", "Content-Type": "application/json"}
@@ -120,7 +140,7 @@ class Transport:
 
         endpoint = self._endpoint
         timeout = httpx2.Timeout(self._timeout, connect=_CONNECT_TIMEOUT)
-        client = httpx2.AsyncClient(timeout=timeout, event_hooks={"request": [_watch]}, **self._options())
+        client = self._client(httpx2.AsyncClient, timeout=timeout, event_hooks={"request": [_watch]})
         if not endpoint.key:
             return SigningClient(endpoint, client)
         client.headers.update(self._headers())

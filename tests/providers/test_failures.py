@@ -1,3 +1,4 @@
+import asyncio
 import random
 import time
 from email.utils import formatdate
@@ -7,6 +8,7 @@ import pytest
 from rlm_providers import (
     CallFailed,
     OllamaProvider,
+    OpenAIProvider,
     PromptTooLong,
     ProviderError,
     TransientError,
@@ -24,7 +26,7 @@ FAILURES = [
     (Raw(307, "", {"Location": "/elsewhere"}), ProviderError, "base URL"),
     (Raw(200, "<html>Welcome</html>", {"Content-Type": "text/html"}), ProviderError, "base URL"),
     (Raw(200, {}), ProviderError, "not a model's reply"),
-    (Raw(200, '{"choices": ['), ProviderError, "not a model's reply"),
+    (Raw(200, '{"choices": ['), TransientError, "cut short"),
     (refusal(429, "Check your plan", type="insufficient_quota"), ProviderError, "add credit"),
     (refusal(429, "Stop", details={"error_code": "enforced_spend_limit_reached"}), ProviderError, "quota"),
     (refusal(400, "Your credit balance is too low"), ProviderError, "quota"),
@@ -165,3 +167,26 @@ def test_no_output_limit_saves_a_prompt_beyond_the_window(kind, complaint):
         with pytest.raises(PromptTooLong):
             ask(provider, prompt("word" * 5000))
         assert ask(provider).text == "ok"
+
+
+def test_a_reply_is_utf8_whatever_its_server_declares():
+    body = '\ufeff{"choices": [{"message": {"content": "Zoë"}, "finish_reason": "stop"}]}'
+    latin = {"Content-Type": "application/json; charset=ISO-8859-1"}
+    with ModelServer(lambda _: Raw(200, body, latin)) as server:
+        assert ask(OpenAIProvider("m", base_url=server.url)).text == "Zoë"
+
+
+def test_spaces_that_keep_a_connection_alive_do_not_put_off_the_timeout():
+    async def drip(reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while not reader.at_eof() and not writer.is_closing():
+            writer.write(b" ")
+            await asyncio.sleep(0.02)
+
+    async def call():
+        async with await asyncio.start_server(drip, "127.0.0.1", 0) as server:
+            url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+            await OpenAIProvider("m", base_url=url, timeout=0.5).complete(prompt())
+
+    with pytest.raises(TransientError, match="timed out"):
+        asyncio.run(call())

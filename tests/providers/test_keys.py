@@ -1,12 +1,14 @@
 import base64
 import logging
+import os
+import socket
 import traceback
 
 import pytest
 
 from rlm_providers import ModelNotConfigured, OllamaProvider, OpenAIProvider, ProviderError
 from tests.model_server import ModelServer
-from tests.providers.calls import ask, both_protocols, refusal
+from tests.providers.calls import ask, both_protocols, prompt, refusal
 
 KEY = "k3y-0123456789abcdefghij"
 
@@ -66,6 +68,40 @@ def test_a_password_in_the_url_is_sent_but_not_shown(caplog):
             ask(provider)
     assert server.requests[0].headers["authorization"] == f"Basic {base64.b64encode(b'me:hunter2').decode()}"
     assert "hunter2" not in f"{caught.value} {provider!r} {caplog.text}"
+
+
+def test_an_echoed_login_is_hidden_in_its_encoded_form_too():
+    server = ModelServer(lambda _: refusal(400, server.requests[0].headers["authorization"]))
+    with server, pytest.raises(ProviderError, match=r"Basic \[key\]"):
+        ask(OpenAIProvider("m", base_url=server.url.replace("//", "//me:hunter2@")))
+
+
+def test_a_header_s_value_is_left_in_a_reply_if_the_model_was_shown_it():
+    user = "alice@example.com"
+    with ModelServer(lambda _: f'ctx_count("{user}")') as server:
+        provider = OpenAIProvider("m", base_url=server.url, headers={"X-Auth-User": user})
+        assert user in ask(provider, prompt(f"How often did {user} log in?")).text
+        assert user not in ask(provider).text
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "said"),
+    [
+        ("https_proxy", "http://me:hunter#2@127.0.0.1:9", "HTTPS_PROXY"),
+        ("all_proxy", "socks5://127.0.0.1:{port}", "cannot connect"),
+        ("SSL_CERT_FILE", "absent.pem", "SSL_CERT_FILE"),
+    ],
+)
+def test_a_faulty_network_setting_is_named(monkeypatch, variable, value, said):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.socket() as unheeded:
+        unheeded.bind(("127.0.0.1", 0))
+        port = unheeded.getsockname()[1]
+        monkeypatch.setenv(variable, value.format(port=port))
+        with pytest.raises(ProviderError, match=said) as caught:
+            ask(OpenAIProvider("m", base_url=f"https://127.0.0.2:{port}/v1"))
+    assert "hunter" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_local_server_is_not_reached_through_a_proxy(monkeypatch):
