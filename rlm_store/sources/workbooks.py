@@ -76,7 +76,7 @@ def _grid(sheet: Any, formulas: Formulas, merged: list[Any]) -> tuple[Grid, list
         remarks.append(
             "some formulas have no saved value; compute them, or save the file in a spreadsheet program"
         )
-    _join_header_tiers(values, merged)
+    remarks += _join_header_tiers(values, merged)
     used = [at for at in range(width) if any(cells[at] != "" for cells in values)]
     grid: Grid = []
     for is_filled, run in groupby(([_text(cells[at]) for at in used] for cells in values), key=any):
@@ -128,14 +128,14 @@ def _is_year(value: Any) -> bool:
     return _is_number(value) and value in range(1900, 2100)
 
 
-def _join_header_tiers(values: list[list[Any]], merged: list[Any]) -> None:
-    """A year merged above its quarters becomes one row of names, such as `2024 Q1`."""
+def _join_header_tiers(values: list[list[Any]], merged: list[Any]) -> list[str]:
+    """A year merged above its quarters becomes one row of names, such as `2024 Q1`. Gives any doubt."""
     top = next((at for at, cells in enumerate(values) if sum(cell != "" for cell in cells) > 1), len(values))
     spans = [
         (left, right) for (row, left), (bottom, right) in merged if row == bottom == top and left < right
     ]
     if not spans or len(values) < top + 3:
-        return
+        return []
     upper, lower, below = values[top : top + 3]
     names = [cell for left, right in spans for cell in lower[left : right + 1]]
     figures = [cell for left, right in spans for cell in below[left : right + 1] if _is_number(cell)]
@@ -145,21 +145,19 @@ def _join_header_tiers(values: list[list[Any]], merged: list[Any]) -> None:
         for at, pair in enumerate(zip(upper, lower, strict=True))
         if not any(left <= at <= right for left, right in spans)
     ]
-    are_years = (
-        all(_is_year(cell) or isinstance(cell, str) for cell in names)
-        and not all(map(_is_year, figures))
-        and all("" in pair or pair[0] == pair[1] for pair in others)
-    )
-    if figures and all(names) and (are_years or all(isinstance(cell, str) for cell in lower)):
-        for left, right in spans:
-            for at in range(left, min(right + 1, len(upper))):
-                upper[at] = upper[left]
-        values[top : top + 2] = [
-            [
-                " ".join(filter(None, dict.fromkeys(map(_text, pair))))
-                for pair in zip(upper, lower, strict=True)
-            ]
-        ]
+    if not figures or not all(names) or not all("" in pair or pair[0] == pair[1] for pair in others):
+        return []
+    are_words = all(isinstance(cell, str) for cell in lower)
+    are_years = all(_is_year(cell) or isinstance(cell, str) for cell in names)
+    if not are_words and (not are_years or all(map(_is_year, figures))):
+        return []
+    for left, right in spans:
+        for at in range(left, min(right + 1, len(upper))):
+            upper[at] = upper[left]
+    joined = (dict.fromkeys(map(_text, pair)) for pair in zip(upper, lower, strict=True))
+    values[top : top + 2] = [[" ".join(filter(None, parts)) for parts in joined]]
+    has_corner = any(cell != "" for cell in upper[: min(spans)[0]])
+    return [] if has_corner else ["the row under the merged header is taken for part of the columns' names"]
 
 
 def _text(value: Any) -> str:

@@ -27,3 +27,10 @@ def test_a_merged_key_stands_in_each_row_and_a_merged_figure_counts_once(tables)
 def test_text_stays_text_where_numbers_would_merge_it(tables):
     shop = tables({"t.xlsx": workbook([["version", "price"], ["1.10", "2.50"], ["1.1", "3.10"]])})
     assert shop.rows("FROM t") == [{"version": "1.10", "price": 2.5}, {"version": "1.1", "price": 3.1}]
+
+
+def test_tiers_that_may_hold_a_row_of_data_are_pointed_out(tables):
+    rows = [["Sales", None, "Costs", None], ["plan", "real", "plan", "real"], [1, 2, 3, 4]]
+    shop = tables({"t.xlsx": workbook(rows, "A1:B1", "C1:D1")})
+    assert shop.column("SELECT #4 FROM t") == [4]
+    assert "part of the columns' names" in shop.notes[0]

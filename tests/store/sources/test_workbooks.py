@@ -97,6 +97,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused_at_once(tmp_path):
         ([None, "Q1", "Q2"], ["| land | 2024 Q1 | 2024 Q2 |", "| Peru | 1 | 2 |"]),
         ([None, 2030, 2031], ["| land | 2024 2030 | 2024 2031 |", "| Peru | 1 | 2 |"]),
         (["Chad", 2000, 2001], ["| land | 2024 |  |", "| Chad | 2000 | 2001 |", "| Peru | 1 | 2 |"]),
+        (["Chad", "EU", "S"], ["| land | 2024 |  |", "| Chad | EU | S |", "| Peru | 1 | 2 |"]),
         (["Chad", 3, 4], ["| land | 2024 |  |", "| Chad | 3 | 4 |", "| Peru | 1 | 2 |"]),
     ],
 )
