@@ -1,8 +1,9 @@
 """CSV files, with any separator."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from rlm_core.lang.library.csv_header import Header, find_header
 from rlm_core.lang.library.csv_rows import Row, Rows, csv_rows, find_separator, lines_of, sample_rows
@@ -13,14 +14,15 @@ from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
 from rlm_core.tables.table import Staged
 from rlm_core.tables.texts import Text
-from rlm_core.tables.totals import HAS_LABEL_SQL, may_be_total
+from rlm_core.tables.totals import HAS_LABEL_SQL, MOST_FOOTNOTES, may_be_total
 
 # From this size on, DuckDB is tried first for cutting the lines into cells.
 LARGE_BYTES = 1 << 20
 # A larger file is copied for DuckDB a piece at a time.
 PIECE_BYTES = 256 << 20
 _USUAL_ROW_BYTES = 2 << 20
-_HEADER_ROWS = 40
+_HEADER_ROWS = 60  # enough to tell whether a table is longer than the longest summary above it
+_TAIL_LINES = 1000
 _UNEXPECTED = "a cell is not as expected"
 _GIVE_UP = f"error('{_UNEXPECTED}')"
 
@@ -121,7 +123,7 @@ class CsvPart(GridPart):
         """Whether words or a lone cell follow an empty row, which DuckDB skips unseen."""
         mark = re.escape(self.separator)
         gap = re.compile(rf'\n(?:[ {mark}]|"")*+\n(?=[^\d\n]++\n|[^\n{mark}]++{mark}*+\n)'.encode())
-        quotes, before = 0, b""
+        quotes, before = 0, b"\n"
         for block in self._body_text():
             text, counted = before + block, len(before)
             for found in gap.finditer(text):
@@ -136,17 +138,32 @@ class CsvPart(GridPart):
         first_row = self.header.start
         if self.header.cells:
             first_row = next((line for line, _ in self.first_rows()[0] if line > first_row), first_row)
-        block = b""
+        blank = f" \n{self.separator}".encode()
+        tail: deque[bytes] = deque(maxlen=2)
         for block in self._text.blocks():
             if first_row > 1:
                 *skipped, block = block.split(b"\n", first_row - 1)
                 first_row -= len(skipped)
             if b"\r" in block or (self.separator == "\t" and b'"' in block):
                 raise _Irregular
+            if block[:100].strip(blank) or block.strip(blank):
+                tail.append(block)
             yield block
-        last = block.rstrip().rpartition(b"\n")[2].decode()
-        if any(may_be_total(row) for _, row in sample_rows(last, self.separator)):
+        last = islice(_rows_backwards(b"".join(tail).rstrip(blank), self.separator), MOST_FOOTNOTES + 1)
+        if may_be_total(next((row for row in last if any(row[1:])), [])):
             raise _Irregular
+
+
+def _rows_backwards(text: bytes, separator: str) -> Iterator[Row]:
+    """The last rows that are not empty. Each starts where the quotes after it are even."""
+    record, quotes = b"", 0
+    for line in reversed(text.rsplit(b"\n", _TAIL_LINES)[1:]):
+        record, quotes = line + b"\n" + record, quotes + line.count(b'"')
+        if quotes % 2 == 0:
+            rows = sample_rows(record.decode(errors="ignore"), separator, _TAIL_LINES)
+            yield from (row for _, row in reversed(rows) if any(row))
+            record = b""
+    raise _Irregular
 
 
 def _pieces(blocks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import chain, islice, zip_longest
 
 from rlm_core.lang import Fault
 from rlm_core.lang.library.csv_header import (
@@ -28,7 +28,7 @@ from rlm_core.tables.quoting import column_name, quoted
 from rlm_core.tables.readings import Origin, equal_as_numbers, has_decimal_commas
 from rlm_core.tables.session import Session, as_csv, read_csv
 from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
-from rlm_core.tables.totals import find_totals, is_labelled, may_be_total
+from rlm_core.tables.totals import find_totals, is_labelled, marking_last, may_be_total
 
 MAX_COLUMNS = 5000
 SAMPLED_ROWS = 200
@@ -141,8 +141,8 @@ class GridPart(Part):
         totals: dict[int, Row] = {}
         example = doubtful = None
         body = body_rows(rows(), self.header, self.separator, oddities)
-        for count, (row, following) in enumerate(pairwise(chain(body, [[]])), 1):
-            if not example and (is_labelled(row) if following or not is_whole else may_be_total(row)):
+        for count, (row, is_last) in enumerate(marking_last(body), 1):
+            if not example and (may_be_total(row) if is_last and is_whole else is_labelled(row)):
                 example = doubtful = row
                 if is_whole:
                     totals, doubtful = find_totals(

@@ -2,8 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
 from math import inf, isclose
 
 from rlm_core.lang.library.csv_header import MISSING, PLAIN_TOTAL
@@ -25,6 +24,7 @@ _WORD = re.compile(r"[^\W\d](?:\d|[^\W\d]{3})")
 _FEWEST_TERMS = 3
 _MOST_GROUPS = 50  # that one total may span, unless it spans them all
 _MARKS = ".,"
+MOST_FOOTNOTES = 20
 
 Sums = dict[tuple[int, str], tuple[float, int]]
 """For each column and decimal mark, a sum and the number of its terms."""
@@ -42,6 +42,17 @@ def may_be_total(last: Row) -> bool:
     return is_bare or _label(last) is not None
 
 
+def marking_last(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
+    """Each row, and whether it is the last but for a few lone first cells, which may be footnotes."""
+    held: deque[Row] = deque()
+    for row in rows:
+        if row[-1] or any(row[1:]) or len(held) > MOST_FOOTNOTES:
+            while held:
+                yield held.popleft(), False
+        held.append(row)
+    yield from ((row, at == 0) for at, row in enumerate(held))
+
+
 def find_totals(rows: Iterable[Row], example: Row) -> tuple[dict[int, Row], Row | None]:
     """The rows that are surely totals, by index, and one that only may be. Both are like `example`.
 
@@ -51,19 +62,19 @@ def find_totals(rows: Iterable[Row], example: Row) -> tuple[dict[int, Row], Row 
     tally = _Tally(example)
     starts: deque[Sums] = deque(maxlen=_MOST_GROUPS)
     totals: dict[int, Row] = {}
-    doubtful, evidence, index = None, 0, 0
-    for index, (row, following) in enumerate(pairwise(chain(rows, [[]]))):
-        if is_labelled(row) if following else may_be_total(row):
+    doubtful, evidence, is_alone = None, 0, False
+    for index, (row, is_last) in enumerate(marking_last(rows)):
+        if may_be_total(row) if is_last else is_labelled(row):
             label = _label(row)
-            spans = ({}, *reversed(starts)) if not doubtful else () if following else ({},)
+            spans = ({}, *reversed(starts)) if not doubtful else ({},) if is_last else ()
             if terms := next(filter(None, (tally.terms(row, label, start) for start in spans)), 0):
+                is_alone = is_last and not totals
                 totals[index] = row
                 evidence += terms
                 starts.append(dict(tally.sums))
                 continue
             doubtful = doubtful or (None if label is None else row)
         tally.add(row)
-    is_alone = list(totals) == [index]
     if evidence >= _FEWEST_TERMS and (is_alone or (len(totals) > 1 and not doubtful)):
         return totals, doubtful
     return {}, next((row for row in totals.values() if _label(row) is not None), doubtful)

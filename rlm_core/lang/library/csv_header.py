@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import product, takewhile
+from itertools import product
 from typing import NamedTuple
 
 from rlm_common.wording import clip
@@ -47,7 +47,7 @@ def find_header(sample: list[tuple[int, Row]], has_header: bool | None = None) -
     width = max(used_width(row) for row in rows if len(row) == usual)
     at = next(index for index, row in enumerate(rows) if any(row))
     if has_header is not False and usual > 1:
-        at = _below_titles(rows, at, width)
+        at = _earlier_header(rows, at, _below_titles(rows, at, width))
     if has_header is False or (has_header is None and _is_data(rows[at], rows[at + 1 :])):
         return Header([], unique_names([""] * max(map(used_width, rows))), sample[at][0])
     cells = rows[at][: max(width, used_width(rows[at]))]
@@ -62,7 +62,7 @@ def body_rows(rows: Rows, header: Header, separator: str, tell: Tell) -> Iterato
     heading: tuple[int, Row] | None = None  # words below a gap, which are a header only if a row follows
     for line, row in rows:
         if not any(row):
-            after_gap, is_apart, heading = True, line > header.start + 1, None
+            after_gap, is_apart, heading = True, line > header.start, None
         elif line < header.start:
             tell(TITLE, line, row)
         elif line == header.start and header.cells:
@@ -156,11 +156,29 @@ def _below_summary(rows: list[Row]) -> int:
     is_full = (at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if sum(map(bool, row)) > 2)
     if not (at := next(is_full, 0)) or any(rows[at - 1]) or not _heads_figures(rows[at], rows[at + 1 :]):
         return 0
-    below = list(takewhile(any, rows[at + 1 :]))
-    # Otherwise the rows above may be the table that matters.
-    has_dates = any(_PERIOD.fullmatch(cell) and not cell.isdigit() for row in below[:1] for cell in row)
     is_wider = used_width(rows[at]) > max(map(used_width, rows[:at]))
-    return at if is_wider and (has_dates or len(below) > at) else 0
+    return at if is_wider and _longer_table_above(rows, at) is None else 0
+
+
+def _longer_table_above(rows: list[Row], at: int) -> int | None:
+    """Where the rows above a header start, if they outnumber its own and are not plainly labelled values."""
+    above = [
+        index
+        for index, row in enumerate(rows[:at])
+        if sum(map(bool, row)) > 1
+        and not (row[0].startswith("#") or row[0].endswith(":") or (row[0] and not row[1]))
+    ]
+    return above[0] if len(above) > max(1, sum(map(any, rows[at + 1 :]))) else None
+
+
+def _earlier_header(rows: list[Row], first: int, at: int) -> int:
+    """`at`, unless a row above it is no title: one as wide that is first or all words, or a table's start."""
+    width = used_width(rows[at])
+    for index, row in enumerate(rows[:at]):
+        is_full = used_width(row) >= width and 2 * sum(map(bool, row)) > width and not row[0].startswith("#")
+        if is_full and (index == first or not any(map(_FIGURE.fullmatch, row))):
+            return index
+    return at if (start := _longer_table_above(rows, at)) is None else start
 
 
 def _below_titles(rows: list[Row], first: int, width: int) -> int:

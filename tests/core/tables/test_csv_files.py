@@ -246,3 +246,42 @@ def test_a_statement_starts_below_its_summary(tables, text):
     shop = tables({"t.csv": text})
     assert shop.column("SELECT sum(n) FROM t") == [-1193.5]
     assert "above the header" in shop.notes[0]
+
+
+@pytest.mark.parametrize("title", ["", "Stock\n"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "item,size,colour  Shirt,M,red Shoe,42,black Boot,44,tan",
+        "item,size,colour Cap,S,red  Shirt,M,red Shoe,42,black",
+        "item,size,colour  Shirt,M,red  Shoe,42,black  Boot,44,tan",
+        "item,size,  Shirt,M, Shoe,42,sold",
+    ],
+)
+def test_an_empty_row_near_the_top_does_not_move_the_header(tables, title, rows):
+    shop = tables({"t.csv": title + rows.replace(" ", "\n")})
+    assert shop.column("SELECT item FROM t") == [row.split(",")[0] for row in rows.split()[1:]]
+
+
+@pytest.mark.parametrize("padding", ["", ",,,"])
+@pytest.mark.parametrize("value", ["7", "high"])
+@pytest.mark.parametrize("count", [3, 24])
+def test_a_short_block_does_not_replace_the_table_above_it(tables, padding, value, count):
+    rows = ["month,sales", *(f"m{n},{value}" for n in range(count)), ""]
+    text = "".join(f"{row}{padding}\n" for row in rows) + "by,for,at,in,day\nAnn,Bo,x,y,2024-05-01\n"
+    shop = tables({"t.csv": text})
+    assert shop.column("SELECT count(sales) FROM t WHERE month LIKE 'm%'") == [count]
+    assert shop.notes
+
+
+@pytest.mark.parametrize("label", ["", "All", "SUM", "Total"])
+@pytest.mark.parametrize("tail", [",,\n", "\nSource: the shop,,\n", '"","",""\n' * 1100], ids=len)
+def test_a_total_is_last_in_spite_of_empty_rows_and_footnotes(tables, label, tail):
+    shop = tables({"t.csv": "k,n,note\n" + "a,1,x\n" * 300 + f"{label},300,\n{tail}"})
+    assert shop.column("SELECT sum(n) FROM t") == [300]
+    assert "the total of the others" in shop.notes[0]
+
+
+def test_a_long_table_starts_below_many_settings(tables):
+    text = "".join(f"key{n},on\n" for n in range(27)) + "\nx,y,n\n" + "1,2,3\n" * 100
+    assert tables({"t.csv": text}).column("SELECT sum(n) FROM t") == [300]
