@@ -1,5 +1,6 @@
 """A file's blocks of whole lines, made ready to be cut into records."""
 
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rlm_core.tables.logs import json_lines
 from rlm_core.tables.logs.dialects import dialects_of, in_whole_entries, respelled
+from rlm_core.tables.logs.stamps import DayKey
 
 if TYPE_CHECKING:
     from rlm_core.tables.logs.scanning import Scan
@@ -24,6 +26,15 @@ class Block(NamedTuple):
     is_json: bool
     has_unclear_levels: bool
     scan: "Callable[[], Scan] | None" = None
+
+
+class Lines(NamedTuple):
+    """For each line of a block, its kind, day and clock. The kind is 0 on the lines that are `left`."""
+
+    kinds: "array[int]"
+    days: list[DayKey]
+    clocks: "array[int]"
+    left: list[int]
 
 
 def lines_of(text: bytes) -> list[bytes]:

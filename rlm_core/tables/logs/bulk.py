@@ -15,8 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from stringzilla import translate
 
+from rlm_core.tables.logs.blocks import Lines
 from rlm_core.tables.logs.families import Families
-from rlm_core.tables.logs.layouts import INDENTS, Head, Layout, Layouts, Lines
+from rlm_core.tables.logs.heads import INDENTS, Head, Layout
+from rlm_core.tables.logs.layouts import Layouts
 from rlm_core.tables.logs.scanning import Array, Scan, pieces
 from rlm_core.tables.logs.shapes import DIGITS, VARIABLE_WORD
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, clock_of, day_of

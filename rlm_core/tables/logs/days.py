@@ -14,7 +14,8 @@ from functools import lru_cache
 from itertools import groupby, islice
 
 from rlm_core.tables.logs import stamps
-from rlm_core.tables.logs.layouts import Layouts, anywhere
+from rlm_core.tables.logs.heads import anywhere
+from rlm_core.tables.logs.layouts import Layouts
 from rlm_core.tables.logs.stamps import HOUR, MICROSECONDS, DayKey, day_of
 
 _UNIX_EPOCH = date(1970, 1, 1)
@@ -79,6 +80,9 @@ class FileDays:
     has_clock_alone: bool = False
     has_unclear_levels: bool = False
     is_prose: bool = False
+    unstamped: int = 0
+    passed_over: int = 0
+    """Among stamped lines, how many with only a level began a record, and how many did not."""
     _latest: dict[DayKey, tuple[int, bool]] = field(default_factory=dict)
     _previous: DayKey | None = None
     _unsearched: int = _SEARCHED_FOR_YEAR

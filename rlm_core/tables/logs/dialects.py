@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from rlm_core.tables.logs.levels import BY_SEVERITY
 
+SERVICE = rb"[\w.-]++ ++\| "
+"""What Docker Compose puts before each line."""
+
 _OPENING_BYTES, _LONGEST_ENTRY = 8000, 1 << 18
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 

@@ -6,7 +6,8 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
-from rlm_core.tables.logs.layouts import SERVICE, is_log
+from rlm_core.tables.logs.dialects import SERVICE
+from rlm_core.tables.logs.layouts import is_log
 from rlm_core.tables.logs.levels import BY_LETTER, BY_NAME, BY_SEVERITY, BY_TENS
 
 # In order of preference, and compared without case or punctuation.

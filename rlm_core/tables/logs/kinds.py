@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import count
 
 from rlm_core.tables.logs.headers import level_and_message
-from rlm_core.tables.logs.layouts import Head
+from rlm_core.tables.logs.heads import Head
 from rlm_core.tables.logs.patterns import generalise, spelled
 from rlm_core.tables.logs.shapes import shape_of
 from rlm_core.tables.logs.templates import Template, template_of

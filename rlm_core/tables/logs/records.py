@@ -2,16 +2,18 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from rlm_core.tables.logs.blocks import Block, lines_of, prepared
+from rlm_core.tables.logs.blocks import Block, Lines, lines_of, prepared
 from rlm_core.tables.logs.days import FileDays
+from rlm_core.tables.logs.heads import BY_LEVEL, INDENTS, Head, Layout
 from rlm_core.tables.logs.kinds import NO_KIND, Kinds
-from rlm_core.tables.logs.layouts import INDENTS, Head, Layouts, Lines
+from rlm_core.tables.logs.layouts import Layouts
 from rlm_core.tables.logs.shapes import shape_of
-from rlm_core.tables.logs.stamps import NO_DAY, clock_of, day_of
+from rlm_core.tables.logs.stamps import CLOCK_ALONE, NO_DAY, clock_of, day_of
+from rlm_core.tables.logs.strays import Strays
 from rlm_store.sources.formats import suffix_of
 
 if TYPE_CHECKING:
@@ -82,7 +84,7 @@ def _ended(records: Records, texts: list[bytes]) -> tuple[Records, list[bytes]]:
 class _File:
     def __init__(self, days: FileDays, kinds: Kinds, bulk: "Bulk | None") -> None:
         self._days, self._kinds, self._bulk = days, kinds, bulk
-        self._layouts = Layouts()
+        self._layouts, self._strays = Layouts(), Strays()
         self.next_line = 1
         self._is_json = self._is_prose = self._has_stamps = self._in_trace = False
         self._room = 0
@@ -110,9 +112,14 @@ class _File:
         self._has_stamps |= has_stamps
         records = Records(numbers, self._days.identify(days), clocks, kinds)
         self._days.look_for_year(block.plain, self._layouts)
-        self._days.has_clock_alone = self._layouts.have_clock_alone
-        self._days.has_unclear_levels |= block.has_unclear_levels
+        self._note_doubts(block)
         return records
+
+    def _note_doubts(self, block: Block) -> None:
+        self._days.has_clock_alone = Layout(CLOCK_ALONE) in (*self._layouts.known, *self._strays.layouts)
+        self._days.has_unclear_levels |= block.has_unclear_levels
+        if not self._is_json and BY_LEVEL not in self._layouts.known:
+            self._days.unstamped, self._days.passed_over = self._strays.unstamped, self._strays.passed_over
 
     def _stamped(self, block: Block) -> tuple[Lines, list[bytes]]:
         """What the stamps show, and the block's lines unless bulk reading left none."""
@@ -127,17 +134,22 @@ class _File:
             kinds, clocks = array("q", [0]) * len(lines), array("q", [0]) * len(lines)
             days, left = [NO_DAY] * len(lines), list(range(len(lines)))
 
-        def still_unread(unread: list[int], head_of: Callable[[bytes], Head | None]) -> list[int]:
+        def begin(index: int, head: Head) -> None:
+            kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
+            clocks[index] = clock_of(head["clock"], head["fraction"])
+
+        def still_unread(unread: list[int]) -> list[int]:
             for index in unread if self._layouts.known else ():
-                if head := head_of(lines[index]):
-                    kinds[index], days[index] = self._kinds.of_head(head), day_of(head)
-                    clocks[index] = clock_of(head["clock"], head["fraction"])
+                if head := self._layouts.head(lines[index]):
+                    begin(index, head)
             return [index for index in unread if not kinds[index]]
 
         unread = [index for index in left if not lines[index].startswith(INDENTS)]
-        while (unread := still_unread(unread, self._layouts.head)) and self._layouts.learn(lines, unread):
+        while (unread := still_unread(unread)) and self._layouts.learn(lines, unread):
             pass
-        still_unread(unread, self._layouts.stray_head)
+        if self._layouts.known:
+            for index, head in self._strays.find(block.plain, lines, kinds, unread):
+                begin(index, head)
         return Lines(kinds, days, clocks, [index for index in left if not kinds[index]]), lines
 
     def _unstamped(self, lines: list[bytes], kinds: Sequence[int]) -> Iterator[int]:

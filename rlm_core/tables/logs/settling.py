@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 
+from rlm_common.wording import plural
 from rlm_core.tables.logs.days import Day, FileDays, as_date
 from rlm_core.tables.logs.stamps import DAY_FIRST, MICROSECONDS, MONTH_FIRST, SHARED_ZONES
 
@@ -59,6 +60,17 @@ def settle(files: Sequence[FileDays]) -> list[str]:
     for path, sentence in notes:
         paths[sentence][path] = None
     return [f"In {_listed(list(names))}, {sentence}" for sentence, names in paths.items()]
+
+
+def guesses_at_records(files: Sequence[FileDays]) -> Iterator[str]:
+    """These notes give counts, so they hold only for files that were read whole."""
+    for counts, outcome in (
+        ({file.path: file.unstamped for file in files}, "began a record whose time is NULL"),
+        ({file.path: file.passed_over for file in files}, "stayed in the text of the record above"),
+    ):
+        if paths := [path for path, count in counts.items() if count]:
+            lines = plural(sum(counts.values()), "line")
+            yield f"In {_listed(paths)}, {lines} with a level but no stamp {outcome}."
 
 
 def _listed(paths: list[str]) -> str:

@@ -105,9 +105,9 @@ class LogTable:
         return b"".join(b"%d,%d,%d,%d,\n" % record for record in zip(*records, strict=True))
 
     def _days(self, reader: "RecordReader") -> Iterator[bytes]:
-        from rlm_core.tables.logs.settling import settle
+        from rlm_core.tables.logs.settling import guesses_at_records, settle
 
-        self.notes += settle(reader.files)
+        self.notes += [*settle(reader.files), *guesses_at_records(reader.files)]
         for file in reader.files:
             name = _quoted(file.path)
             rows = (

@@ -101,6 +101,61 @@ def test_one_file_may_have_several_layouts(read_log):
     assert read_log(*lines).column("time") == ["2024-03-25 10:00:00"] * len(lines)
 
 
+@pytest.mark.parametrize("first", ["2024-03-25 10:00:00 INFO a", "INFO 2024-03-25 10:00:00 a", "10:00:00 a"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        ["a.ExpiredException: JWT expired at 2020-01-01T10:00:00Z. Log in again", "\tat a.B(B.java:1)"],
+        ["a.SQLException: ERROR: cannot read the date [2020-01-01 10:00:00] as text"],
+        ["HTTP/1.1 200 OK", "Date: Fri, 01 Mar 2024 10:00:00 GMT", "Expires: Fri, 01 Mar 2024 10:00:00 GMT"],
+        ["<created>2020-01-01T10:00:00Z</created>"],
+        ["job 7 last ran 2019-01-01 10:00:00"] * 3,
+        [*TRACE, 'FATAL:  password authentication failed for user "x"'],
+        ["======", "ERROR: test_x (a.T)", "ERROR [42S02] [Microsoft] Invalid object"],
+        ["DEBUG = False", "[alert]", "level=info", "DEBUG: false"],
+    ],
+)
+def test_dates_and_levels_within_a_record_begin_none(read_log, monkeypatch, first, body):
+    lines = [first, *body] * 100
+    log = read_log(*lines)
+    assert log.column("text") == ["\n".join([first, *body])] * 100
+    monkeypatch.setattr(table, "BULK_BYTES", 0)
+    assert read_log(*lines) == log
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Backup finished at 2024-03-25 10:00:00", "Job 2024-03-25 10:00:00 failed"],
+        ["INFO pool-1 2024-03-25 10:00:00 a", "INFO main app 2024-03-25 10:00:00 b"],
+        ["INFO 2024-03-25 10:00:00 a", "ERROR 2024-03-25 10:00:00"],
+        ["2024-03-25 10:00:00 INFO a", "host app 2024-03-25 10:00:00 b"],
+        ["2024-03-25 10:00:00 INFO a", "prod host app 2024-03-25 10:00:00 WARN b"],
+    ],
+)
+def test_words_may_come_before_a_stamp(read_log, lines):
+    assert read_log(*lines * 30).column("time") == ["2024-03-25 10:00:00"] * 60
+
+
+@pytest.mark.parametrize("stray", ["ERROR:    Exception in ASGI", "[ERROR] KeyError", "ERROR:app:failed"])
+def test_a_level_as_loggers_write_it_begins_a_record_anywhere(read_log, stray):
+    log = read_log("2024-03-25 10:00:00 INFO a", *TRACE, stray, *TRACE, stray)
+    assert log.column("level") == ["INFO", "ERROR", "ERROR"]
+
+
+def test_a_bare_level_is_judged_by_the_lines_above_even_across_blocks(read_log, monkeypatch):
+    stamp = "2024-03-25 10:00:00 INFO"
+    lines = [f"{stamp} a", f"{stamp} settings:", "DEBUG: false", f"{stamp} b", "ERROR: c", *TRACE, "WARN d"]
+    log = read_log(*lines)
+    assert log.column("line") == [1, 2, 4, 5, 10]
+    assert "2 lines with a level but no stamp began a record" in log.notes
+    assert "1 line with a level but no stamp stayed" in log.notes
+    for cut in range(1, len(lines)):
+        blocks = ["".join(f"{line}\n" for line in part).encode() for part in (lines[:cut], lines[cut:])]
+        monkeypatch.setattr(table.Context, "text_blocks", lambda *_, blocks=blocks: iter(blocks))
+        assert read_log(*lines) == log
+
+
 def test_a_padded_level_is_no_indent(read_log):
     log = read_log(
         *[" INFO 2024-03-25 10:00:00 a", "ERROR 2024-03-25 10:00:01 b", "  at 2024-03-25 10:00:02"] * 2
