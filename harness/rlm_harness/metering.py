@@ -1,6 +1,6 @@
 """One budget and one concurrency cap over all the runs of an evaluation."""
 
-import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 from rlm_core import BudgetExceeded, Rlm
@@ -10,7 +10,6 @@ from rlm_core.calls.orders import Model
 from rlm_core.threads import in_thread
 from rlm_harness.journal import Journal
 from rlm_providers import (
-    CallFailed,
     ProviderError,
     RecordedStop,
     Reply,
@@ -90,6 +89,9 @@ class Metered:
         return identity_of(self._behind.provider)
 
     async def complete(self, request: Request) -> Reply:
+        return await self.complete_queued(request, lambda: None)
+
+    async def complete_queued(self, request: Request, before_sending: Callable[[], None]) -> Reply:
         ledger, gate, wanted = self._meter.ledger, self._meter.gate, request.max_output_tokens
         request = replace(request, turn=self._turn or request.turn)
         cached = bool(request.turn) or request.cache_system
@@ -98,11 +100,8 @@ class Metered:
             allowed = await self._wait_for_room(quote, wanted)
         except BudgetExceeded as limit:
             raise _OutOfBudget(limit) from None
-        except asyncio.CancelledError:
-            # A run counts a cancelled attempt at its worst case, and this one cost nothing.
-            raise CallFailed("it was abandoned before it was sent") from None
         try:
-            reply = await self._send(replace(request, max_output_tokens=allowed), quote)
+            reply = await self._send(replace(request, max_output_tokens=allowed), quote, before_sending)
         finally:
             gate.leave()
         if reply.finish == "length" and allowed < wanted:
@@ -120,12 +119,13 @@ class Metered:
             self._meter.gate.leave()
             raise
 
-    async def _send(self, request: Request, quote: Quote) -> Reply:
+    async def _send(self, request: Request, quote: Quote, before_sending: Callable[[], None]) -> Reply:
         meter, worst = self._meter, quote.amount(request.max_output_tokens)
         billed: Tokens | None = None  # It stays unknown if no reply comes.
         self.failure = None
         try:
             meter.journal.reserve(worst, is_priced=bool(quote.price))
+            before_sending()
             reply = await self._behind.provider.complete(request)
             billed = reply.tokens
             meter.gate.widen()

@@ -119,12 +119,16 @@ class Caller:
 
     async def _send(self, order: Order, wanted: int, allowed: int) -> Reply:
         """Make one attempt, whose reply may take `allowed` tokens; that is below `wanted` near the limit."""
-        spent = order.quote.tokens(allowed)
-        attempt = order.attempt(spent, self._clock())
+        spent, attempt = Tokens(), None
+
+        def record() -> None:
+            """It is on the disk before the request leaves, so that a kill cannot hide what it may cost."""
+            nonlocal spent, attempt
+            spent = order.quote.tokens(allowed)
+            self._emit(attempt := order.attempt(spent, self._clock()))
+
         try:
-            # It is on the disk before the request leaves, so that a kill cannot hide what it may cost.
-            self._emit(attempt)
-            reply = await order.model.provider.complete(replace(order.request, max_output_tokens=allowed))
+            reply = await order.model.complete(replace(order.request, max_output_tokens=allowed), record)
             spent = reply.tokens
             self._gate.widen()
         except BaseException as error:
@@ -132,11 +136,13 @@ class Caller:
                 self._gate.narrow()
             billed = _billed_for(error)
             spent = spent if billed is None else billed
-            self._fail(order, attempt, str(error) or "it was abandoned in flight", billed)
+            if attempt:
+                self._fail(order, attempt, str(error) or "it was abandoned in flight", billed)
             raise
         finally:
             del self._in_flight[order.request.key]
             self._release(order, allowed, spent)
+        assert attempt
         return self._accept(order, attempt, reply, wanted, allowed)
 
     def _accept(self, order: Order, attempt: Attempt, reply: Reply, wanted: int, allowed: int) -> Reply:

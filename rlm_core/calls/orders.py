@@ -1,12 +1,13 @@
 """What the caller is given: a request, the model for it, and where it comes from."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rlm_common.masking import Masker
 from rlm_core.calls.ledger import Quote
 from rlm_core.trace import Attempt, Call, CallKind
-from rlm_providers import Price, Provider, Request, Tokens, most_tokens, price_of
+from rlm_providers import Price, Provider, Reply, Request, Tokens, most_tokens, price_of
 
 _TRACED_PROMPT_CHARS, _TRACED_BATCH_CHARS = 4000, 500
 
@@ -25,6 +26,14 @@ class Model:
 
     def cost(self, tokens: Tokens) -> float | None:
         return self.price.cost(tokens) if self.price else None
+
+    async def complete(self, request: Request, before_sending: Callable[[], None]) -> Reply:
+        """Make one attempt. A provider with a queue of its own says when the request leaves, if it does."""
+        if complete_queued := getattr(self.provider, "complete_queued", None):
+            reply: Reply = await complete_queued(request, before_sending)
+            return reply
+        before_sending()
+        return await self.provider.complete(request)
 
     def warm_up(self) -> None:
         """Load the provider's HTTP client, if it has one. This blocks."""

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from rlm_core import Limits, Rlm
+from rlm_core.trace import History, Trace
 from rlm_harness import ARMS, Case, Check, Evaluation
 from rlm_providers import Price, Reply, ScriptedProvider, Tokens, TransientError, most_tokens
 from tests.judging import LABEL_ALL, labeller, sent, tickets
@@ -86,3 +87,18 @@ def test_a_schema_reaches_the_model():
     rlm = Rlm(model('final_answer(llm(ctx_grep("ERROR"), #{count: "int"}).count);'), sub_provider=judge)
     assert evaluate(rlm).pass_rate == 1
     assert list(judge.requests[0].schema["properties"]) == ["count"]
+
+
+def test_a_kill_would_charge_only_the_calls_that_were_sent():
+    unsettled = []
+
+    async def respond(request):
+        await asyncio.sleep(0.01)
+        # What a resume would read, if the process died now.
+        unsettled.append(sum(Trace.read(path).usage.uncertain_calls for path in History().paths()))
+        return f"for n in 0..6 {{ llm(`piece ${{n}}`); }} {COUNT_ERRORS}" if request.turn else "yes"
+
+    cases = [Case(str(n), "How many?", [Check("numeric", "10")], context=LOG) for n in range(3)]
+    rlm = Rlm(ScriptedProvider(respond), limits=Limits(concurrency=3), trace=True)
+    assert Evaluation(cases, rlm).run().pass_rate == 1
+    assert (min(unsettled) > 0, max(unsettled)) == (True, 3)
