@@ -9,6 +9,7 @@ from rlm_core import Result
 from rlm_core.results import Earlier
 
 _MOST_BYTES = 20_000_000
+_UNSET = object()
 
 
 class Memory:
@@ -22,10 +23,13 @@ class Memory:
         """For a run's `after`."""
         return replace(Result.of_nothing("answered", ""), earlier=Earlier(memory=dict(self._values)))
 
-    def update(self, before: Result, after: Result) -> str:
-        """Take in what a run remembered. Give a note if older values had to go."""
+    def update(self, before: Result, after: Result) -> list[str]:
+        """Take in what a run remembered. Give a note for each way in which other values were lost."""
+        replaced = []
         for name, value in after.earlier.memory.items():
-            if name not in before.earlier.memory or value is not before.earlier.memory[name]:
+            if value is not (seen := before.earlier.memory.get(name, _UNSET)):
+                if self._values.get(name, seen) is not seen:
+                    replaced.append(name)
                 self._sizes.pop(name, None)
                 self._values[name], self._sizes[name] = value, len(name) + len(json.dumps(value))
         excess, dropped = sum(self._sizes.values()) - _MOST_BYTES, []
@@ -33,4 +37,7 @@ class Memory:
             dropped.append(name := next(iter(self._sizes)))
             excess -= self._sizes.pop(name)
             del self._values[name]
-        return f"only {byte_size(_MOST_BYTES)} can be remembered, so {dropped} had to go" if dropped else ""
+        notes = [f"this replaced what another call remembered as {replaced} while it ran"] if replaced else []
+        if dropped:
+            notes.append(f"only {byte_size(_MOST_BYTES)} can be remembered, so {dropped} had to go")
+        return notes

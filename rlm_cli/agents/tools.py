@@ -82,12 +82,12 @@ class Toolbox:
             masker = workspace.derived(self._masker)
             script, before = masker.unmask(call.script), self._memory.as_result()
             result, error = await _ended(self._rlm.arun_script(script, workspace, after=before))
-            cell, forgotten = result.last_cell, self._memory.update(before, result)
+            cell, losses = result.last_cell, self._memory.update(before, result)
             assert cell
             problem = None if isinstance(error, IncompleteAnswer) else error
             shown = _lines(
                 cell.text,
-                *(f"Note: {note}" for note in (cell.note, forgotten) if note),
+                *(f"Note: {note}" for note in (cell.note, *losses) if note),
                 clip(cell.answer or "", self._most_chars),
                 *(f"[{n}] {each['place']}: {each['quote']}" for n, each in enumerate(_cited(result), 1)),
                 f"Error: {clip(str(problem), self._most_chars)}" if problem else "",

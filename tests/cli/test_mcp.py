@@ -9,6 +9,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from functools import partial
@@ -468,3 +469,19 @@ def test_a_password_that_a_script_names_by_its_mask_is_found_and_stays_masked(tm
         assert agent.run(f'ctx_count("app:{mask}")', "app.log") == "1"
         error = agent.error("run_script", script=f'ctx_count("{mask}", 1, 2);', paths=["app.log"])
     assert (SECRET in error, mask in error) == (False, True)
+
+
+def test_a_call_is_told_when_it_replaces_what_another_remembered_meanwhile(tmp_path):
+    write(tmp_path, {"app.log": LOG})
+    go_on = threading.Event()
+    with (
+        ModelServer(lambda _: str(go_on.wait(30))) as server,
+        connect(tmp_path, "--base-url", server.url) as agent,
+    ):
+        agent.run('remember("n", 0);')
+        slow = agent.start("run_script", script='let n = recall("n"); llm("a"); remember("n", n + 1);')
+        wait_for(lambda: server.requests)
+        assert "replaced" not in agent.run('remember("n", recall("n") + 1); remember("m", 5);')
+        go_on.set()
+        assert "replaced what another call remembered as ['n']" in text_of(slow.result())
+        assert agent.run('recall("n") + recall("m")', "app.log") == "6"
