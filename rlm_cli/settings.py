@@ -12,10 +12,9 @@ import typer
 
 from rlm_cli.options import EMBEDDER, INPUT, LIMITS, MODEL, RUN, STORE
 from rlm_cli.settings_files import read_settings_files
+from rlm_cli.settings_layers import merge
 
 _ENVIRONMENT = {"provider": ("RLM_PROVIDER", "RSLM_PROVIDER"), "model": ("RLM_MODEL", "RSLM_MODEL")}
-_BACK_ENDS = ("provider", "llm_cmd", "replay")
-_OF_ONE_BACK_END = (*_BACK_ENDS, "base_url", "model", "sub_model", "price", "sub_price", "option", "header")
 
 
 def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -129,9 +128,9 @@ class Settings:
         environment = {
             key: next(filter(None, map(os.environ.get, names)), None) for key, names in _ENVIRONMENT.items()
         }
-        return cls(
-            **_merge(*found, named, environment, flags), flags=_merge(flags), explicit=_merge(named, flags)
-        )
+        merged = merge(*found, named, environment, flags)
+        explicit = {name: merged[name] for name in merge(named, flags) if name in merged}
+        return cls(**merged, flags=merge(flags), explicit=explicit)
 
     @property
     def uses_cache(self) -> bool:
@@ -143,9 +142,7 @@ class Settings:
     def with_recorded(self, recorded: Mapping[str, Any]) -> "Settings":
         """Take a past run's settings, except where the user now says otherwise."""
         known = {name: value for name, value in recorded.items() if name in _TYPES}
-        return Settings(
-            **_merge(self.given(), known, self.explicit), flags=self.flags, explicit=self.explicit
-        )
+        return Settings(**merge(self.given(), known, self.explicit), flags=self.flags, explicit=self.explicit)
 
 
 _ANNOTATIONS: dict[str, Any] = {each.name: each.type for each in fields(Settings) if each.repr}
@@ -160,20 +157,6 @@ def _names(*panels: str) -> list[str]:
         for name, annotated in _ANNOTATIONS.items()
         if not panels or name in panels or get_args(annotated)[1].rich_help_panel in panels
     ]
-
-
-def _merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. One that picks another back end drops what earlier ones said of theirs."""
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        given = {name: value for name, value in layer.items() if value is not None}
-        old, new = ({name: each[name] for name in _BACK_ENDS if name in each} for each in (merged, given))
-        leaves_server = "llm_cmd" in new or "replay" in new
-        joins_server = "base_url" in given and old and "provider" not in old
-        if (new and old and new != old) or (leaves_server and not old) or joins_server:
-            merged = {name: value for name, value in merged.items() if name not in _OF_ONE_BACK_END}
-        merged |= given
-    return merged
 
 
 def with_settings(*panels: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

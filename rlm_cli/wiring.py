@@ -126,11 +126,20 @@ def output_file(
         yield None
         return
     output = Output(path, filter(None, [*inputs, settings.store, settings.replay]))
-    rlm.settings = {**rlm.settings, "output": os.path.abspath(output.path)}
+    rlm.settings = {
+        **rlm.settings,
+        "output": os.path.abspath(output.path),
+        "output_modified": modified(output.path),
+    }
     try:
         yield output
     finally:
         output.discard()
+
+
+def modified(path: str | Path) -> int | None:
+    """When a file was last written, or None if there is no such file."""
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
 
 
 def exporter(output: Output | None, *, has_schema: bool = False) -> Export | None:

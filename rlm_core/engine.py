@@ -251,7 +251,7 @@ class Rlm:
                 raise TypeError(f"an open Workspace takes no `{given[0]}`; give it to Workspace.open")
             return context
         options.setdefault("cache", self.cache)
-        as_of = resumed.started.fingerprints if resumed else None
+        as_of = resumed.started if resumed else None
         opening = in_thread(lambda: Workspace.open(context, as_of, **options))
         try:
             return stack.enter_context(await asyncio.wait_for(opening, limits.timeout))
@@ -312,9 +312,15 @@ def _carrying_a_result() -> Iterator[None]:
 
 
 def _check_unchanged(before: Mapping[str, str], now: Mapping[str, str]) -> None:
-    for name in sorted(before.keys() | now.keys()):
+    for name in [*before, *now]:
         if before.get(name) != now.get(name):
-            change = "is new" if name not in before else "is gone" if name not in now else "has changed"
+            change = (
+                "is new or newly readable"
+                if name not in before
+                else "is gone"
+                if name not in now
+                else "has changed"
+            )
             raise InputError(f"cannot resume: {name} {change} since the run began. Restore it, or ask afresh")
 
 

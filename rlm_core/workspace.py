@@ -13,6 +13,7 @@ from rlm_core.digest import digest
 from rlm_core.named_texts import as_files, is_data_frame
 from rlm_core.omissions import caveats_of
 from rlm_core.results import Caveat
+from rlm_core.trace import Started
 from rlm_providers.redaction import may_hold_credential
 from rlm_store import InputError, ReadOptions
 from rlm_store.sources import Document, Found
@@ -80,7 +81,7 @@ class Workspace:
     # What the inputs held besides the context: the files left out, unread or repaired.
     found: Found = field(default_factory=Found, repr=False)
     reading: ReadOptions = field(default_factory=ReadOptions)
-    # The arguments of `open` as JSON, with which a resumed run opens the same inputs.
+    # The arguments of `open` as JSON, with which a resumed run opens the same inputs; and `unread`.
     recipe: dict[str, Any] = field(default_factory=dict)
     # For a child, the workspace of the run's root.
     root: "Workspace | None" = field(default=None, repr=False)
@@ -93,10 +94,10 @@ class Workspace:
     def open(
         cls,
         context: ContextLike = None,
-        as_of: Mapping[str, str] | None = None,
+        as_of: Started | None = None,
         **options: Unpack[InputOptions],
     ) -> "Workspace":
-        """With `as_of`, a past run's fingerprints, a file that has since grown is cut to its length then."""
+        """With `as_of`, the start of a past run, new files are passed over and grown ones are cut back."""
         inputs = _as_inputs(context)
         _check_options(inputs, options)
         reading = read_options(options)
@@ -116,19 +117,19 @@ class Workspace:
                     store = owned.enter_context(
                         Store.open(store, create=inputs is not None, embedder=embedder)
                     )
-                workspace = cls._with_store(store, inputs, reading, options)
+                workspace = cls._with_store(store, inputs, reading, options, _names_met(as_of))
             owned.callback(workspace.context.close)
             workspace.reading = reading
             workspace.recipe = _recipe(inputs, options, workspace.store)
+            if isinstance(inputs, list):
+                workspace.recipe["unread"] = sorted({entry.name for entry in workspace.found.unread})
             workspace._owned = owned.pop_all()
         return workspace
 
     @classmethod
-    def _without_store(
-        cls, inputs: _Inputs, reading: ReadOptions, as_of: Mapping[str, str] | None
-    ) -> "Workspace":
+    def _without_store(cls, inputs: _Inputs, reading: ReadOptions, as_of: Started | None) -> "Workspace":
         if isinstance(inputs, list):
-            context = Context.open(inputs, reading, as_of)
+            context = Context.open(inputs, reading, as_of.fingerprints if as_of else None, _names_met(as_of))
             return cls(context, found=context.found)
         if isinstance(inputs, dict):
             return cls(Context.from_documents((name, Document(text, name)) for name, text in inputs.items()))
@@ -136,7 +137,12 @@ class Workspace:
 
     @classmethod
     def _with_store(
-        cls, store: "Store", inputs: _Inputs, reading: ReadOptions, options: InputOptions
+        cls,
+        store: "Store",
+        inputs: _Inputs,
+        reading: ReadOptions,
+        options: InputOptions,
+        only: set[str] | None,
     ) -> "Workspace":
         doc_id, embed, found = options.get("doc_id"), options.get("embed", True), None
         condition = options.get("filter")
@@ -145,6 +151,9 @@ class Workspace:
             ingested = store.ingest(inputs, reading, doc_id=doc_id, embed=embed)
             ids = [id for id in ingested.doc_ids if visible.find(id)]
             found = Found([], ingested.skipped, ingested.unread, ingested.repaired)
+            if only is not None:
+                ids = [id for id in ids if id in only] or ids
+                found.unread = [entry for entry in found.unread if entry.name in only]
         elif inputs is not None:
             texts = inputs if isinstance(inputs, dict) else {doc_id or f"text-{digest(inputs)[:8]}": inputs}
             for id, text in texts.items():
@@ -203,6 +212,13 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _names_met(started: Started | None) -> set[str] | None:
+    """The files that a run read or failed to read, if its trace says."""
+    if started and isinstance(unread := started.inputs.get("unread"), list):
+        return {*started.fingerprints, *map(str, unread)}
+    return None
 
 
 def _keyword_index(workspace: Workspace) -> "MemoryIndex":

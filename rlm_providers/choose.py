@@ -100,7 +100,9 @@ def choose_provider(
     service = service or prefix
     if base_url and not service:
         service, name = "openai", name or _UNNAMED_MODEL
-    return _connect(service or _implied_service(name), name, base_url=base_url, **tuning)
+    if not (service := service or implied_service(name)):
+        raise _refusal("no model is configured", offer=True)
+    return _connect(service, name, base_url=base_url, **tuning)
 
 
 def sub_provider_of(root: Provider, given: Provider | None) -> Provider | None:
@@ -124,14 +126,13 @@ def _connect(service: str, model: str, base_url: str | None = None, **tuning: An
     return chosen
 
 
-def _implied_service(model: str) -> str:
+def implied_service(model: str) -> str:
+    """Where a model goes when no provider or server is named; "" if none is configured."""
     keyed = [row for row in SERVICES.values() if row.key]
     gateways = [SERVICES[name] for name in ("openai", "anthropic") if SERVICES[name].gateway]
     # A gateway of the two protocols comes before another service's key, which may be set for other programs.
     candidates = sorted(keyed + gateways, key=lambda row: row.name != row.protocol)
-    if not candidates:
-        raise _refusal("no model is configured", offer=True)
-    return _maker_of(model) or candidates[0].name
+    return (_maker_of(model) or candidates[0].name) if candidates else ""
 
 
 def _maker_of(model: str) -> str:

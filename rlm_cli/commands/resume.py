@@ -1,14 +1,24 @@
 """`rlm resume`: go on with a run that was cut short."""
 
 from contextlib import ExitStack
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rlm_cli.options import LIMITS, MODEL, RUN, ContextFiles, ContextText, Json, OutputFile
 from rlm_cli.outcome import finish, show_answer, show_script_result, watch
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.wiring import build_rlm, exporter, has_piped_input, input_options, named_context, output_file
+from rlm_cli.settings_layers import merge
+from rlm_cli.terminal import note
+from rlm_cli.wiring import (
+    build_rlm,
+    exporter,
+    has_piped_input,
+    input_options,
+    modified,
+    named_context,
+    output_file,
+)
 from rlm_core import InputError, NoModel, Workspace
 from rlm_core.trace import History, Started, Trace
 from rlm_core.workspace import ContextLike
@@ -38,18 +48,16 @@ def resume(
     with ExitStack() as stack:
         context: ContextLike | Workspace = given
         if path.resolve().parent == history.folder.resolve():
+            settings = settings.with_recorded(_recorded(started, settings))
             _check_nothing_is_missing(started, settings, given)
-            settings = settings.with_recorded(started.settings | started.limits)
-            output = output or started.settings.get("output")
+            output = output or _untouched_output(started)
         elif given is None:
             raise InputError(
                 f"{path} is not in your history; name its context with --context-file to resume it"
             )
         else:
             # Anyone could have written this file, so it picks no command, server, store or file.
-            context = stack.enter_context(
-                Workspace.open(given, started.fingerprints, **input_options(settings, given))
-            )
+            context = stack.enter_context(Workspace.open(given, started, **input_options(settings, given)))
         rlm = build_rlm(settings, needs_model=started.script is None)
         _check_model_is_meant(started, settings, rlm.provider.model)
         recorded = started.inputs.get("context")
@@ -65,10 +73,28 @@ def resume(
     finish(result, verbose=verbose)
 
 
+def _recorded(started: Started, settings: Settings) -> dict[str, Any]:
+    """The run's settings, less the price of a default model or server in whose place one is now named."""
+    recorded = started.settings | started.limits
+    named_then = {*recorded, *recorded.get("withheld", "").split(",")}
+    is_replaced = settings.explicit.keys() & ({"provider", "model", "base_url"} - named_then)
+    return recorded | {"price": None} if is_replaced else recorded
+
+
+def _untouched_output(started: Started) -> str | None:
+    """The run's `--output`, unless it has been written since the run began and so may hold edits."""
+    path: str | None = started.settings.get("output")
+    if path and modified(path) not in (None, started.settings.get("output_modified")):
+        note(f"rlm: {path} was written after this run began, so it is kept; give --output to replace it")
+        return None
+    return path
+
+
 def _check_nothing_is_missing(started: Started, settings: Settings, context: ContextLike) -> None:
     for name in filter(None, started.settings.get("withheld", "").split(",")):
         is_given = settings.explicit.keys() & {name, *_NAMING_A_SERVER}
-        if not is_given and not (name in ("header", "option") and getattr(settings, name)):
+        is_needed = name in merge(started.settings | {name: "withheld"}, settings.explicit)
+        if is_needed and not is_given and not (name in ("header", "option") and getattr(settings, name)):
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"this run's {flag} was not kept, as it may hold a key; give {flag} again")
     if context is None and started.inputs.get("context") == ["-"] and not has_piped_input():

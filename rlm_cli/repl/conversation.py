@@ -11,7 +11,7 @@ from rlm_cli.repl.inputs import Inputs
 from rlm_cli.settings import Settings
 from rlm_cli.terminal import note
 from rlm_cli.wiring import build_rlm
-from rlm_core import InputError, NoModel, Result, RlmError, Usage, Workspace
+from rlm_core import InputError, NoModel, Result, Rlm, RlmError, Usage, Workspace
 from rlm_core.trace import CellRan, Event, Started
 from rlm_core.trace.outline import Outline
 from rlm_core.trace.summary import State
@@ -64,7 +64,12 @@ class Conversation:
             name: value for name, value in old.explicit.items() if name not in self.settings.given(MODEL)
         }
         settings = replace(old, explicit=others | options).with_recorded({})
-        self._rlm, self.settings = build_rlm(settings), settings
+        rlm = build_rlm(settings)
+        # Settings that name no model do not say whose the headers are, but the model in use does.
+        if _server_of(self._rlm) not in ("", _server_of(rlm)):
+            settings = replace(settings, header=None, option=None)
+            rlm = build_rlm(settings)
+        self._rlm, self.settings = rlm, settings
 
     def describe_model(self) -> str:
         rlm, url = self._rlm, self.settings.base_url
@@ -101,6 +106,10 @@ class Conversation:
         if (self._on_terminal or self.verbose) and result.usage.calls:
             note(totals(result.usage))
         return EXIT_STATUS[result.status]
+
+
+def _server_of(rlm: Rlm) -> str:
+    return str(getattr(rlm.provider, "endpoint", ""))
 
 
 def _without_repeats(event: Event) -> Event:

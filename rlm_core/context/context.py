@@ -1,6 +1,6 @@
 """A context: clean text of any size, from any number of files, that is never in memory whole."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -18,6 +18,7 @@ from rlm_core.context.searching import Search
 from rlm_core.context.spans import merged, overlap
 from rlm_core.context.storage import lines_of, reuse_block_memory
 from rlm_store.sources import Document, Found, ReadOptions, Source, list_sources
+from rlm_store.sources.omissions import Unreadable
 
 WHOLE_BYTES = 5 * 1024
 """A context of at most this size is shown to the model whole."""
@@ -56,14 +57,18 @@ class Context:
         inputs: Sequence[str | Path],
         options: ReadOptions | None = None,
         as_of: Mapping[str, str] | None = None,
+        only: Container[str] | None = None,
     ) -> Self:
         """Read files and folders; a str may also be "-" or a URL.
 
         With `as_of`, the `fingerprints` of an earlier context, each file is cut to its length then,
-        so one that has only grown has the same fingerprint again.
+        so one that has only grown has the same fingerprint again. With `only`, a folder's files
+        of other names are passed over, whether or not they can be read.
         """
         reuse_block_memory()
         found = list_sources(inputs, options or ReadOptions())
+        if only is not None:
+            _narrow(found, only)
         earlier = as_of or {}
         with Builder() as builder:
             found.sift(lambda source: builder.add_source(source, earlier.get(source.name)), reading=True)
@@ -224,6 +229,21 @@ class Context:
     @cached_property
     def _sources(self) -> dict[str, Source]:
         return {source.name: source for source in self.found.sources}
+
+
+def _narrow(found: Found, names: Container[str]) -> None:
+    kept = []
+    for source in found.sources:
+        if source.named or source.name in names:
+            kept.append(source)
+            continue
+        try:
+            source.check()  # A file that is left out for its content must still be counted.
+        except Unreadable as error:
+            found.fail(source, error)
+    # With none left these are other inputs, which the caller can tell by their fingerprints.
+    found.sources = kept or found.sources
+    found.unread = [entry for entry in found.unread if entry.name in names]
 
 
 def _line_range(file: FileInfo, first: int | None, last: int | None) -> tuple[int, int]:

@@ -1,8 +1,10 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from rlm_core.trace import History, Trace
 from tests.model_server import ModelServer
 from tests.support import rlm
 
@@ -114,3 +116,103 @@ def test_sql_keeps_a_converted_document_only_where_that_is_allowed(tmp_path, fla
 def test_a_price_with_no_model_is_refused():
     done = rlm("run", "-", "--sub-price", "1,2", stdin="1")
     assert (done.returncode, "no model is configured" in done.stderr) == (2, True)
+
+
+@pytest.fixture
+def servers(monkeypatch):
+    """OpenAI, Anthropic and two servers of the user's own."""
+    with ExitStack() as stack:
+        made = {
+            name: stack.enter_context(ModelServer(lambda _: "final_answer(1);"))
+            for name in ("openai", "anthropic", "own", "other")
+        }
+        for name in ("openai", "anthropic"):
+            monkeypatch.setenv(f"{name.upper()}_BASE_URL", made[name].url)
+            monkeypatch.setenv(f"{name.upper()}_API_KEY", "made-up")
+        yield made
+
+
+def keep_settings(lines, servers):
+    path = Path(os.environ["XDG_CONFIG_HOME"], "rlm", "rlm.yaml")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    private = "price: '7,7', headers: {X-Private: x}, options: {seed: 7}"
+    path.write_text(f"rlm: {{{with_urls(lines, servers)} {private}}}", encoding="utf-8")
+
+
+def with_urls(text, servers):
+    return text.format(**{name: server.url for name, server in servers.items()})
+
+
+def received(servers):
+    """For each server that was called, whether it got the header and the option."""
+    return {
+        name: {*("x-private" in r.headers for r in each.requests), *("seed" in r.body for r in each.requests)}
+        for name, each in servers.items()
+        if each.requests
+    }
+
+
+@pytest.mark.parametrize(
+    ("lines", "flags", "server", "has_headers", "has_price"),
+    [
+        ("model: gpt-6.2-sol,", "--model claude-sonnet-5-6", "anthropic", False, False),
+        ("model: gpt-6.2-sol,", "--model anthropic:claude-sonnet-5-6", "anthropic", False, False),
+        ("model: 'openai:gpt-6.2-sol',", "--provider anthropic", "anthropic", False, False),
+        ("provider: openai,", "--model anthropic:claude-sonnet-5-6", "anthropic", False, False),
+        ("model: claude-sonnet-5-6,", "--model unheard-of", "openai", False, False),
+        ("model: a, base_url: '{own}',", "--model anthropic:claude-sonnet-5-6", "anthropic", False, False),
+        ("model: a, base_url: '{own}',", "--base-url {other}", "other", False, False),
+        ("model: gpt-6.2-sol,", "--base-url {other}", "other", False, False),
+        ("model: gpt-6.2-sol,", "--model openai:gpt-6-luna", "openai", True, False),
+        ("model: gpt-6.2-sol,", "--model openai:gpt-6.2-sol", "openai", True, True),
+        ("model: a, base_url: '{own}',", "--model claude-sonnet-5-6", "own", True, False),
+        ("model: a, base_url: '{own}',", "--base-url {own}/", "own", True, True),
+        ("model: a, base_url: '{own}',", "--provider anthropic", "own", True, True),
+        ("", "--base-url {own}", "own", True, True),
+    ],
+)
+def test_headers_and_options_stay_with_a_server_and_a_price_with_a_model(
+    servers, lines, flags, server, has_headers, has_price
+):
+    keep_settings(lines, servers)
+    rlm("query", "?", "--context", "x", *with_urls(flags, servers).split())
+    assert received(servers) == {server: {has_headers}}
+    assert ("price" in Trace.read(History().find()).started.settings) is has_price
+
+
+@pytest.mark.parametrize(
+    ("lines", "change", "server", "has_headers"),
+    [
+        ("", "claude-sonnet-5-6", "anthropic", False),
+        ("model: gpt-6.2-sol,", "anthropic:claude-sonnet-5-6", "anthropic", False),
+        ("base_url: '{own}',", "--base-url {other}", "other", False),
+        ("base_url: '{own}',", "--base-url off", "openai", False),
+        ("model: gpt-6.2-sol,", "gpt-6-luna", "openai", True),
+    ],
+)
+def test_the_same_holds_in_the_repl(servers, lines, change, server, has_headers):
+    keep_settings(lines, servers)
+    rlm("interactive", "--context", "x", stdin=f"/model {with_urls(change, servers)}\nWhy?\n")
+    assert received(servers) == {server: {has_headers}}
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "server", "has_headers"),
+    [
+        ("", "", "openai", True),
+        ("--model claude-sonnet-5-6", "", "anthropic", False),
+        ("", "--model claude-sonnet-5-6", "anthropic", False),
+    ],
+)
+def test_and_in_a_resume(servers, first, then, server, has_headers):
+    keep_settings("model: gpt-6.2-sol,", servers)
+    rlm("query", "?", "--context", "x", "--max-tokens", 1, *first.split())
+    assert rlm("resume", "--max-tokens", 100_000, *then.split()).stdout == "1\n"
+    assert received(servers) == {server: {has_headers}}
+    assert ("price" in Trace.read(History().find()).started.settings) is has_headers
+
+
+def test_a_sub_model_at_its_own_provider_outlasts_a_change_of_model(servers):
+    keep_settings("model: gpt-6.2-sol, sub_model: 'anthropic:small',", servers)
+    rlm("run", "-", "--model", "b", "--base-url", servers["own"].url, stdin='llm("a")')
+    assert received(servers) == {"anthropic": {False}}
