@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rlm_common.wording import byte_size
 from rlm_core.host import CONTEXT, REPORTING, SEARCH, STORE, TABLES
-from rlm_core.lang import STANDARD, Builtin, Effect, Shown
+from rlm_core.lang import STANDARD, Builtin, Effect, Shown, Trait
 from rlm_core.lang.runtime.meter import MEMORY_LIMIT
 from rlm_core.limits import Limits
 from rlm_core.loop.overview import Contents
@@ -25,12 +25,13 @@ Closures are |x| x + 1; backticks span lines and interpolate ${x}. Values are co
 A missing key or NULL is (). Integer / truncates. A regex is a string, "(?i)^\\d+", matched line by line."""
 
 _METHOD = """\
-Every turn and token costs money. Answer in your first script when what you are shown is enough to write it; \
-put a check that could change the answer in an `if` that prints instead. Keep scripts short, with no \
-comments, and print little. Compute, never judge by eye. Use models only to judge meaning, on what a search \
-has narrowed down; llm takes up to {piece}, and calls in a loop overlap. Cite passages that the answer rests \
-on; a count needs none. If the data cannot answer, say so inside an `if` whose query confirms that. A script \
-has {seconds:g} s, {memory} and {output:,} characters of output; a run has {subcalls:,} sub-calls."""
+Every turn and token costs money. Each script that can compute the answer should end in final_answer, the \
+first too: do not print a result only to repeat it. Put a check that could change the answer in an `if` \
+that prints instead. Keep scripts short, with no comments, and print little. Compute, never judge by eye. \
+Use models only to judge meaning, on what a search has narrowed down; llm takes up to {piece}, and calls \
+in a loop overlap. Cite passages that the answer rests on; a count needs none. If the data cannot answer, \
+say so inside an `if` whose query confirms that. A script has {seconds:g} s, {memory} and {output:,} \
+characters of output; a run has {subcalls:,} sub-calls."""
 
 _TEXT_EXAMPLE = """\
 let best = top(count_by(ctx_extract("user=(\\w+)")), 1)[0];
@@ -104,7 +105,12 @@ def listing(builtins: Iterable[Builtin]) -> str:
     """A line for each built-in that needs explaining, and one for those that need only a name."""
     builtins = list(builtins)
     lines = [f"{_call(each)}: {each.help}" for each in builtins if each.shown is Shown.EXPLAINED]
-    named = dict.fromkeys(_call(each) for each in builtins if each.shown is Shown.NAMED)
+    # Models take a function that gives lines for one that gives an array.
+    named = dict.fromkeys(
+        _call(each) + " -> string" * (Trait.LINES in each.traits)
+        for each in builtins
+        if each.shown is Shown.NAMED
+    )
     return "\n".join([*lines, *([", ".join(named)] if named else [])])
 
 

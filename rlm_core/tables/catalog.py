@@ -64,6 +64,9 @@ class Catalog:
             table.name, tables[name] = name, table
         return tables
 
+    def is_whole_file(self, table: Table) -> bool:
+        return table.files[0] in self._only_tables and table.parts == self._parts[table.files[0]]
+
     def _is_json(self, path: str) -> bool:
         return any(isinstance(part, JsonPart) for part in self._parts.get(path, ()))
 

@@ -31,4 +31,5 @@ def with_hints(message: str, words: Collection[str], tables: Iterable[Table]) ->
                 columns = list(dict.fromkeys(near + columns))
             more = ", …" * (len(columns) > _SHOWN_COLUMNS)
             lines.append(f"{table.name} has {', '.join(map(sql_name, columns[:_SHOWN_COLUMNS]))}{more}")
+        lines += ["rows keep their file's order, and row_number() OVER () numbers them"] * ("rowid" in words)
     return "\n".join(lines)

@@ -9,6 +9,10 @@ _MOST_CATEGORIES, _MOST_FORMS, _EXAMPLES = 12, 6, 3
 # Longer text is prose, whose forms are as many as its values.
 _LONGEST_CODE = 40
 _ORDERED = ("BIGINT", "INTEGER", "DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME")
+_FILL_DOWN = (
+    "is mostly NULL. If a value holds for the rows below it, which keep the file's order, "
+    "use last_value(… IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)"
+)
 
 _OF_TEXT = rf"""
 WITH spellings AS (SELECT {{cell}} AS cell, count(*) AS n FROM {{table}} WHERE {{cell}} NOT NULL GROUP BY 1),
@@ -47,10 +51,16 @@ def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
         facts += [f"{rows - count:,} NULL"] * (count < rows)
         columns.append(column._replace(facts=", ".join(facts), why_text=loaded.why_text.get(name, "")))
     notes = [note.message for note in loaded.notes]
+    if columns[0].type == "VARCHAR" and 0 < 2 * filled[0] < rows and _starts_filled(session, table):
+        columns[0] = columns[0]._replace(remark=_FILL_DOWN)
     if not any(column.facts == "unique" for column in columns):
         [[different]] = session.run(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {table})")
         notes += [f"{rows - different:,} rows repeat another in every column"] * (different < rows)
     return Shape(columns, rows, True, notes)
+
+
+def _starts_filled(session: Session, table: str) -> bool:
+    return bool(session.run(f"SELECT #1 NOT NULL FROM {table} LIMIT 1")[0][0])
 
 
 def _of_figures(session: Session, table: str, name: str, kind: str) -> tuple[Column, int]:

@@ -37,8 +37,11 @@ class Group:
         start = _shared_start(paths)
         end = _shared_start([path[len(start) :][::-1] for path in paths])[::-1]
         end = end[end.find(".") :] if "." in end else ""
-        is_nested = any("/" in path[len(start) :] for path in paths)
-        glob = f"{start[: start.rfind('/') + 1]}**/*{end}" if is_nested else f"{start}*{end}"
+        glob = f"{start}*{end}"
+        if any("/" in path[len(start) :] for path in paths):
+            names = [path.rpartition("/")[2] for path in paths]
+            stem = _shared_start([name.removesuffix(end) for name in names])
+            glob = f"{start[: start.rfind('/') + 1]}**/{stem}*{end}"
         return f"{short(glob)}: {plural(len(paths), 'file')}, {measures(self.files)}"
 
 

@@ -74,8 +74,9 @@ def _heading(sample: "LogSample", shown: int) -> str:
     for (level, _), seen in sample.kinds.items():
         levels[level or "no level"] += seen.count
     tally = ", ".join(f"{level} {count:,}" for level, count in levels.most_common() if count)
-    scope = "about" if sample.is_whole else "a sample of"
-    return f"{shown} of the {len(sample.kinds)} patterns in {scope} {levels.total():,} records ({tally}):"
+    if sample.is_whole:
+        return f"{shown} of its {len(sample.kinds)} patterns, counted roughly ({tally}):"
+    return f"Some patterns, from a sample that stands for {levels.total():,} records ({tally}):"
 
 
 def _burst(seen: "Seen", sample: "LogSample") -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rlm_core.tables.table import Column, Shape, Table
 
 _MOST_TABLES, _MOST_INNER = 12, 3
+_TINY_BYTES = 600
 # Tables are described from all their rows only within these bounds, which keep that to about a second.
 _PROFILED_BYTES, _PROFILED_CELLS, _PROFILED_COLUMNS, _PROFILING_SECONDS = 8 << 20, 2_000_000, 100, 10
 # Columns shown, whether with types, and values of each.
@@ -46,7 +47,9 @@ def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterat
         shown = sorted(shown, key=lambda table: -table.size)[:_MOST_TABLES]
     profiles = _profiles(workspace, shown) if expects_queries(workspace, catalog) else {}
     for table in shown:
-        yield _describe(table, profiles.get(table), names_file=len(catalog.context.files) > 1)
+        yield _with_text(
+            table, catalog, _describe(table, profiles.get(table), len(catalog.context.files) > 1)
+        )
     if rest := [table for table in tables if table not in shown]:
         yield _names(rest)
     for reason in catalog.unreadable[:3]:
@@ -79,7 +82,18 @@ def _names(tables: list["Table"]) -> Iterator[str]:
         yield f"{plural(len(tables), 'more table')}, which tables() lists: {names}"
 
 
-def _describe(table: "Table", profile: "Shape | None", *, names_file: bool) -> Iterator[str]:
+def _with_text(table: "Table", catalog: "Catalog", descriptions: Iterator[str]) -> Iterator[str]:
+    """A tiny file is usually for looking things up, and its rows and footnotes say more than a summary."""
+    for description in descriptions:
+        yield description
+    context, file = catalog.context, catalog.context.file(table.files[0])
+    is_all_text = catalog.is_whole_file(table) and table.size <= file.bytes <= _TINY_BYTES
+    if is_all_text and not context.shown_whole:
+        lines = context.peek(file.path, 0, file.bytes).decode().split("\n")
+        yield "\n    ".join([f"{description}\n  The whole file:", *filter(None, lines)])
+
+
+def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iterator[str]:
     shape, files = profile or table.shape, table.files
     source = plural(len(files), "file") if len(files) > 1 else short(files[0]) if names_file else ""
     rows = "" if shape.rows is None else "about " * (not shape.exact) + plural(shape.rows, "row")

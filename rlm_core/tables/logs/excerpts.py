@@ -7,7 +7,8 @@ and the last of each such set are read as records, so megabytes take no longer t
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
+from random import Random
 from typing import NamedTuple
 
 from rlm_core.context import Context, FileInfo
@@ -21,7 +22,7 @@ _PIECES, _MOST_EXAMPLES, _SPREAD_LINES = 10, 240, 50
 _USUAL_LINE_BYTES = 200
 _HEAD_BYTES, _MOST_LEVELS = 8000, 30
 _DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
-_IN_IDS = b"0123456789abcdef"
+_IN_IDS = b"0123456789abcdefABCDEF"
 _NUMBERED_LEVEL = re.compile(rb'\n<\d{1,3}>|"(?:level|PRIORITY)\\?": ?"?\d{1,2}\D')
 _GRAVE_WORDS = (b"FATAL", b"CRIT", b"SEVERE", b"ERROR", b"fatal", b"error")
 
@@ -35,7 +36,7 @@ class Excerpt(NamedTuple):
 
 
 def excerpts_of(context: Context, files: list[FileInfo]) -> Iterator[tuple[str, Excerpt]]:
-    room, most = _WHOLE_BYTES, _MOST_EXAMPLES // len(files)
+    room, most = _WHOLE_BYTES, max(_MOST_EXAMPLES // len(files), _SPREAD_LINES)
     sizes = {}
     for file in sorted(files, key=lambda file: file.bytes):
         room -= file.bytes
@@ -62,13 +63,19 @@ def _examples(text: bytes, most: int) -> Excerpt:
     counts, places = Counter(likenesses), range(len(lines))
     firsts = dict(zip(reversed(likenesses), reversed(places), strict=True))
     lasts = dict(zip(likenesses, places, strict=True))
-    kept = [likeness for likeness, _ in counts.most_common()]
+    kept, left = [likeness for likeness, _ in counts.most_common()], []
     if len(kept) > most:
         grave = (each for each in kept if any(word in lines[firsts[each]] for word in _GRAVE_WORDS))
         kept = [*kept[: most // 2], *kept[-most // 4 :], *islice(grave, most // 4)]
+        is_left = set(counts).difference(kept).__contains__
+        left = list(compress(places, map(is_left, likenesses)))
     all_over = places[:: -(len(places) // _SPREAD_LINES + 1)]
     weights = dict.fromkeys([*places[:OPENING_LINES], *all_over, *map(lasts.__getitem__, kept)], 0)
     weights |= {firsts[likeness]: counts[likeness] for likeness in kept}
+    # The lines of the other sets are counted from a stratified sample of them.
+    stride, chance = len(left) // most + 1, Random(0)
+    strata = (left[at : at + stride] for at in range(0, len(left), stride))
+    weights |= {chance.choice(stratum): len(stratum) for stratum in strata}
     chosen = sorted(weights)
     return Excerpt([lines[at] for at in chosen], [weights[at] for at in chosen], len(counts) <= most)
 

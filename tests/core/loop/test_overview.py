@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from rlm_core import run_script
 from rlm_core.context import Context
 from rlm_core.loop.overview import Contents, overview
 from rlm_core.workspace import Workspace
@@ -150,6 +151,23 @@ def test_a_database_is_described_from_all_its_rows(tmp_path):
         database.execute("CREATE TABLE tickets (state TEXT)")
         database.executemany("INSERT INTO tickets VALUES (?)", [["open"]] * 900 + [["closed"]])
     assert 'state VARCHAR only "open", "closed"' in opening_for(tmp_path / "app.db")
+
+
+def test_lines_too_varied_to_group_are_still_counted_fairly():
+    users = ["".join(letters) for letters in itertools.product("xyzuvw", repeat=4)]
+    lines = (f"2024-03-25 10:00:00 WARN denied user={user}\n2024-03-25 10:00:00 INFO ok\n" for user in users)
+    message = shown({"app.log": "".join(lines)})
+    assert "1,296× WARN denied user=<*>" in message and "1,296× INFO ok" in message
+
+
+def test_a_tiny_table_is_shown_whole_and_labels_that_head_their_rows_are_pointed_out():
+    loads = "farm,tonnes\n" + "".join(f"{f'farm {n}' * (n % 100 == 0)},{n}\n" for n in range(2000))
+    files = {"loads.csv": loads, "rates.csv": "Paid by the tonne\n\ncrop,rate\nwheat,2\noats,3\n"}
+    message = shown(files)
+    assert "wheat,2" in message and "farm is mostly NULL" in message
+    advice = re.search(r"use (last_value.*)", message)[1].replace("…", "farm")
+    counts = f"SELECT f, count(*) n FROM (SELECT {advice} f FROM loads) GROUP BY f"
+    assert run_script(f"final_answer(sql(`{counts}`).all(|r| r.n == 100))", files).answer == "true"
 
 
 def test_entries_of_several_lines_are_sampled_whole():
