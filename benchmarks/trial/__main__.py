@@ -11,7 +11,7 @@ from benchmarks.trial.engines import ENGINES
 from benchmarks.trial.playing import play
 
 PRICE_IN, PRICE_OUT = 2, 10  # Dollars a million tokens.
-SETS = ("tune", "tune_2", "unseen", "practice")
+SETS = ("tune", "unseen", "practice")
 
 
 def play_one(name: str, number: int, engine: str, player: str, folder: Path, records: Path) -> None:
