@@ -7,7 +7,7 @@ out. Drain3 has its default settings and is given whole lines.
 For speed, the six samples are repeated, with new minutes, seconds, numbers, addresses and ids in every line,
 and users' names drawn from 5,000. Each figure is a whole process, with its bytecode cached. Drain3 reads the
 same files. lnav, asked for its own message formats, is timed on a tenth of them and compared by rate.
-Start-up is the best of five runs, beside the earlier checkout that `RLM_BASELINE` names, if it is set.
+Start-up is the best of five runs, beside the `rlm` command of 0.1.0, if `RLM_BASELINE` names it.
 """
 
 import json
@@ -147,23 +147,24 @@ def speed_rows() -> Iterator[Row]:
 
 def first_message_rows() -> Iterator[Row]:
     baseline = os.environ.get("RLM_BASELINE")
-    contexts = {
-        "a log": data("logs") / "OpenSSH_2k.log",
-        "a book": data("books"),
-        "a repository": ROOT / "rlm_core",
+    script, log = 'final_answer(ctx_count("the"));', data("logs") / "OpenSSH_2k.log"
+    cases = {
+        "a log": [log],
+        "a book": [data("books")],
+        "a repository": [ROOT / "rlm_core"],
+        "a log with `--llm-cmd`": [log, "--llm-cmd", f"cat >/dev/null; echo '{script}'"],
     }
-    for name, path in contexts.items():
-        times: dict[str, list[float]] = {str(ROOT): []} | ({baseline: []} if baseline else {})
-        with ModelServer(served('final_answer(ctx_count("the"));')) as server:
-            for root in [*times] * 5:
-                command = [RLM, "query", "?", "--context-file", path, "--base-url", server.url]
-                times[root].append(
-                    run_process(command, 1, {"PYTHONPATH": f"{root}:{root}/harness"} | COMPILED).seconds
-                )
+    for name, arguments in cases.items():
+        times: dict[str, list[float]] = {RLM: []} | ({baseline: []} if baseline else {})
+        with ModelServer(served(script)) as server:
+            model = [] if "--llm-cmd" in arguments else ["--base-url", server.url]
+            for rlm in [*times] * 5:
+                command = [rlm, "query", "?", "--context-file", *arguments, *model]
+                times[rlm].append(run_process(command, 1, COMPILED).seconds)
         mine, *before = map(min, times.values())
         row = Row(f"`rlm query` on {name}, needing no table", f"{mine:.2f} s")
         if before:
-            ours, peer = f"{row.ours} ({mine / before[0] - 1:+.0%})", f"before tables: {before[0]:.2f} s"
+            ours, peer = f"{row.ours} ({mine / before[0] - 1:+.0%})", f"0.1.0: {before[0]:.2f} s"
             row = Row(row.work, ours, peer, "at most 10% slower", mine <= 1.1 * before[0])
         yield row
 
