@@ -223,6 +223,12 @@ def test_a_change_to_a_copy_that_is_never_read_gets_a_note(script, is_lost):
     assert outcome.note.startswith("line 2 changes only a copy") if is_lost else outcome.note is None
 
 
+def test_reading_an_array_does_not_make_its_next_change_copy_it():
+    """With a copy at each push, this would meet the time limit."""
+    script = "let m = #{k: []}; for i in 0..300_000 { if m.k.len() >= 0 { m.k.push(i); } } m.k.len()"
+    assert Sandbox().run(script).value == "300000"
+
+
 def test_a_tested_comparison_keeps_its_value_and_its_place():
     script = "let seen = []; for i in 0..2 { seen.push([i < 1 || i > 5, i > 0 && i < 5]); } seen"
     assert Sandbox().run(script).value == "[[true, false], [false, true]]"

@@ -69,6 +69,18 @@ def test_a_list_of_values_that_had_to_be_cut_does_not_pass_for_whole():
     assert "only" not in message and message.count(", …") == 20
 
 
+def test_values_are_called_complete_only_as_far_as_they_are():
+    rows = (f"{'x' * (n % 9)}-{n},{('red', 'RED', 'Red')[n % 3]}{n % 5}" for n in range(900))
+    message = shown({"t.csv": "\n".join(["code,colour", *rows])})
+    assert "all like" not in message
+    assert re.search(r'colour VARCHAR only variants of ("\w+", ){4}"\w+"\n', message)
+
+
+def test_a_group_of_more_logs_than_are_read_says_so():
+    message = shown({f"app.log.{n}": log_of(100) for n in range(1, 40)})
+    assert "in a sample" in message and "All its" not in message
+
+
 def test_columns_of_any_type_and_name_can_be_described():
     row = '{"a \\"{b}\\"": "x", "tags": [1, 2], "who": {"age": 3}, "ok": true, "none": null}\n'
     message = shown({"t.jsonl": row * 300})
