@@ -107,6 +107,7 @@ def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: 
         raise Unreadable(message, "in an unsupported format")
     message = f"{name} is not text, nor in a known format; convert it, or name its encoding with --encoding"
     is_mostly_lines = len(_TEXT_LINE.findall(head)) > max(3, head.count(b"\n") / 2)
-    if is_called_text or (format.role == "text" and (is_mostly_lines or _ROTATED_LOG.search(name))):
+    may_be_log = is_mostly_lines and (suffix in ("", "out", "err") or suffix.isdigit())
+    if is_called_text or (format.role == "text" and (may_be_log or _ROTATED_LOG.search(name))):
         raise Unreadable(message, "not text")
     raise LeftOut(message, "picture" if format.role == "picture" else "binary")

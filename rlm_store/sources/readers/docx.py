@@ -117,7 +117,7 @@ class _Reader:
         properties = self._properties(run, style)
         is_struck = is_on(properties.get("strike")) or is_on(properties.get("dstrike"))
         script = _SCRIPTS.get(attribute(properties.get("vertAlign")), "")
-        if not script and (shift := _shift(properties)):
+        if not script and (shift := _shift(properties)) and " " not in "".join(run.itertext()).strip():
             # A paragraph that is moved as a whole, such as a drop capital, has no scripts.
             texts = next(run.iterancestors("{*}p"), run).iter("{*}t")
             if any(_shift(self._properties(text.getparent(), style)) != shift for text in texts):

@@ -9,8 +9,6 @@ _REST = re.compile(r"(\w+)\S*")
 _CONJUNCTIONS = frozenset(["and", "or", "to", "und", "oder", "et", "ou"])
 _COMPOUND_START = re.compile(r"self|well|non|third|long|short|full|half|high|low|cross|one|two|three")
 _ADDRESS = re.compile(r"@|://|\w\.[a-z]{2}")
-# Without its hyphen, each of these is another word.
-_HOMOGRAPH = re.compile(r"co-ops?|re-(?:sign|cover|form|sent|creat)(?:e?[sd]?|ing|ion)")
 
 
 def vocabulary_of(lines: Iterable[str]) -> set[str]:
@@ -43,7 +41,7 @@ def _is_compound(start: str, rest: str, vocabulary: Container[str]) -> bool:
     hyphenated = f"{start}-{rest}".lower()
     if (start + rest).lower() in vocabulary and hyphenated not in vocabulary:
         return False
-    if hyphenated in vocabulary or _HOMOGRAPH.fullmatch(hyphenated):
+    if hyphenated in vocabulary:
         return True
     if not (start + rest).isalpha() or len(start) == 1 or start.isupper() != rest[0].isupper():
         return True

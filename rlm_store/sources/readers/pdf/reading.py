@@ -26,6 +26,7 @@ from rlm_store.sources.readers.writing import document_of
 _UNMAPPED = re.compile("[\0-\x1f\ue000-\uf8ff\ufffd]")
 _INSTALL_OCR = 'run `pip install "pyrslm[ocr]"` to read scans'
 _SLIDE_SHAPES = (4 / 3, 16 / 10, 16 / 9)
+_BORDER_STROKES = 6
 _INK = bytes(grey < 170 for grey in range(256))
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
@@ -123,12 +124,14 @@ def _shows_more_print(source: Any, words: list[Word]) -> bool:
     if any(abs(width - shape * height) < 0.01 * width for shape in _SLIDE_SHAPES):
         return False
     scale = 1000 / max(width, height, 1)
-    ink = bytes(source.render(scale=scale, grayscale=True, may_draw_forms=False).buffer).translate(_INK)
-    # A wide page may be a printed slide, with a logo or a border in its backdrop.
-    spare_letters = 200 if width > height else 10
+    picture = source.render(scale=scale, grayscale=True, may_draw_forms=False)
+    ink, step = bytes(picture.buffer).translate(_INK), picture.stride
+    strokes = [ink.count(b"\0\1", start, start + step) for start in range(0, len(ink), step)]
+    spare_letters = 200 if width > height else 10  # a wide page may be a printed slide, with a logo
     # Rows of pixels enter a letter's strokes about as many times as the letter is high.
     letters = sum(len(word.text) * word.size for word in words) + spare_letters * 11
-    return ink.count(1) < 0.15 * len(ink) and ink.count(b"\0\1") > 2 * scale * letters
+    in_print = sum(count for count in strokes if count > _BORDER_STROKES)
+    return ink.count(1) < 0.15 * len(ink) and in_print > 2 * scale * letters
 
 
 def _pages(numbers: list[int]) -> str:

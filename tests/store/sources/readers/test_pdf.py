@@ -72,7 +72,7 @@ def scan_of(data):
         ("mail jo@big-", "firm now", "mail jo@big-firm\nnow"),
         ("see https://x.io/price-", "list now", "see https://x.io/price-list\nnow"),
         ("in price-", "list.csv now", "in price-list.csv\nnow"),
-        ("must re-", "sign it", "must re-sign\nit"),
+        ("had re-", "signed it", "had resigned\nit"),
         ("resign or re-", "sign now", "resign or resign\nnow"),
         ("relay, re-lay or re-", "lay it", "relay, re-lay or re-lay\nit"),
         ("we re-", "quire it", "we require\nit"),
@@ -223,7 +223,10 @@ def test_a_backdrop_is_no_scan(size):
     plain, logo = Image.new("L", (400, 300), "white"), Image.new("L", (400, 300), "white")
     ImageDraw.Draw(logo).text((9, 9), "Acme Holdings")
     ImageDraw.Draw(logo).rectangle((3, 3, 396, 296), outline="black")
-    backdrops = [plain, Image.linear_gradient("L"), Image.effect_noise((400, 300), 60)]
+    framed = plain.copy()
+    for inset in (3, 9):
+        ImageDraw.Draw(framed).rectangle((inset, inset, 399 - inset, 299 - inset), outline="black")
+    backdrops = [plain, framed, Image.linear_gradient("L"), Image.effect_noise((400, 300), 60)]
 
     def slide(backdrop):
         def draw(canvas):
