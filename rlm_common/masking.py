@@ -23,10 +23,11 @@ _WORDS = (
     rf"(?!{_TOKEN_CHARACTER})"
 )
 _SCHEME, _LONG = r"[A-Z][\w-]{1,19}[ \t]{1,9}", rf"(?={_TOKEN_CHARACTER}{{16}})"
+_RANDOM = r"(?=[A-Za-z\d+/]{20})(?=[A-Za-z+/]{0,40}+\d)(?=[\d+/]{0,40}+[A-Za-z])"
 # A token may be short after a well-known scheme. In a list, a value with no scheme may be any id.
 _AUTHORIZATION = (
     rf"(?:(?:{_NEXT_ITEM}value)?{_IS}|{_NEXT_ITEM}(?=[\w-]{{2,20}} ))"
-    rf"(?:(?i:basic|bearer|token|api-?key)[ \t]{{1,9}}|{_SCHEME}{_LONG}|{_LONG}(?![\w-]{{2,20}} \[secret))"
+    rf"(?:(?i:basic|bearer|token|api-?key)[ \t]{{1,9}}|{_SCHEME}{_LONG}|{_RANDOM})"
     rf"(?!{_WORDS}|\d{{4}}-\d\d-|\.\.\.|[\w.]{{1,80}}+\()({_TOKEN_CHARACTER}{{4,}}+)"
 )
 # The one group of each pattern is the secret. Most start with a literal, which `re` finds quickly.

@@ -90,6 +90,8 @@ def test_no_cut_leaves_a_part_of_a_credential_to_be_seen(template, secret):
         "https://example.com:8443?mail=ann@example.com",
         "postgres://app:${PASSWORD}@db",
         "Authorization: Bearer YOUR_ACCESS_TOKEN_HERE",
+        "def f(authorization: HTTPAuthorizationCredentials): self.authorization = oauth2_client.credentials",
+        "Card authorization: 2024011500012345678901, Authorization: AWS4-HMAC-SHA256 Credential=x",
         "ASIAPACIFICREGIONALX",
         "https://example.com,12:30,bob@example.com",
         "https://example.com:8443|bob@example.com",
@@ -105,7 +107,7 @@ def test_no_cut_leaves_a_part_of_a_credential_to_be_seen(template, secret):
         "Authorization: Failed 2024-01-01T10:00:00, authorization = base64.b64encode(pair)",
         f'"Authorization","{uuid.UUID(int=RNG.getrandbits(128))}" authorization: user {word(20)}',
     ],
-    ids=range(23),
+    ids=lambda text: text[:30],
 )
 def test_ordinary_text_is_untouched(text):
     assert Masker().mask(text) == text
