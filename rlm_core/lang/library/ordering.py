@@ -46,9 +46,19 @@ def _comparable(items: Array, by: Key) -> list[Any]:
     keys = items if by is None else as_list(keys_of(items, by))
     if set(map(type, keys)) == {list} and set(map(len, keys)) in ({1}, {2}, {3}, {4}):
         # Short arrays of one shape, such as `[-count, name]`, are ordered column by column.
-        columns = [_column(list(map(itemgetter(index), keys))) for index in range(len(keys[0]))]
+        columns = [_column_at(keys, index) for index in range(len(keys[0]))]
         return list(paced(zip(*columns, strict=True)))
     return _column(keys)
+
+
+def _column_at(keys: Array, index: int) -> Array:
+    """One that has no safe order does no harm if the columns before it leave no ties."""
+    try:
+        return _column(list(map(itemgetter(index), keys)))
+    except Fault:
+        if not index or len({str(key[:index]) for key in paced(keys)}) < len(keys):
+            raise
+        return [0] * len(keys)
 
 
 def _column(keys: Array) -> Array:

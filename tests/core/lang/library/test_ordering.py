@@ -38,3 +38,9 @@ def test_amounts_and_dates_are_not_put_in_a_wrong_order(keys, fix):
 )
 def test_other_text_is_ordered_as_text(keys):
     assert value_of("keys.sorted()", keys=keys) == sorted(keys)
+
+
+def test_a_key_with_no_safe_order_is_refused_only_if_it_has_ties_to_break():
+    script = '[["Jun 14", 5], ["Jul 1", 9], ["Jul 2", N]].max_by(|r| [r[1], r[0]])[0]'
+    assert value_of(script.replace("N", "3")) == "Jul 1"
+    assert "parse_date" in error_of(script.replace("N", "9"))
