@@ -109,20 +109,24 @@ class _Tally:
     def terms(self, row: Row, label: int | None, start: Sums) -> int:
         """How many terms show that a row is the total of those since `start`; 0 if it is not.
 
-        Its other cells may be averages or units. Anything else is data, as of a table alongside.
+        Its other cells may be averages or units. After a plain label they may be anything but words before
+        the sums, which describe a thing, or several cells after them, which may be a table alongside.
         """
-        sums, has_others = [], False
+        sums, others = {}, []
         for at in range((label or 0) + 1, len(row)):
             if terms := max(self._summed(row[at], at, mark, start) for mark in _MARKS):
-                sums.append(terms)
+                sums[at] = terms
             elif any(map(str.isalnum, row[at].strip("0.,"))) and row[at].lower() not in MISSING:
-                has_others = True
-                if not self._is_typical(row[at], at):
-                    return 0
+                others.append(at)
         if not sums or (label is None and not self._have_labels):
             return 0
-        is_plain = label is not None and _is_plain(row[label]) and not has_others and sum(sums) > 1
-        return _FEWEST_TERMS if is_plain else max(sums)
+        is_plain = label is not None and _is_plain(row[label])
+        after = [at for at in others if at > max(sums)]
+        for at in others:
+            is_harmless = is_plain and (after == [at] if at in after else _amount(row[at], "."))
+            if not (is_harmless or self._is_typical(row[at], at)):
+                return 0
+        return _FEWEST_TERMS if is_plain and not others and sum(sums.values()) > 1 else max(sums.values())
 
     def _summed(self, cell: str, at: int, mark: str, start: Sums) -> int:
         (total, terms), (before, earlier) = (sums.get((at, mark), (0, 0)) for sums in (self.sums, start))

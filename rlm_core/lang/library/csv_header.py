@@ -17,6 +17,7 @@ ANOTHER = "may be the header of another table, whose rows count too"
 
 _FIGURE = re.compile(r"[-+−(]?[$€£]?\.?\d[\d.,:/ \xa0\u202f'TZeE+-]*+[%)]?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:-[01]\d)?|\d{1,4}([-/.])\d\d?\1\d{1,4}")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 MISSING = ("n/a", "#n/a", "nan", "null", "-", "?")
 PLAIN_TOTAL = r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?"
 _TOTAL = re.compile(PLAIN_TOTAL, re.IGNORECASE)
@@ -176,9 +177,16 @@ def _earlier_header(rows: list[Row], first: int, at: int) -> int:
     width = used_width(rows[at])
     for index, row in enumerate(rows[:at]):
         is_full = used_width(row) >= width and 2 * sum(map(bool, row)) > width and not row[0].startswith("#")
-        if is_full and (index == first or not any(map(_FIGURE.fullmatch, row))):
+        if is_full and not _is_caption(row) and (index == first or not any(map(_FIGURE.fullmatch, row))):
             return index
     return at if (start := _longer_table_above(rows, at)) is None else start
+
+
+def _is_caption(row: Row) -> bool:
+    """Whether a row is a label with its value, or has a year in its last cell alone, as titles do."""
+    filled = list(filter(None, row))
+    is_labelled = ": " in f"{filled[0]} " and not filled[-1].endswith(":")
+    return is_labelled or bool(_YEAR.search(filled[-1]) and not any(map(_YEAR.search, filled[:-1])))
 
 
 def _below_titles(rows: list[Row], first: int, width: int) -> int:

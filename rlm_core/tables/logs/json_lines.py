@@ -17,7 +17,8 @@ _TIME = (
 _LEVEL = "level levelname loglevel severitytext severity lvl l s priority log"
 _MESSAGE = "message msg shortmessage m mt renderedmessage event body log textpayload"
 _SAMPLE = 20
-_OBJECT_LINE = re.compile(rb'\n(?:%b)?(\{ ?".*)' % SERVICE)
+# An object below a line that ends in a colon is that line's payload.
+_OBJECT_LINE = re.compile(rb'\n(?<!:\n)(?:%b)?(\{ ?".*)' % SERVICE)
 _NUMBERED = re.compile(rb'"level\\?": ?([1-6]0)(?=[,}])')
 
 

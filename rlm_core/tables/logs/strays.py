@@ -12,6 +12,7 @@ _MAY_BE_STRAY = re.compile(
     rb" ?(?:\[|[A-Z]{3}|level=|lvl=)|\S++ ++\||(?:\D*+\d++){0,20}?\D*+(?:\d++:\d|\d{6})"
 )
 _SERVICE = re.compile(b"^" + SERVICE)
+_DATA = re.compile(rb"\{|[| ]*+\d++ *+[|,;\t]")
 _MESSAGE = re.compile(rb"\s*+[^=]")
 # Levels as only loggers write them: `[ERROR]`, `level=error`, `ERROR:app:`, and uvicorn's ten columns.
 _BY_LOGGER = re.compile(rb" ?(?:\[|level=|lvl=|[A-Z]++:[^\s:]++:)|[A-Z]++: ++(?<=^.{10})")
@@ -22,13 +23,14 @@ class Strays:
 
     But stack traces and dumps have lines such as `FATAL: no access` too. So a bare level begins no record
     in the body of a stamped one: below its later lines, or below a first line that ends in a colon.
+    What such a colon announces may also be an object or numbered rows, which begin none either.
     """
 
     def __init__(self) -> None:
         self.layouts: set[Layout] = set()
         self.unstamped = self.passed_over = 0
         """How many lines with a level and no stamp began a record, and how many did not."""
-        self._is_stamped = self._in_body = False
+        self._is_stamped = self._in_body = self._is_announced = False
 
     def find(
         self, block: bytes, lines: Sequence[bytes], kinds: Sequence[int], unread: Iterable[int]
@@ -52,11 +54,15 @@ class Strays:
             self._begin(last_line, is_stamped=True)
         else:
             self._is_stamped = self._in_body = self._is_stamped or any(kinds)
+            self._is_announced = False
 
     def _begin(self, line: bytes, *, is_stamped: bool) -> None:
         self._is_stamped, self._in_body = is_stamped, is_stamped and line.rstrip().endswith(b":")
+        self._is_announced = self._in_body
 
     def _head(self, line: bytes) -> Head | None:
+        if self._is_announced and _DATA.match(line):
+            return None
         line = line if OPENING_LEVEL.match(line) else _SERVICE.sub(b"", line)
         for layout in heads.layouts_of(line) if heads.may_have_stamp(line) else ():
             if (head := layout.head(line)) and not heads.may_follow_message(head) and heads.has_level(head):

@@ -188,6 +188,9 @@ def test_so_is_one_far_down(tables, gap):
         ("k,n,price a,5,2 b,7,3 c,8,4 Total_sales,20,3", 20),
         ("k,n,unit a,(5),kg b,7,kg c,8,kg Total,10,kg", 10),
         ("k,m,n a,1,4 b,2,6 All,3,10", 10),
+        ("k,users,n a,10,100 b,20,200 c,30,350 Total,48,650", 650),
+        ("k,n,share a,10,17% b,20,33% c,30,49% Total,60,100%", 60),
+        ("k,n,note a,10, b,20,late c,35, Total,65,incl._VAT", 65),
         ("k,n Shell,1 Total,9 BP,2 Total,12", 12),
     ],
 )
@@ -205,6 +208,7 @@ def test_a_proven_total_is_not_summed_twice(tables, rows, total):
         "firm,n Shell,2 BP,3 Total_Energies,5",
         "rank,firm,n 1,Shell,50 2,BP,70 3,Total,60",
         "firm,land,n Shell,UK,2 Eni,Italy,3 Total,France,5",
+        "firm,land,n Shell,UK,2 Eni,Italy,3 BP,UK,4 Total,France,9",
         "k,n,city,pop a,5,r,1 b,7,s,2 Total,12,t,3",
         "k,n,year,pop a,5,2021,1 b,7,2022,2 c,1,2023,2 Total,13,2024,2",
         "k,n " + "a,1 " * 300 + "Total_North,7 b,1",
@@ -261,6 +265,27 @@ def test_a_statement_starts_below_its_summary(tables, text):
 def test_an_empty_row_near_the_top_does_not_move_the_header(tables, title, rows):
     shop = tables({"t.csv": title + rows.replace(" ", "\n")})
     assert shop.column("SELECT item FROM t") == [row.split(",")[0] for row in rows.split()[1:]]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Report,Sales,2024",
+        "Sales,all,Made 2024-01-01",
+        "Owner: Ann,To: Bo,Cc: Cy",
+        "Account:,12,a\nPeriod:,May,b",
+    ],
+)
+def test_a_title_may_be_as_wide_as_its_table(tables, title):
+    shop = tables({"t.csv": f"{title}\n\nregion,n,price\nnorth,1,2\nsouth,3,4\n"})
+    assert shop.column("SELECT sum(n) FROM t") == [4]
+    assert "above the header" in shop.notes[0]
+
+
+@pytest.mark.parametrize("header", ["item,2023,2024", "item,size 2024,colour", "item:,size:,colour:"])
+def test_a_header_may_have_years_or_colons_and_an_empty_row_below(tables, header):
+    shop = tables({"t.csv": f"{header}\n\nShirt,M,red\nShoe,42,black\nBoot,44,tan\n"})
+    assert shop.column("SELECT count(*) FROM t") == [3]
 
 
 @pytest.mark.parametrize("padding", ["", ",,,"])

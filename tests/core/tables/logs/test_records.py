@@ -156,6 +156,19 @@ def test_a_bare_level_is_judged_by_the_lines_above_even_across_blocks(read_log, 
         assert read_log(*lines) == log
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        ['{"severity":"critical","timestamp":"2023-01-01T10:00:00Z","message":"disk"}'],
+        ["1 | 2020-01-01 10:00:00 | ERROR", "2 | 2020-01-02 10:00:00 | ERROR"],
+    ],
+)
+def test_data_that_a_colon_announces_begins_no_record(read_log, body):
+    usual = ["2024-03-25 10:00:00 INFO ok"] * 40
+    log = read_log(*usual, "2024-03-25 10:00:00 INFO Received:", *body, *usual)
+    assert log.column("level") == ["INFO"] * 81
+
+
 def test_a_padded_level_is_no_indent(read_log):
     log = read_log(
         *[" INFO 2024-03-25 10:00:00 a", "ERROR 2024-03-25 10:00:01 b", "  at 2024-03-25 10:00:02"] * 2
