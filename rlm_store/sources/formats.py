@@ -64,7 +64,10 @@ def _each(suffixes: str) -> tuple[str, ...]:
 _ZIP = rb"PK\x03\x04"
 _OFFICE_ZIP = _ZIP + rb".{26}(?=\[Content_Types\]|_rels/|docProps/|word/|ppt/|xl/).*?"
 _HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)"
-_MAIL = rb"(?i:(?=%b*?(?:from|return-path):)%b*?(?:received|message-id|mime-version):)" % (_HEADERS, _HEADERS)
+_MAIL = (
+    rb"(?=[A-Za-z])"  # or every line of a log that opens with the time would be tried as a header
+    rb"(?i:(?=%b*?(?:from|return-path):)%b*?(?:received|message-id|mime-version):)" % (_HEADERS, _HEADERS)
+)
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 
 TEXT = Format("text", "text", _each("txt log csv tsv json jsonl ndjson patch diff"), version=3)
