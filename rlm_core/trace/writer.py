@@ -3,6 +3,8 @@
 import fcntl
 import json
 import os
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,6 +53,9 @@ class TraceWriter:
             self.failure = error.strerror
         else:
             self.failure = None
+            # Runs are ordered by their last write, which the system itself notes only to a few milliseconds.
+            with suppress(OSError):
+                os.utime(self._file, ns=(now := time.time_ns(), now))
 
     def close(self) -> None:
         os.close(self._file)

@@ -63,6 +63,12 @@ def test_totals_and_the_latest_runs():
     assert "script: ctx_len()" in shown
 
 
+def test_runs_in_quick_succession_keep_their_order():
+    engine = Rlm(model(), trace=True)
+    ids = [engine.run_script("1", "x").run_id for _ in range(40)]
+    assert [path.stem for path in History().paths()] == ids
+
+
 def test_killed_running_and_damaged_runs_are_listed():
     killed, running, damaged, newer = (record() for _ in range(4))
     without_end(trace_of(killed))
