@@ -65,7 +65,7 @@ _ZIP = rb"PK\x03\x04"
 _OFFICE_ZIP = _ZIP + rb".{26}(?=\[Content_Types\]|_rels/|docProps/|word/|ppt/|xl/).*?"
 _HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)"
 _MAIL = (
-    rb"(?=[A-Za-z])"  # or every line of a log that opens with the time would be tried as a header
+    rb"(?=[\w-]++:)"  # or every line of a log that opens with `host.1:` would be tried as a header
     rb"(?i:(?=%b*?(?:from|return-path):)%b*?(?:received|message-id|mime-version):)" % (_HEADERS, _HEADERS)
 )
 _OFFICE = "application/vnd.openxmlformats-officedocument."
