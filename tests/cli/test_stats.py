@@ -64,9 +64,12 @@ def test_totals_and_the_latest_runs():
 
 
 def test_runs_in_quick_succession_keep_their_order():
-    engine = Rlm(model(), trace=True)
-    ids = [engine.run_script("1", "x").run_id for _ in range(40)]
-    assert [path.stem for path in History().paths()] == ids
+    start = Trace.read(trace_of(record())).started
+    paths = [History().path_for(f"20270101-000000-{number:06}") for number in range(40, 0, -1)]
+    for path in paths:
+        with closing(TraceWriter(path, resuming=False)) as writer:
+            writer.write(start)
+    assert History().paths()[1:] == paths
 
 
 def test_killed_running_and_damaged_runs_are_listed():
