@@ -30,15 +30,23 @@ _AUTHORIZATION = (
     rf"(?:(?i:basic|bearer|token|api-?key)[ \t]{{1,9}}|{_SCHEME}{_LONG}|{_RANDOM})"
     rf"(?!{_WORDS}|\d{{4}}-\d\d-|\.\.\.|[\w.]{{1,80}}+\()({_TOKEN_CHARACTER}{{4,}}+)"
 )
+# In a connection string, it may be in quotes or braces. A quote may also end the string in source code.
+_PASSWORD = (
+    r"(?i:password|passwd|pwd)=(?:\\{0,4}\"|'|\{)?("
+    rf"(?<==)(?!{_PLACEHOLDER}|/)(?!')(?:[^\s&;\\\"'<>]|{_APOSTROPHE})++"
+    r"|(?<=\")[\w!@^~][^\"\\\n]{0,200}+|(?<=')[\w!@^~][^'\n]{0,200}+"
+    r"|(?<=\{)(?!\[secret|[A-Za-z_.]*+\}|\d\}|[\w.]++[\[(])[^{}\n]{1,200}+)"
+)
 # The one group of each pattern is the secret. Most start with a literal, which `re` finds quickly.
 _CREDENTIALS = [
     # The body of a key, on lines of its own or in a JSON string, as far as the text goes.
     rf"{PRIVATE_KEY_HEADER}(?:{_BREAK}+[\w-]+: [^\n\\]{{1,80}})*+{_BREAK}*+"
     rf"([A-Za-z0-9+/=]{{16,}}+(?:{_BREAK}++(?:[A-Za-z0-9+/=]{{16,}}+|[A-Za-z0-9+/=]++(?={_BREAK}+-----END)))*+)",
     # A password in a URL, but not a port, or an image's tag and digest.
-    rf":(?://|\\/\\/)[^\s:/\"'<>,;|?#]{{0,200}}+:(?!{_PLACEHOLDER}|\d+[,;|?])"
+    rf":(?://|\\{{1,8}}/\\{{1,8}}/)[^\s:/\"'<>,;|?#]{{0,200}}+:(?!{_PLACEHOLDER}|\d+[,;|?])"
     rf"((?:[^\s/\"'<>]|{_APOSTROPHE}){{1,200}})@(?!sha256:)(?=[\w\[])",
-    rf"[?&;](?i:password|passwd|pwd)=(?!{_PLACEHOLDER}|/)((?:[^\s&;\\\"'<>]|{_APOSTROPHE})++)",
+    r"[?&;] ?" + _PASSWORD,
+    r"\\u0026" + _PASSWORD,  # an ampersand, as Go writes it in JSON
     r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
     r"AccountKey=([A-Za-z0-9+/]{86}==)",
     r"(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)" + _IS + r"([A-Za-z0-9+/]{40})(?![\w+/])",
