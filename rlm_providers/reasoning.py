@@ -20,12 +20,23 @@ _IN_REPLY = re.compile(
     rf"{_CODE} | {_QUOTED} | {_MID_SENTENCE} | (?P<open> {_OPEN} ) | (?P<close> {_CLOSE} )",
     re.VERBOSE | re.MULTILINE,
 )
+_OPENING = re.compile(rf".*?^{_CLOSE}[ \t\r]*$|\s*+{_OPEN}.*?(?:{_CLOSE}|\Z)", re.DOTALL | re.MULTILINE)
 _IN_REASONING = re.compile(rf"{_QUOTED} | (?P<close> {_CLOSE} )", re.VERBOSE)
+
+
+def has_tags(text: str) -> bool:
+    return "think>" in text or "thinking>" in text
+
+
+def without_opening_reasoning(text: str) -> str:
+    """For a reply that may copy tags: drop only a block that opens it, or ends at a tag on its own line."""
+    found = _OPENING.match(text)
+    return text[found.end() :].strip() if found else text
 
 
 def without_reasoning(text: str) -> str:
     """Drop `<think>` blocks, all before a lone `</think>`, and all after a `<think>` that never closes."""
-    if "think>" not in text and "thinking>" not in text:
+    if not has_tags(text):
         return text
     kept: list[str] = []
     start = position = 0

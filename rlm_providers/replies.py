@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rlm_providers.base import Reply, Request, Tokens
-from rlm_providers.reasoning import without_reasoning
+from rlm_providers.reasoning import has_tags, without_opening_reasoning, without_reasoning
 from rlm_providers.tokens import estimate_input, estimate_tokens
 
 _INTERRUPTIONS = ("error", "abort", "aborted", "insufficient_system_resource", "schema_enforcement_failed")
@@ -26,7 +26,8 @@ def finished(reply: Reply, request: Request) -> Reply:
         output=reply.tokens.output or estimate_tokens(reply.text),
     )
     written = _encodable(reply.text)
-    text = without_reasoning(written)
+    may_copy_tags = not request.turn and any(has_tags(message.content) for message in request.messages)
+    text = (without_opening_reasoning if may_copy_tags else without_reasoning)(written)
     return Reply(text, tokens, reply.finish, reply.reasoned or text != written)
 
 

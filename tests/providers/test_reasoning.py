@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from rlm_providers import ScriptedProvider
+from rlm_providers import Message, Request, ScriptedProvider
 from tests.providers.calls import ask
 
 
@@ -70,3 +70,9 @@ def test_any_string_in_a_script_survives():
 @pytest.mark.parametrize("unit", ["x <think>", '\\"', "```a\n", "(`", " '", "<think></think>", "a </think>"])
 def test_a_long_degenerate_reply_is_read_to_its_end(unit):
     assert cleaned("</think>" + unit * 50_000 + "!").endswith("!")
+
+
+@pytest.mark.parametrize("thought", ["", "<think>hm</think>", "It has </think> in it.\n</think>\n\n"])
+def test_tags_that_a_sub_call_copies_from_its_prompt_stay(thought):
+    text = "1: chokes on </think> token\n2: wrap it in <thinking>notes</thinking> tags"
+    assert ask(ScriptedProvider([thought + text]), Request((Message("user", text),))).text == text
