@@ -16,6 +16,7 @@ _NUMBER = re.compile(
     r"-?(?>(?:\d{1,3}(?:,\d{3}){1,99}(?!\d)|\d{1,300})(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3})?"
     r"(?![-.:/]?\d)"
 )
+_NUMBER_IN_PHRASE = re.compile(r"\b[^\W\d]++ \d[\d,.]*+ [^\W\d]++")
 _STATED = re.compile(r"^[* ]*(?:final answer|answer|label)\**:(.*)", re.MULTILINE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)]) ")
 _QUOTED = r'"[^"\n]*"'
@@ -103,12 +104,16 @@ def _stated(answer: str) -> str:
 
 
 def _numbers(text: str) -> set[Decimal]:
-    return {Decimal(found.replace(",", "")) for found in _NUMBER.findall(text)}
+    signed = re.sub(r"-[$€£]", "-", text)
+    return {Decimal(found.replace(",", "")) for found in _NUMBER.findall(signed)}
 
 
 def _errors(check: Check, answer: str, question: str) -> list[tuple[Decimal, Decimal]]:
     """Each expected number, and how far off the answer is. An answer of several numbers is a hedge."""
-    numbers = _numbers(_stated(answer))
+    stated = _stated(answer)
+    for echo in _NUMBER_IN_PHRASE.findall(_folded(question)):
+        stated = stated.replace(echo, " ")
+    numbers = _numbers(stated)
     if len(numbers) > 1:
         numbers = numbers - _numbers(_folded(question)) or numbers
     if len(numbers) != 1:

@@ -80,3 +80,16 @@ def test_any_answer_gets_a_score_between_0_and_1():
     for _ in range(2000):
         answer = "".join(rng.choices(pieces, k=rng.randrange(12)))
         assert all(0 <= check.judge(answer).score <= 1 for check in checks), answer
+
+
+@pytest.mark.parametrize(
+    ("expected", "answer", "passed"),
+    [
+        ("500", "-$500", False),
+        ("-500", "-$500", True),
+        ("3", "No outages in the last 3 days.", False),
+        ("3", "There were 3 in the last 3 days.", True),
+    ],
+)
+def test_a_sign_counts_and_an_echo_of_the_question_does_not(expected, answer, passed):
+    assert Check("numeric", expected).judge(answer, "How many in the last 3 days?").passed == passed
