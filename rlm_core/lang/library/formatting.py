@@ -61,7 +61,7 @@ def _pieces(template: str, given: int) -> list[tuple[int | None, str]]:
         end = slot.end()
         if is_escape:
             continue
-        name, spec = ("", ("<" if slot["left"] else "") + slot["spec"]) if uses_percent else slot.groups("")
+        name, spec = ("", _alignment(slot) + slot["spec"]) if uses_percent else slot.groups("")
         if name and not name.isdecimal():
             raise Fault(f"`format` cannot see variables; write `${{{name}}}` in backticks, or pass the value")
         pieces.append((int(name) if name else next(following), spec))
@@ -71,6 +71,11 @@ def _pieces(template: str, given: int) -> list[tuple[int | None, str]]:
     if len(used) < given:
         raise Fault("the template has no place for a value; write `{}` for each")
     return [*pieces, (None, template[end:])]
+
+
+def _alignment(slot: re.Match[str]) -> str:
+    """Unlike braces, printf aligns text to the right too."""
+    return "<" if slot["left"] else ">" if re.match(r"\d.*s", slot["spec"]) else ""
 
 
 _cached_pieces = lru_cache(maxsize=64)(_pieces)

@@ -108,10 +108,13 @@ def fold_first(items: Items, step: Callback) -> Value:
 
 
 @builtin("reduce_rev(items: array, step: fn, start?: any) -> any", "`reduce`, from the last item.")
-def reduce_rev(items: Array, step: Callback, start: Value = None) -> Value:
-    for index in reversed(range(len(items))):
-        start = step(start, items[index], index) if step.arity == 3 else step(start, items[index])
-    return start
+def reduce_rev(items: Array, step: Callback, *start: Value) -> Value:
+    total, end = start[0] if start else None, len(items)
+    if items and not start and step.function.folds_from_first:
+        total, end = items[-1], end - 1
+    for index in reversed(range(end)):
+        total = step(total, items[index], index) if step.arity == 3 else step(total, items[index])
+    return total
 
 
 def _results(items: Items, test: Callback | None) -> Iterator[Value]:

@@ -56,8 +56,8 @@ class Notebook:
         return shorten(message, max(min(self._room, _MAX_ERROR_CHARS), _MIN_RESULT_CHARS))
 
 
-@builtin("print_cell(values...: any)", "Show a value.", Trait.SAFE, effect=Effect.WRITE)
-@builtin("print(values...: any)", "The same as print_cell.", Trait.SAFE, effect=Effect.WRITE)
+@builtin("print(values...: any)", "Show a value.", Trait.SAFE, effect=Effect.WRITE)
+@builtin("print_cell(values...: any)", "The same as print.", Trait.SAFE, effect=Effect.WRITE)
 def print_(notebook: Notebook, *values: Value) -> None:
     notebook.write(join_text([display(value) for value in values], " "))
 

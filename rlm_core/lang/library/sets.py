@@ -28,7 +28,13 @@ def unique(items: Array, key: Key = None) -> Array:
 def _hashable(value: Value) -> Hashable:
     """A stand-in that is equal for equal values. Python would take `true` for 1."""
     tick()
-    return value if isinstance(value, str | float) or type(value) is int else (debug(value),)
+    if isinstance(value, str | float) or type(value) is int:
+        return value
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    if isinstance(value, dict):
+        return frozenset(zip(value, map(_hashable, value.values()), strict=True))
+    return debug(value).encode(errors="replace")
 
 
 @builtin("set(items: array) -> array", "The distinct items, sorted.")

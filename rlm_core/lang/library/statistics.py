@@ -92,7 +92,9 @@ def _interpolated(numbers: Items, part: float, whole: int) -> Value:
     ordered = sorted(found)
     rank, rest = divmod(part * (len(ordered) - 1), whole)
     below = ordered[int(rank)]
-    return below + (ordered[int(rank) + 1] - below) * rest / whole if rest else below
+    if not rest or below in (-math.inf, math.inf):
+        return below
+    return below + (ordered[int(rank) + 1] - below) * rest / whole
 
 
 def _spread(numbers: Items, correction: int) -> float:
