@@ -134,7 +134,9 @@ class ChunkOptions:
             and self.overlap in (None, before.overlap)
         ):
             return before
-        return Chunker.choose(self.strategy or "paragraph", self.size, self.overlap)
+        before = before or Chunker()
+        size = before.size if self.size is None else self.size
+        return Chunker.choose(self.strategy or before.strategy, size, self.overlap)
 
 
 def _character_start(text: bytes, offset: int) -> int:

@@ -64,8 +64,9 @@ def remove(
     settings: Settings,
 ) -> None:
     """Remove documents from the store. Their files stay."""
-    with viewing(settings, filter) as store:
-        doc_ids = list(dict.fromkeys(store.get(ref).id for ref in refs))
+    with viewing(settings, None) as store:
+        visible = store if filter is None else store.filtered(filter)
+        doc_ids = list(dict.fromkeys(visible.get(ref).id for ref in refs))
         for doc_id in doc_ids:
             store.remove(doc_id)
     if as_json:

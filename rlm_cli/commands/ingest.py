@@ -163,6 +163,8 @@ def _label(text: str) -> tuple[str, object]:
         raise InputError(f"--metadata takes KEY=VALUE, not {text!r}.")
     # In SQL any text is greater than any number, so a year kept as text would pass `> 2030`.
     is_number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?", value := value.strip())
+    if not is_number and re.fullmatch(r"-?[0-9]+\.[0-9]*0", value):
+        note(f"{text} may be a version, so it stays text; for a number, drop its last zeros.")
     return key.strip(), json.loads(value) if is_number else value
 
 

@@ -23,7 +23,7 @@ class ExactBm25:
 
         corpus = {number: terms(text) for number, text in chunks}
         self._numbers = list(corpus)
-        # Unlike BM25Okapi's, this idf stays positive. No delta and this k1 make it tantivy's formula.
+        # Unlike BM25Okapi's, this idf stays positive. With no delta and this k1, it is close to tantivy.
         self._model = BM25Plus(corpus.values(), k1=1.2, delta=0) if any(corpus.values()) else None
 
     def rank(self, wanted: Sequence[str], k: int) -> Ranking:

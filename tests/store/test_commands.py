@@ -34,7 +34,8 @@ def test_ingest_search_list_show_and_remove(folder):
     assert rlm("docs", "show", "notes/b.txt").stdout == "pear\n"
     assert rlm("docs", "--filter", "title = 'a.txt'", "show", "notes/b.txt").returncode == 2
     assert rlm("docs", "remove", "a.txt", "absent").returncode == 2
-    assert rlm("docs", "remove", "a.txt").stdout == "Removed 1 document.\n"
+    assert rlm("docs", "remove", "b.txt", "--filter", "title = 'a.txt'").returncode == 2
+    assert rlm("docs", "remove", "a.txt", "--filter", "title = 'a.txt'").stdout == "Removed 1 document.\n"
     (left,) = json.loads(rlm("docs", "--json", "list").stdout)
     assert (left["title"], left["metadata"]) == ("b.txt", {"team": "food"})
 
@@ -85,6 +86,8 @@ def test_a_refresh_keeps_the_cut_and_a_numeric_label_compares_as_a_number(folder
     for comparison, count in (("= 2024", 1), ("> 2030", 0)):
         listed = rlm("docs", "--json", "--filter", f"json_extract(metadata, '$.year') {comparison}")
         assert len(json.loads(listed.stdout)) == count
+    done = rlm("ingest", "lines.txt", "--chunk-size", 500, "--metadata", "price=10.50", "--no-embed")
+    assert "in 2 chunks" in done.stdout and "stays text" in done.stderr
 
 
 @pytest.mark.parametrize("word", ["Zürich", "東京", "budget", "new"])
