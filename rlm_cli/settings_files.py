@@ -80,12 +80,19 @@ def _read(path: Path, types: Mapping[str, Any]) -> dict[str, Any]:
         if name in settings:
             raise InputError(f"{path}: {name} is set twice")
         if name in _PAIRED and node.tag.endswith(":map"):
-            settings[name] = [f"{k.value}{_PAIRED[name]}{_convert(path, key, v, str)}" for k, v in node.value]
+            settings[name] = [f"{k.value}{_PAIRED[name]}{_paired(path, k.value, v)}" for k, v in node.value]
         elif node.tag != _NULL:
             settings[name] = _convert(path, key, node, types[name])
     for name in settings.keys() & _PATHS:
         settings[name] = str(path.parent / os.path.expanduser(settings[name]))
     return settings
+
+
+def _paired(path: Path, key: str, node: "Node") -> str:
+    if not isinstance(node.value, str):
+        raise InputError(f"{path}: put the value of {key} in single quotes, as JSON")
+    is_boolean = node.tag.endswith(":bool") and node.value.lower() in ("true", "false")
+    return node.value.lower() if is_boolean else str(_convert(path, key, node, str))
 
 
 def _parse(path: Path) -> "Node | None":

@@ -20,6 +20,8 @@ def merge(*layers: Layer) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         given = {name: value for name, value in layer.items() if value is not None}
+        if "exclude" in given:  # Leaving one more file out must not let the others in.
+            given["exclude"] = list(dict.fromkeys([*merged.get("exclude", ()), *given["exclude"]]))
         dropped = _left_behind(merged, given)
         merged = {name: value for name, value in merged.items() if name not in dropped} | given
     return merged

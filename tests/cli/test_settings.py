@@ -216,3 +216,16 @@ def test_a_sub_model_at_its_own_provider_outlasts_a_change_of_model(servers):
     keep_settings("model: gpt-6.2-sol, sub_model: 'anthropic:small',", servers)
     rlm("run", "-", "--model", "b", "--base-url", servers["own"].url, stdin='llm("a")')
     assert received(servers) == {"anthropic": {False}}
+
+
+def test_exclusions_add_up(tmp_path):
+    for name, text in {
+        "rlm.yaml": "rlm:\n  exclude: ['*.log']",
+        "a.log": "a",
+        "b.csv": "b",
+        "c.txt": "c",
+    }.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    script = "ctx_files().map(|file| file.path)"
+    done = rlm("run", "-", "-f", ".", "--exclude", "*.csv", stdin=script, cwd=tmp_path)
+    assert done.stdout == '["c.txt", "rlm.yaml"]\n'
