@@ -72,6 +72,10 @@ class Inputs(Arguments):
     store: str | None = Field(None, description=_A_STORE)
     doc_id: str | None = Field(None, description="One document of the store, by id, title or path.")
 
+    @property
+    def is_about_files(self) -> bool:
+        return bool(self.paths or self.include or self.exclude or self.encoding)
+
 
 class Script(Inputs):
     script: str = Field(description=_SCRIPT)

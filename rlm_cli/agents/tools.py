@@ -114,7 +114,9 @@ class Toolbox:
 
     async def _search(self, call: arguments.Search) -> ToolOutput:
         has_default_store = self._confinement.has(DEFAULT_STORE)
-        if call.paths or not (call.store or call.doc_id or self._settings.store or has_default_store):
+        if call.is_about_files or not (
+            call.store or call.doc_id or self._settings.store or has_default_store
+        ):
             async with self._opened(call) as workspace:
                 hits = await to_the_end(
                     in_thread(lambda: workspace.search(call.query, call.limit, "keyword"))
@@ -150,6 +152,8 @@ class Toolbox:
         if call.paths and (call.store or call.doc_id):
             raise InputError("give `paths` or a store, not both; `rlm ingest` adds files to a store")
         if call.store or call.doc_id or (settings.store and not call.paths):
+            if call.is_about_files:
+                raise InputError("`include`, `exclude` and `encoding` are for `paths`, and not for a store")
             # A store is not kept open, as that would break a user who deletes it and ingests afresh.
             options = input_options(settings, None, call.doc_id or None, self._condition, for_many=True)
             options["store"] = await in_thread(lambda: self._store(call.store))

@@ -204,6 +204,8 @@ def test_a_store_is_searched_and_scripted(agent):
     assert json.loads(agent.ok("search", query="espresso", doc_id="tea"))["hits"] == []
     assert agent.run("print(list_documents().len());", store="rlm.db").startswith("2\n")
     assert "not both" in agent.error("size_up", paths=["app.log"], store="rlm.db")
+    assert "for `paths`" in agent.error("search", query="espresso", store="rlm.db", exclude=["*"])
+    assert "coffee" not in agent.ok("search", query="espresso", include=["app.log"])
 
 
 def test_a_store_can_be_deleted_and_made_again_while_it_is_served(agent, root):
