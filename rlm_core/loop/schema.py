@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from fractions import Fraction
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -40,7 +41,8 @@ class Schema:
             dialect.check_schema(self.definition, format_checker=formats)  # type: ignore[call-arg]
         except SchemaError as error:
             raise InputError(f"the schema is not valid JSON Schema: {error.message}") from error
-        self._validator = extend(dialect, _pattern_keywords(dialect.VALIDATORS))(  # type: ignore[no-untyped-call]
+        keywords = _pattern_keywords(dialect.VALIDATORS) | {"multipleOf": _multiple_of}
+        self._validator = extend(dialect, keywords)(  # type: ignore[no-untyped-call]
             # A `$ref` to a root that names its dialect would bring back the plain keywords.
             {name: part for name, part in self.definition.items() if name != "$schema"},
             registry=Registry(),  # An empty one keeps a `$ref` from being fetched.
@@ -79,6 +81,8 @@ class Schema:
             raise InputError(
                 f"beside unevaluatedProperties, the schema cannot use {error.pattern!r}"
             ) from error
+        except RecursionError:
+            raise InputError("the schema refers to itself without end") from None
         except TimeoutError:
             return ["one of the schema's patterns takes too long to match it"]
         return [_problem(error) for error in errors] or self._model_problems(data)
@@ -134,6 +138,14 @@ def _formats() -> "FormatChecker":
             lambda value, check=check: not isinstance(value, str) or bool(check(value))
         )
     return formats
+
+
+def _multiple_of(validator: Any, step: float, data: object, schema: Any) -> Iterator[Any]:
+    """By the numbers as they are written: as floats, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(data, "number") and Fraction(str(data)) % Fraction(str(step)):
+        yield ValidationError(f"{data!r} is not a multiple of {step}")
 
 
 def _pattern_keywords(plain: Mapping[str, Any]) -> dict[str, Any]:

@@ -82,3 +82,15 @@ def test_a_pydantic_model_checks_the_answer_and_is_its_value():
     ]:
         with pytest.raises(Misfit, match=words):
             schema.fit(data | change)
+
+
+def test_multiples_are_judged_in_decimal():
+    cents = Schema({"multipleOf": 0.01})
+    assert [cents.fit(each) for each in (19.99, 7, 1e22, True)] == [19.99, 7, 1e22, True]
+    with pytest.raises(Misfit, match="multiple"):
+        cents.fit(19.995)
+
+
+def test_a_schema_that_is_only_a_reference_to_itself_is_refused():
+    with pytest.raises(InputError, match="itself"):
+        Schema({"$ref": "#"}).fit(1)
