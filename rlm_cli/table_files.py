@@ -15,6 +15,8 @@ from pathlib import Path
 from types import NoneType
 from typing import IO, Any
 
+from rlm_core.tables.quoting import quoted
+
 Row = dict[str, Any]
 
 _ROWS_AT_ONCE = 2000
@@ -128,7 +130,7 @@ def _write_parquet(rows: Iterable[Row], columns: Sequence[str], path: Path) -> i
                 line = encode({plain: row.get(name) for plain, name in plain_names.items()})
                 longest = max(longest, file.write(line + "\n"))
     declared = ", ".join(f"{plain}: '{types[name]}'" for plain, name in plain_names.items())
-    selected = ", ".join(f"{plain} AS {_quoted(name or plain)}" for plain, name in plain_names.items())
+    selected = ", ".join(f"{plain} AS {quoted(name or plain)}" for plain, name in plain_names.items())
     source = (
         "read_json($lines, format = 'newline_delimited', "
         f"columns = {{{declared}}}, hive_partitioning = false, maximum_object_size = {4 * longest + 2**24})"
@@ -143,10 +145,6 @@ def _write_parquet(rows: Iterable[Row], columns: Sequence[str], path: Path) -> i
     except duckdb.Error as error:
         raise OSError(str(error)) from error
     return table.count
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 WRITERS: dict[str, Callable[[Iterable[Row], Sequence[str], Path], int]] = {

@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 from rlm_core import Caveat, InputError, NoModel, Result, Rlm, RlmError, Workspace
+from rlm_core.tables.quoting import quoted
 from rlm_core.threads import run_blocking
 from rlm_harness.journal import Journal
 from rlm_harness.metering import Meter
@@ -82,8 +83,8 @@ def read_labelled(
         others = [name for name in columns if name != label]
         text = _column(text_column or (others[0] if len(others) == 1 else ""), others, "--text-column")
         rows = (
-            f"FROM (SELECT trim({_quoted(text)}::TEXT) AS text, trim({_quoted(label)}::TEXT) AS label "
-            f"FROM {_quoted(tables[0]['name'])}) WHERE text <> '' AND label <> ''"
+            f"FROM (SELECT trim({quoted(text)}::TEXT) AS text, trim({quoted(label)}::TEXT) AS label "
+            f"FROM {quoted(tables[0]['name'])}) WHERE text <> '' AND label <> ''"
         )
         counted = f"SELECT label, count(*) AS n {rows} GROUP BY 1 ORDER BY n DESC, 1 LIMIT {_MOST_LABELS + 1}"
         counts = compute(f"sql({json.dumps(counted, ensure_ascii=False)})")
@@ -108,10 +109,6 @@ def _column(name: str, columns: list[str], flag: str) -> str:
         problem = f"there is no column {name!r}; give" if name else "give"
         raise InputError(f"{problem} {flag} one of: {', '.join(columns)}")
     return found[0]
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def measure_labelling(

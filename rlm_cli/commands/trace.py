@@ -8,9 +8,9 @@ import typer
 
 from rlm_cli.options import Json
 from rlm_cli.terminal import note, say_json
+from rlm_cli.views.phrases import next_step
 from rlm_core.trace import History
 from rlm_core.trace.outline import Outline
-from rlm_core.trace.resuming import resume_command
 
 app = typer.Typer()
 
@@ -55,7 +55,7 @@ def _as_object(run: Outline) -> dict[str, object]:
         "error": root.error,
         "citations": [asdict(citation) for citation in ended.citations] if ended else [],
         "caveats": [asdict(caveat) for caveat in ended.caveats] if ended else [],
-        "resume_command": None if run.state == "running" else resume_command(run),
+        "resume_command": next_step(run),
         "usage": asdict(run.usage),
         "resumed_at": run.resumed_at,
         "retries": [asdict(retry) for retry in run.retries],

@@ -13,6 +13,7 @@ from rlm_common.errors import InputError
 from rlm_common.wording import clip
 from rlm_core.host.host import Host
 from rlm_core.lang import STANDARD, Effect, Fault, Library, names_used
+from rlm_core.lang.library.json_text import integer_or_text
 from rlm_core.threads import in_thread
 from rlm_providers.redaction import without_keys
 
@@ -29,7 +30,6 @@ _SCRIPT_TYPES: dict[type, str] = {
     Sequence: "array",
 }
 _LARGEST_RESULT_BYTES = 50_000_000
-_LARGEST_INT = 2**63 - 1
 
 
 def declare_tools(tools: Iterable[Tool], taken: Sequence[Library], seconds: float) -> Library:
@@ -133,9 +133,7 @@ def _plain(result: Any) -> Any:
     data = to_json(result, inf_nan_mode="null")
     if len(data) > _LARGEST_RESULT_BYTES:
         raise ValueError(f"its result is over {_LARGEST_RESULT_BYTES:,} bytes")
-    return json.loads(
-        data, parse_int=lambda digits: digits if abs(int(digits)) > _LARGEST_INT else int(digits)
-    )
+    return json.loads(data, parse_int=integer_or_text)
 
 
 def _mark(parameter: inspect.Parameter) -> str:

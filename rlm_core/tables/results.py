@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from rlm_common.wording import byte_size
 from rlm_core.lang.library.csv_header import unique_names
+from rlm_core.lang.library.json_text import integer_or_text
 from rlm_core.tables.errors import QueryLimitExceeded
 from rlm_core.tables.table import Note
 
@@ -65,7 +66,7 @@ class Rows:
             if not isinstance(batch, bytes):
                 assert self._file
                 batch = os.pread(self._file.fileno(), *batch)
-            yield json.loads(batch, parse_int=_whole if self._may_be_wide else None)
+            yield json.loads(batch, parse_int=integer_or_text if self._may_be_wide else None)
 
     def record_batches(self) -> Iterator[list[dict[str, Any]]]:
         columns = self.columns
@@ -73,8 +74,3 @@ class Rows:
 
     def records(self) -> Iterator[dict[str, Any]]:
         return (record for batch in self.record_batches() for record in batch)
-
-
-def _whole(digits: str) -> int | str:
-    """Beyond 64 bits a number is text, as a long id in a file is."""
-    return number if len(digits) <= 20 and -(2**63) <= (number := int(digits)) < 2**63 else digits

@@ -22,12 +22,12 @@ _BYTES_BY_MARK = {",": 70, ":": 70, "[": 90, "{": 190}
 _SHORT = 10_000
 
 
-def _integer(digits: str) -> int | str:
+def integer_or_text(digits: str) -> int | str:
     """An integer past 64 bits stays text, since a float would change its digits."""
     return number if len(digits) <= 20 and MIN_INT <= (number := int(digits)) <= MAX_INT else digits
 
 
-_DECODER = json.JSONDecoder(parse_int=_integer, strict=False)
+_DECODER = json.JSONDecoder(parse_int=integer_or_text, strict=False)
 
 
 @builtin(
