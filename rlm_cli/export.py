@@ -1,6 +1,5 @@
 """Writes an answer to a file, whole or not at all: rows as a table, and anything else as text."""
 
-import glob
 import os
 import stat
 import tempfile
@@ -49,20 +48,17 @@ class Output:
     def protect(self, inputs: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace what is read: a file under any of its names, or a file in a folder.
 
-        Inputs are given as on the command line, so they may be globs, or "-" for stdin.
+        Inputs are given as on the command line, so "-" is stdin.
         """
         if not os.path.exists(self._target):
             return
         places = {_identity(place): place for place in (self._target, *self._target.parents)}
-        for given in map(os.path.expanduser, inputs):
-            for name in (
-                [given] if given == "-" or os.path.exists(given) else glob.iglob(given, recursive=True)
-            ):
-                place = places.get(_identity(0 if name == "-" else name) or (0, 0))
-                if place == self._target:
-                    raise self._refusal("it is one of the inputs; name another file")
-                if place:
-                    raise self._refusal(f"it is in the input folder {name}; name a file outside it")
+        for name in map(os.path.expanduser, inputs):
+            place = places.get(_identity(0 if name == "-" else name) or (0, 0))
+            if place == self._target:
+                raise self._refusal("it is one of the inputs; name another file")
+            if place:
+                raise self._refusal(f"it is in the input folder {name}; name a file outside it")
 
     def write_rows(self, rows: Iterable[Row], columns: Sequence[str] = ()) -> int:
         """Write rows, which may be streamed, and say how many. `columns` come first, even with no rows."""
@@ -71,10 +67,11 @@ class Output:
         self.commit()
         return count
 
-    def stage(self, answer: Value) -> str:
+    def stage(self, answer: Value, text: str | None = None) -> str:
         """Write a script's answer beside the file, in place of any earlier one, and say what it holds.
 
-        It takes the file's place at `commit`, as an answer may yet be refused.
+        It takes the file's place at `commit`, as an answer may yet be refused. `text` is the answer as it
+        would be printed, which under a schema is JSON.
         """
         if self.wants_table and isinstance(answer, Stream | list):
             with suppress(_NotARow), self._staging() as draft:
@@ -82,7 +79,7 @@ class Output:
         answer = list(answer) if isinstance(answer, Stream) else answer
         if self._format in (".json", ".jsonl") and isinstance(answer, dict | list):
             text = as_json(answer)
-        else:
+        elif text is None:
             text = display(answer)
         with self._staging() as draft, text_file(draft) as file:
             file.write(without_formulas(text) if self._format in (".csv", ".tsv") else text)

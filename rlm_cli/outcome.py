@@ -100,7 +100,7 @@ def _save(result: Result, output: Output) -> bool:
     if result.value is None and not output.is_staged:
         note(f"rlm: {output.path} was not written, as the script did not call final_answer")
         return False
-    written = result.answer if result.value is None else output.stage(result.value)
+    written = result.answer if result.value is None else output.stage(result.value, result.answer)
     output.commit()
     note(f"rlm: wrote {clip(written, 60)} to {output.path}")
     return True

@@ -52,7 +52,10 @@ def sql(
         unread = workspace.found.unread
     for message in [*(each.message for each in unread[:10]), *(each.message for each in rows.notes)]:
         note(f"rlm: {message}")
-    if output:
+    is_partial = unread or any(each.loses_rows for each in rows.notes)
+    if output and is_partial:
+        note(f"rlm: {output_file} was not written, as the result is partial; without --output it is printed")
+    elif output:
         note(f"rlm: wrote {plural(output.write_rows(rows.records(), rows.columns), 'row')} to {output_file}")
     elif as_json:
         say_json_rows(rows)
@@ -60,7 +63,7 @@ def sql(
         say(as_table(rows))
     else:
         say_csv(rows)
-    if unread or any(each.loses_rows for each in rows.notes):
+    if is_partial:
         raise typer.Exit(PARTIAL)
 
 

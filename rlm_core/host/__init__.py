@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from rlm_core.host.context import CONTEXT
 from rlm_core.host.host import Host
-from rlm_core.host.judge import JUDGE
+from rlm_core.host.judge import JUDGE, llm_extract
 from rlm_core.host.models import MODELS, REPORTING
 from rlm_core.host.store import SEARCH, STORE
 from rlm_core.host.tables import TABLES
@@ -25,7 +25,8 @@ def needs_model(names: Collection[str]) -> bool:
 
 
 def needs_context(names: Collection[str]) -> bool:
-    return any(builtin.name in names for library in (CONTEXT, TABLES, SEARCH, STORE) for builtin in library)
+    readers = {builtin.name for library in (CONTEXT, TABLES, SEARCH, STORE) for builtin in library}
+    return not {*readers, llm_extract.__name__}.isdisjoint(names)
 
 
 __all__ = [

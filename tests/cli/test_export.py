@@ -122,7 +122,6 @@ def test_a_replaced_file_keeps_its_permissions_and_a_link_stays_a_link(tmp_path)
         ("in/a.csv", "in/a.csv", "one of the inputs"),
         ("soft.csv", "in/a.csv", "one of the inputs"),
         ("hard.csv", "in/../in/a.csv", "one of the inputs"),
-        ("in/a.csv", "*/*.csv", "one of the inputs"),
         ("in/a.csv", ".", "input folder"),
         ("in", "x", "not a regular file"),
         ("none/a.csv", "x", "folder does not exist"),

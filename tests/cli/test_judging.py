@@ -114,3 +114,32 @@ def test_a_script_with_no_answer_writes_no_output_and_fails(tmp_path):
     done = rlm("run", tmp_path / "job.rhai", "--output", tmp_path / "out.csv")
     assert (done.returncode, done.stdout, "did not call final_answer" in done.stderr) == (1, "1\n", True)
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_piped_text_is_the_context_of_a_script_that_only_extracts(tmp_path):
+    script = tmp_path / "name.rhai"
+    script.write_text('final_answer(llm_extract("*", "Who?", #{a: "string"})[0].a_line);', encoding="utf-8")
+    reply = json.dumps({"a": "Bob", "a_quote": "is Bob"})
+    assert rlm("run", script, "--llm-cmd", f"echo '{reply}'", stdin="Hello\nIt is Bob\n").stdout == "2\n"
+
+
+@pytest.mark.parametrize(("name", "value"), [("a.txt", {"n": None}), ("a.json", "hello"), ("a.json", "12")])
+def test_an_answer_under_a_schema_is_saved_as_json(tmp_path, name, value):
+    kind = "string" if isinstance(value, str) else "object"
+    (tmp_path / "schema").write_text(json.dumps({"type": kind}), encoding="utf-8")
+    script = f"final_answer(parse_json({json.dumps(json.dumps(value))}));"
+    (tmp_path / "reply").write_text(script, encoding="utf-8")
+    rlm(
+        "query",
+        "Q",
+        "--context",
+        "x",
+        "--schema",
+        "schema",
+        "--llm-cmd",
+        "cat reply",
+        "-o",
+        name,
+        cwd=tmp_path,
+    )
+    assert json.loads((tmp_path / name).read_text(encoding="utf-8")) == value

@@ -48,3 +48,9 @@ def test_the_table_fits_the_terminal_and_never_cuts_a_number():
         "(the first 1 of 3 rows)",
     ]
     assert as_table(rows, width=10).splitlines()[1:3] == ["n  123456789012", ""]
+
+
+def test_a_partial_result_replaces_no_file(tmp_path):
+    (file := tmp_path / "keep.csv").write_text("good", encoding="utf-8")
+    done = rlm("sql", "FROM stdin", "--output", file, stdin=TEXT + "a,1\n" * 20 + "b,2,3\n")
+    assert (done.returncode, file.read_text(encoding="utf-8")) == (3, "good")
