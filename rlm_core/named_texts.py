@@ -1,6 +1,10 @@
 """Turns a program's mapping of names to text, rows or data frames into the files of a context."""
 
+import csv
+import io
+import math
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from rlm_common.errors import InputError
@@ -14,10 +18,10 @@ def as_files(context: Mapping[str, Any]) -> dict[str, str]:
     for name, value in context.items():
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
             raise InputError(f"{name!r} cannot name a file of the context; use one line of text")
-        path = name if isinstance(value, str) else f"{name.removesuffix('.jsonl')}.jsonl"
+        path, text = (name, value) if isinstance(value, str) else _as_table(name, value)
         if path in files:
             raise InputError(f"two parts of the context would both be named {path}; rename one")
-        files[path] = value if isinstance(value, str) else _json_lines(name, _rows(name, value))
+        files[path] = text
     if not files:
         raise InputError(f"the context is an empty mapping; give each name {_FORMS}")
     return files
@@ -26,6 +30,16 @@ def as_files(context: Mapping[str, Any]) -> dict[str, str]:
 def is_data_frame(value: object) -> bool:
     """Those of pandas, Polars and Arrow, without importing any of them."""
     return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__dataframe__")
+
+
+def _as_table(name: str, value: Any) -> tuple[str, str]:
+    stem, lines = name.removesuffix(".jsonl"), _json_lines(name, _rows(name, value))
+    if lines or not is_data_frame(value):
+        return f"{stem}.jsonl", lines
+    # JSON Lines cannot name the columns of a frame that has no rows.
+    header = io.StringIO()
+    csv.writer(header).writerow(getattr(value, "column_names", None) or value.columns)
+    return f"{stem}.csv", header.getvalue()
 
 
 def _rows(name: str, value: Any) -> Iterable[Any]:
@@ -51,14 +65,15 @@ def _pandas_rows(name: str, frame: Any) -> Iterable[Any]:
 
 
 def _json_lines(name: str, rows: Iterable[Any]) -> str:
-    from decimal import Decimal
-
     from pydantic_core import PydanticSerializationError, to_json
 
     lines = []
     for number, row in enumerate(rows, 1):
         if isinstance(row, Mapping):
-            row = {key: float(cell) if isinstance(cell, Decimal) else cell for key, cell in row.items()}
+            row = {
+                key: _as_json(cell) if isinstance(cell, Decimal | float) else cell
+                for key, cell in row.items()
+            }
         try:
             line = to_json(row, inf_nan_mode="null", fallback=_from_numpy)
         except (PydanticSerializationError, TypeError, AttributeError) as error:
@@ -71,5 +86,14 @@ def _json_lines(name: str, rows: Iterable[Any]) -> str:
     return b"".join(lines).decode()
 
 
+def _as_json(number: Decimal | float) -> int | float | str:
+    """A database gives ids as decimals, whose digits a float would change. JSON has no infinity."""
+    if isinstance(number, Decimal) and number.as_tuple().exponent == 0:
+        return int(number)
+    return str(float(number)) if math.isinf(number) else float(number)
+
+
 def _from_numpy(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"convert the {type(value).__name__} to text or a number")
     return value.tolist()
