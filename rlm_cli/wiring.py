@@ -81,8 +81,10 @@ def _price(text: str | None) -> Price | None:
 
 
 def _to_record(settings: Settings) -> dict[str, Any]:
-    """The model options for `rlm resume`, less any that could carry a key."""
+    """The options that `rlm resume` keeps, less any that could carry a key."""
     given = settings.given(MODEL)
+    if settings.cache is False:
+        given["cache"] = False
     if settings.replay:
         given["replay"] = os.path.abspath(settings.replay)
     withheld = [name for name in ("base_url", "llm_cmd") if may_hold_credential(given.get(name, ""))]

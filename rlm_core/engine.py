@@ -1,8 +1,9 @@
 """The public face of the engine: `Rlm` and `run_script`."""
 
 import asyncio
+import inspect
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, closing, contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
@@ -77,7 +78,7 @@ class Rlm:
     trace: bool | str | os.PathLike[str] = False
     cache: bool = False
     on_event: Callable[[Event], None] | None = None
-    confirm: Callable[[str], bool] | None = None
+    confirm: Callable[[str], bool | Awaitable[bool]] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     _latest: Observer | None = field(default=None, init=False, repr=False)
 
@@ -85,6 +86,8 @@ class Rlm:
         for name, kind in _ARGUMENT_TYPES.items():
             if not isinstance(given := getattr(self, name), kind):
                 raise InputError(f"`{name}` cannot be {given!r:.60}")
+        if inspect.iscoroutinefunction(self.on_event):
+            raise InputError("`on_event` is not awaited; give a plain function, or iterate over `start`")
         self.sub_provider = sub_provider_of(self.provider, self.sub_provider)
         if self.sub_price and not self.sub_provider:
             raise InputError("--sub-price is the price of --sub-model; name that model, or use --price")

@@ -1,4 +1,4 @@
-"""The one way to a model: journal, gate, ledger, retries and trace, in that order."""
+"""The one way to a model: masking, the journal and then, for each attempt, gate, ledger and trace."""
 
 import asyncio
 from collections.abc import Callable, Iterable

@@ -83,7 +83,8 @@ async def recurse(
         if answer.failures:
             state.memo.forget(child.agent)  # A script that is sent again has the failed calls tried again.
         return answer
-    state.emit(ChildEnded(agent=child.agent, error=str(problem), end=state.clock()))
+    stalled = isinstance(answer.error, ScriptError)
+    state.emit(ChildEnded(agent=child.agent, error=str(problem), stalled=stalled, end=state.clock()))
     if isinstance(answer.error, MaxIterationsExceeded | MaxDepthExceeded):
         limit = stop_reason(answer.error)
         state.needed_limits[limit] = 2 * getattr(state.limits, limit)

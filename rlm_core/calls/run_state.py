@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rlm_common.errors import RlmError
@@ -42,10 +42,10 @@ class SubAnswer:
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`confirm` asks the person a question of yes or no, and blocks; it is None where nobody can be asked."""
+    """`confirm` asks the person for a yes or a no, and may block. It is None where nobody can be asked."""
 
     cache: bool = False
-    confirm: Callable[[str], bool] | None = None
+    confirm: Callable[[str], bool | Awaitable[bool]] | None = None
     masker: Masker | None = None  # None where secrets are allowed
 
 
@@ -97,7 +97,10 @@ class RunState:
         terms = (self.model.provider.model, self.sub_model.provider.model, self.limits.max_reply_tokens)
         has_new_terms = terms != (before.model, before.sub_model, before.limits.get("max_reply_tokens"))
         lacked_replies = ended is not None and ended.stop_reason == "failed_calls"
+        stalled = {agent for agent, end in self.trace.child_ends.items() if end.stalled and lacked_replies}
         for call in calls:
+            if call.is_turn and call.agent in stalled and (call.agent, call.turn + 1) not in self.trace.cells:
+                continue  # so that the child has another try at its last script
             is_useless = call.finish != "stop" or not call.reply.strip()
             if not call.error and not (
                 is_useless and (has_new_terms or (lacked_replies and not call.is_turn))

@@ -1,7 +1,7 @@
 """Whether a job fits what is left of the run's limits, and which limits would let it finish."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 
 from rlm_common.wording import plural
@@ -61,10 +61,18 @@ async def admit(state: RunState, estimate: Estimate, what: str, advice: str, *, 
     flags = " ".join(f"--{name.replace('_', '-')} {value:.12g}" for name, value in needed.items())
     left = _figures(Amount(max(0, ledger.left.tokens), max(0.0, ledger.left.cost)), priced)
     if may_ask and (confirm := state.options.confirm):
-        question = f"{what} needs more than the run has left ({left}). It takes {figures}: go on?"
-        if await in_thread(lambda: confirm(question)):
-            tokens, cost = needed.get("max_tokens", 0), needed.get("max_cost", 0)
-            ledger.limit = Amount(max(ledger.limit.tokens, int(tokens)), max(ledger.limit.cost, cost))
+        raised = Amount(
+            int(needed.get("max_tokens", ledger.limit.tokens)), needed.get("max_cost", ledger.limit.cost)
+        )
+        question = (
+            f"{what} needs more than the run has left ({left}). A yes raises the limits to "
+            f"{_figures(raised, priced)}. It takes {figures}: go on?"
+        )
+        answer = await in_thread(lambda: confirm(question))
+        if await answer if isinstance(answer, Awaitable) else answer:
+            ledger.limit = Amount(
+                max(ledger.limit.tokens, raised.tokens), max(ledger.limit.cost, raised.cost)
+            )
             return
     note_needed(state, needed)
     raise JobRefused(
@@ -76,14 +84,14 @@ async def admit(state: RunState, estimate: Estimate, what: str, advice: str, *, 
 def needed_limits(state: RunState, estimate: Estimate) -> dict[str, float]:
     """Each limit that the job might meet, raised by what the job might take."""
     ledger, at_once = state.ledger, min(estimate.calls, state.concurrency) or 1
-    tokens = _HEADROOM * estimate.likely.tokens + at_once * estimate.reservation.tokens
-    cost = _HEADROOM * estimate.likely.cost + at_once * estimate.reservation.cost
+    tokens = _HEADROOM * estimate.likely.tokens + estimate.reservation.tokens
+    cost = _HEADROOM * estimate.likely.cost + estimate.reservation.cost
     seconds = (estimate.calls * _SECONDS_A_CALL + estimate.output_tokens / _TOKENS_A_SECOND) / at_once
     needed: dict[str, float] = {}
     if tokens > ledger.left.tokens:
-        needed["max_tokens"] = int(_rounded_up(ledger.limit.tokens + tokens))
+        needed["max_tokens"] = int(_rounded_up(max(ledger.limit.tokens, ledger.spent.tokens) + tokens))
     if cost and cost > ledger.left.cost:
-        needed["max_cost"] = _rounded_up(ledger.limit.cost + cost)
+        needed["max_cost"] = _rounded_up(max(ledger.limit.cost, ledger.spent.cost) + cost)
     if state.deadline and _HEADROOM * seconds > state.deadline - state.loop.time():
         needed["timeout"] = _rounded_up((state.limits.timeout or 0) + _HEADROOM * seconds)
     return needed

@@ -15,15 +15,19 @@ _ATTEMPTS = 3
 async def ask_for_fields(form: Fields, name: str, state: RunState, origin: Origin) -> dict[str, Value]:
     """The prompt is the form's task. `name` is the same for the same call in any script of the run."""
     ending = problem = ""
-    for attempt in range(1, _ATTEMPTS + 1):
+    attempt = fresh_attempts = 0
+    while fresh_attempts < _ATTEMPTS:
+        attempt += 1
         messages = (Message("user", f"{form.task}\n\n{form.how_to_reply(alone=True)}{ending}"),)
         key = digest(name, state.useless_replies[name], attempt)
+        # A bad reply from the journal is not counted, so a resumed run asks afresh.
+        fresh_attempts += not state.caller.is_sent(key)
         request = Request(messages, state.limits.max_reply_tokens, key=key, schema=form.schema(alone=True))
         try:
             reply = await state.caller.call(
                 Order(request, "llm", origin, state.sub_model, most_tokens(messages))
             )
-            return form.check(form.read_one(reply, loosely=attempt == _ATTEMPTS), "")
+            return form.check(form.read_one(reply, loosely=attempt >= _ATTEMPTS), "")
         except CallFailed as error:
             raise Fault(f"llm failed: {error}") from error
         except Invalid as invalid:

@@ -38,7 +38,7 @@ def first_event(
         schema=task.schema.definition if task.schema else None,
         wants_confidence=task.wants_confidence,
         exchanges=[list(exchange) for exchange in task.earlier.exchanges],
-        memory=memory if len(json.dumps(memory)) <= _MOST_TRACED_MEMORY_CHARS else {},
+        memory=memory if len(json.dumps(memory)) <= _MOST_TRACED_MEMORY_CHARS else None,
         inputs=workspace.recipe,
         notice=workspace.notice,
         context_bytes=workspace.context.size,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from rlm_common.errors import InputError
 from rlm_core.host import LIBRARIES
 from rlm_core.lang import Library, Value
 from rlm_core.loop.schema import Schema
@@ -28,6 +29,8 @@ class Task:
 
     @classmethod
     def resumed(cls, started: Started) -> "Task":
+        if started.memory is None:
+            raise InputError("what earlier questions remembered was too large for the trace; ask again")
         exchanges = tuple((asked, answered) for asked, answered in started.exchanges)
         return cls(
             question=started.question,

@@ -24,7 +24,7 @@ class Started:
     schema: dict[str, Any] | None = None
     wants_confidence: bool = False
     exchanges: list[list[str]] = field(default_factory=list)
-    memory: dict[str, Any] = field(default_factory=dict)
+    memory: dict[str, Any] | None = field(default_factory=dict)  # None if it was too large to keep
     inputs: dict[str, Any]
     notice: str = ""
     context_bytes: int
@@ -165,6 +165,7 @@ class ChildEnded:
     agent: str
     answer: str | None = None
     error: str | None = None
+    stalled: bool = False  # its scripts kept failing
     end: float
 
 

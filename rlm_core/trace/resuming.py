@@ -1,5 +1,6 @@
 """The command that would take a run to its end."""
 
+import math
 import shlex
 
 from rlm_core.limits import DEFAULT_MAX_COST, Limits
@@ -16,6 +17,8 @@ def resume_command(trace: Trace) -> str | None:
     """None for a run that is complete, that has no trace file, or that a resume would not help."""
     limits = _raised_limits(trace)
     if limits is None or not trace.path or trace.started.model in _NOT_LIVE_MODELS:
+        return None
+    if trace.started.memory is None:
         return None
     if trace.started.settings.get("tools"):
         return None  # Only the program that has them can go on.
@@ -38,7 +41,13 @@ def _raised_limits(trace: Trace) -> dict[str, float] | None:
     if not ended:
         return {}
     if ended.stop_reason in _LIMITS:
-        return _doubled(ended.stop_reason, trace.started.limits.get(ended.stop_reason)) | ended.needed_limits
+        # A yes to a job may have let the run spend more than the limit that it began with.
+        spent = {"max_cost": trace.spent.dollars, "max_tokens": trace.spent.tokens}.get(ended.stop_reason, 0)
+        limit = trace.started.limits.get(ended.stop_reason)
+        limit = DEFAULT_MAX_COST if limit is None and ended.stop_reason == "max_cost" else limit
+        if isinstance(limit, int | float) and spent > limit:
+            limit = math.ceil(spent)
+        return _doubled(ended.stop_reason, limit) | ended.needed_limits
     # An answer that did without a job, as an estimate does, can be made exact.
     lacks_job = ended.needed_limits.keys() & {"max_cost", "max_tokens"}
     return ended.needed_limits if lacks_job or ended.stop_reason in _PASSING else None

@@ -3,7 +3,9 @@ import json
 
 import pytest
 
-from tests.support import rlm
+from rlm_core import InputError, Rlm
+from rlm_core.trace import History
+from tests.support import model, rlm
 
 LIST = "final_answer([ctx_files().len(), ctx_left_out().len()]);"
 
@@ -62,3 +64,31 @@ def test_an_unfinished_run_replaces_only_the_file_that_it_would_have(tmp_path, i
         file.write_text("edited", encoding="utf-8")
     assert rlm("resume", "--max-tokens", 100_000).returncode == 0
     assert file.read_text("utf-8") == text
+
+
+@pytest.mark.parametrize(
+    ("call", "reply"),
+    [('llm("p", #{a: "int"}).a', '{"a": 7}'), ('rlm_call("Which?", "7")', "final_answer(ctx_slice(0, 1));")],
+)
+def test_a_call_that_gave_only_nonsense_is_made_again(tmp_path, call, reply):
+    (file := tmp_path / "reply").write_text("let = nonsense(;", encoding="utf-8")
+    script = f"let x = 0; try {{ x = {call}; }} catch {{}} final_answer(x);"
+    first = rlm("run", "-", "--llm-cmd", f"cat {file}", "--json", stdin=script)
+    assert outcome(first) == ("partial", "0")
+    file.write_text(reply, encoding="utf-8")
+    assert outcome(rlm("resume", "--json")) == ("answered", "7")
+
+
+def test_a_run_without_the_cache_is_resumed_without_it():
+    script = 'for task in ["a", "b"] { llm_label(["x"], task, ["yes", "no"]); }'
+    rlm("run", "-", "--llm-cmd", "echo 1: yes", "--no-cache", "--max-subcalls", 1, stdin=script)
+    assert rlm("resume", "--max-subcalls", 9).returncode == 0
+    assert not list(History().home.rglob("judged*"))
+
+
+def test_a_follow_up_is_not_resumed_without_what_it_remembered():
+    engine = Rlm(model(), trace=True)
+    first = engine.run_script('remember("long", "x".repeat(1100000)); remember("n", 7);', "x")
+    assert engine.run_script('final_answer(recall("n") ?? 0);', "x", after=first).value == 7
+    with pytest.raises(InputError, match="remembered"):
+        engine.resume()

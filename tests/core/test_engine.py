@@ -183,3 +183,19 @@ def test_the_library_names_arguments_and_the_command_names_flags():
     assert "--" not in str(raised.value)
     done = rlm("query", "?", "--context", "x", "--llm-cmd", "true", "--max-cost", 1)
     assert "--max-cost cannot be kept" in done.stderr
+
+
+def test_long_ids_infinities_and_empty_frames_reach_sql():
+    ids, frame = [12345678901234567, 12345678901234569], pd.DataFrame({"x": [1.0, float("inf")], "y": 1})
+    context = {"a": [{"id": decimal.Decimal(id)} for id in ids], "b": frame, "c": frame[frame.x < 0]}
+    script = """final_answer([
+        sql("FROM a").map(|row| row.id),
+        sql("SELECT count(x) AS n FROM b")[0].n,
+        sql("SELECT count(y) AS n FROM c")[0].n,
+    ]);"""
+    assert Rlm(model()).run_script(script, context).value == [ids, 2, 0]
+
+
+def test_a_listener_that_would_never_be_awaited_is_refused():
+    with pytest.raises(InputError, match="not awaited"):
+        Rlm(model(), on_event=asyncio.sleep)

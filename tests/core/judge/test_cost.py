@@ -1,4 +1,6 @@
+import asyncio
 import json
+import re
 
 import pytest
 
@@ -84,3 +86,19 @@ def test_a_job_that_outruns_its_estimate_stops_at_the_limit_and_resumes_item_by_
         map(truth, ITEMS)
     )
     assert sorted(sent(wordy) + sent(provider)) == sorted(ITEMS)
+
+
+def test_a_yes_allows_what_it_names_and_a_resume_goes_on_from_there():
+    questions, script = [], f"{LABEL_ALL}; for i in 0..450 {{ llm(`Note ${{i}}: ` + ctx_slice(0, 30000)); }}"
+    provider = ScriptedProvider(lambda request: reply_to(request.messages[-1].content) or "ok")
+    with pytest.raises(RlmError, match="limit of") as stopped:
+        run(provider, script, confirm=lambda text: not questions.append(text), trace=True, max_cost=0.5)
+    allowed, estimate = map(float, re.findall(r"\$([\d.]+\d)", questions[0])[1:])
+    partial = stopped.value.partial
+    assert estimate < partial.usage.cost <= allowed < 0.5 + 3 * estimate
+    assert limits_in(partial.resume_command)["max_cost"] >= 2 * partial.usage.cost
+
+
+def test_a_no_that_has_to_be_awaited_is_a_no():
+    with pytest.raises(RlmError, match="nothing was sent"):
+        run(labeller(), confirm=lambda _: asyncio.sleep(0, False), max_cost=1)
