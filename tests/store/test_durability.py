@@ -152,11 +152,17 @@ def test_threads_see_one_whole_edition_while_it_is_replaced(store, large):
         list(pool.map(work, range(100)))
 
 
+def rewrite(file, data):
+    """As a new file: a thread of tantivy's may still have the old one mapped, and would die of SIGBUS."""
+    file.unlink()
+    file.write_bytes(data)
+
+
 DAMAGE = {
     "deleted": lambda file: file.unlink(),
-    "emptied": lambda file: file.write_bytes(b""),
-    "cut": lambda file: file.write_bytes(file.read_bytes()[: file.stat().st_size // 2]),
-    "garbled": lambda file: file.write_bytes(bytes(byte ^ 0x10 for byte in file.read_bytes())),
+    "emptied": lambda file: rewrite(file, b""),
+    "cut": lambda file: rewrite(file, file.read_bytes()[: file.stat().st_size // 2]),
+    "garbled": lambda file: rewrite(file, bytes(byte ^ 0x10 for byte in file.read_bytes())),
 }
 
 
