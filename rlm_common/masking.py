@@ -30,11 +30,13 @@ _AUTHORIZATION = (
     rf"(?:(?i:basic|bearer|token|api-?key)[ \t]{{1,9}}|{_SCHEME}{_LONG}|{_RANDOM})"
     rf"(?!{_WORDS}|\d{{4}}-\d\d-|\.\.\.|[\w.]{{1,80}}+\()({_TOKEN_CHARACTER}{{4,}}+)"
 )
-# In a connection string, it may be in quotes or braces. A quote may also end the string in source code.
+# Neither a placeholder, nor what follows a quote that ends a string in source code.
+_QUOTED_START = rf"(?:(?!{_PLACEHOLDER})[^\s,;:.+|)\]}}>&<\\\"']|\{{(?![\w.]*+\}}))"
+# In a connection string, it may be in quotes or braces.
 _PASSWORD = (
-    r"(?i:password|passwd|pwd)=(?:\\{0,4}\"|'|\{)?("
+    r"(?i:password|passwd|pwd)=(?:\\{0,4}\"|''?|\{)?("
     rf"(?<==)(?!{_PLACEHOLDER}|/)(?!')(?:[^\s&;\\\"'<>]|{_APOSTROPHE})++"
-    r"|(?<=\")[\w!@^~][^\"\\\n]{0,200}+|(?<=')[\w!@^~][^'\n]{0,200}+"
+    rf"|(?<=\"){_QUOTED_START}[^\"\\\n]{{0,200}}+|(?<='){_QUOTED_START}[^'\n]{{0,200}}+"
     r"|(?<=\{)(?!\[secret|[A-Za-z_.]*+\}|\d\}|[\w.]++[\[(])[^{}\n]{1,200}+)"
 )
 # The one group of each pattern is the secret. Most start with a literal, which `re` finds quickly.

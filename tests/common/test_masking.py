@@ -49,6 +49,11 @@ SECRETS = [
     (r"mysql:\\/\\/app:{}@db\\/shop", "hunter2"),
     ("Server=db; User Id=sa; Password={}; failed", "hunter2"),
     *((f"Server=db;Pwd={each};x", "hunter 2;b") for each in ('"{}"', "'{}'", "{{{}}}", r"\"{}\"")),
+    *(
+        (f"Server=db;Password={quote}{{}}{quote};x", f"{mark}Zq8hunter")
+        for quote in ("'", "''", '"')
+        for mark in "#$%(*-/=?[`{"
+    ),
     ("Authorization: Basic {}", "cm9vdDpyb290"),
     ("Authorization:\tBearer\t{}", word(28, string.ascii_lowercase)),
     ("Authorization: ApiKey {}", word(30) + "=="),
