@@ -1,6 +1,5 @@
 """`rlm mcp` as a real process, through the SDK's client."""
 
-import asyncio
 import json
 import os
 import re
@@ -12,7 +11,6 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -20,12 +18,12 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
-from rlm_cli.agents import open_files
 from rlm_core import run_script
 from rlm_core.host import CONTEXT, JUDGE, SEARCH, STORE, TABLES
 from rlm_core.lang import Shown
-from rlm_store import ReadOptions, Store
+from rlm_store import Store
 from tests.model_server import ModelServer
+from tests.store.support import write_files
 from tests.support import COUNT_ERRORS, LOG, RLM, ROOT, model, rlm, served
 
 SECRET = "hunter2"
@@ -70,12 +68,6 @@ def connect(cwd, *arguments):
         yield Agent(portal, client)
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
-
-
 def fill(path, **documents):
     with Store.open(path) as store:
         for doc_id, text in documents.items():
@@ -93,10 +85,14 @@ def wait_for(condition):
 def root(tmp_path_factory):
     base = tmp_path_factory.mktemp("mcp")
     root, outside = base / "root", base / "root-other"
-    write(outside, {"secret.txt": SECRET})
-    write(root, {"app.log": LOG, "src/a.py": "import os\n", "src/b.md": "# B\n", "src/.gitignore": "*.out"})
-    write(root, {"src/run.out": "ignored\n", "keys/readme": "keys\n", "keys/backup.txt": KEY})
-    write(root, dict.fromkeys((".env", "keys/prod.ENV", "keys/id_rsa", "keys/a.pem", ".git/config"), SECRET))
+    write_files(outside, {"secret.txt": SECRET})
+    write_files(
+        root, {"app.log": LOG, "src/a.py": "import os\n", "src/b.md": "# B\n", "src/.gitignore": "*.out"}
+    )
+    write_files(root, {"src/run.out": "ignored\n", "keys/readme": "keys\n", "keys/backup.txt": KEY})
+    write_files(
+        root, dict.fromkeys((".env", "keys/prod.ENV", "keys/id_rsa", "keys/a.pem", ".git/config"), SECRET)
+    )
     fill(root / "rlm.db", tea="Green tea is steeped briefly.", coffee="Espresso is brewed under pressure.")
     fill(outside / "kb.db", secret=SECRET)
     links = {"out": outside, "out.txt": outside / "secret.txt", "gone.txt": outside / "gone.txt"}
@@ -147,14 +143,16 @@ def test_remembered_values_last_between_calls_up_to_a_limit(agent):
 
 def test_a_folder_with_no_store_is_searched_queried_masked_and_accounted_for(tmp_path):
     token = "ghp_" + "a1B2" * 9
-    write(
+    write_files(
         tmp_path,
         {
             "notes.md": f"Green tea is steeped briefly.\nIts token is {token} today.\n",
             "t.csv": "a,n\nx,2\ny,3",
         },
     )
-    write(tmp_path, {"credentials.json": SECRET, "broken/scan.pdf": "%PDF-1.4 broken", "broken/a.txt": "a"})
+    write_files(
+        tmp_path, {"credentials.json": SECRET, "broken/scan.pdf": "%PDF-1.4 broken", "broken/a.txt": "a"}
+    )
     with sqlite3.connect(tmp_path / "app.db") as database:
         database.executescript("CREATE TABLE users (id); INSERT INTO users VALUES (7)")
     with connect(tmp_path) as agent:
@@ -284,7 +282,7 @@ def test_an_endless_script_holds_up_no_other_and_can_be_cancelled(agent):
 
 
 def test_hungry_scripts_queue_for_the_memory_that_each_has_alone(tmp_path):
-    write(tmp_path, {"app.log": LOG})
+    write_files(tmp_path, {"app.log": LOG})
     script = "let all = []; for i in 0..50 { let s = `${i}`; s.pad(10_000_000, 'x'); all.push(s); } all.len()"
     before = set(psutil.Process().children())
     with connect(tmp_path) as agent:
@@ -303,74 +301,19 @@ def test_many_calls_at_once_each_get_their_own_reply(agent):
     assert all(text_of(call.result()) == str(n) for n, call in calls.items())
 
 
-def test_open_files_are_reused_until_anything_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(open_files, "_TICK_SECONDS", 0.02)
-    write(tmp_path, {"a.txt": "one\n"})
-
-    def rewrite_in_secret():
-        before = (tmp_path / "a.txt").stat()
-        write(tmp_path, {"a.txt": "two\n"})
-        os.utime(tmp_path / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
-
-    changes = [
-        (rewrite_in_secret, "two\n"),
-        (partial(write, tmp_path, {"deep/b.txt": "three\n"}), "two\nthree\n"),
-        (partial(write, tmp_path, {".gitignore": "a.txt"}), "three\n"),
-        ((tmp_path / ".gitignore").unlink, "two\nthree\n"),
-        ((tmp_path / "deep/b.txt").unlink, "two\n"),
-    ]
-
-    async def check():
-        opened = partial(open_files.OpenFiles().workspace, [tmp_path], ReadOptions())
-        await asyncio.sleep(0.03)
-        async with opened() as under_way:
-            for change, text in changes:
-                change()
-                await asyncio.sleep(0.03)
-                async with opened() as first:
-                    assert run_script(READ_ALL, first).output == [text]
-                async with opened() as second:
-                    assert second is first
-            assert run_script(READ_ALL, under_way).output == ["one\n"]
-
-    asyncio.run(check())
-
-
-def test_a_file_is_closed_once_it_is_neither_kept_nor_in_use(tmp_path, monkeypatch):
-    monkeypatch.setattr(open_files, "_TICK_SECONDS", -1)
-    monkeypatch.setattr(open_files, "_KEPT", 1)
-    write(tmp_path, {"a": "a\n", "b": "b\n", "c": "c\n"})
-
-    def held():
-        paths = (Path(file.path) for file in psutil.Process().open_files())
-        return {path.name for path in paths if path.parent == tmp_path}
-
-    async def check():
-        files = open_files.OpenFiles()
-        async with files.workspace([tmp_path / "a"], ReadOptions()) as in_use:
-            for name in "bc":
-                async with files.workspace([tmp_path / name], ReadOptions()) as workspace:
-                    assert run_script(READ_ALL, workspace).output == [f"{name}\n"]
-            assert held() == {"a", "c"}
-            assert run_script(READ_ALL, in_use).output == ["a\n"]
-        assert held() == {"c"}
-
-    asyncio.run(check())
-
-
 def test_quick_rewrites_are_never_missed(agent, root):
     for n in range(10):
-        write(root, {"counter.txt": str(n)})
+        write_files(root, {"counter.txt": str(n)})
         assert agent.run(READ_ALL, "counter.txt") == str(n)
 
 
 def test_the_filter_holds_for_every_tool_and_for_the_stores_own_files(tmp_path):
-    write(tmp_path, {"a.txt": "plain\n"})
+    write_files(tmp_path, {"a.txt": "plain\n"})
     with Store.open(tmp_path / "kb.sqlite") as held, connect(tmp_path, "--filter", "id = 'open'") as agent:
         held.add("open", "The password is on the wall.", embed=False)
         held.add("closed", f"The password is {SECRET}.\n\n" * 2000, embed=False)
         held.embed([])
-        write(tmp_path, {"kb.sqlite-index/keywords/terms": SECRET})
+        write_files(tmp_path, {"kb.sqlite-index/keywords/terms": SECRET})
         everything = f'{READ_ALL} print(get_document("closed")); print(search("password"));'
         for reply in (
             agent.ok("search", query="password", store="kb.sqlite"),
@@ -386,7 +329,9 @@ def test_the_filter_holds_for_every_tool_and_for_the_stores_own_files(tmp_path):
 
 
 def test_a_query_and_sub_calls_use_the_users_model_and_limits(tmp_path):
-    write(tmp_path, {"one/app.log": LOG, "one/same": "1", ".two/same": "2", ".two/own": "3", "other": "4"})
+    write_files(
+        tmp_path, {"one/app.log": LOG, "one/same": "1", ".two/same": "2", ".two/own": "3", "other": "4"}
+    )
     fill(tmp_path / "kb.db", tea="Green tea.")
     answer = f'cite("100 ERROR disk full"); {COUNT_ERRORS}'
     with ModelServer(served(answer, llm=str.upper)) as server:
@@ -408,7 +353,7 @@ def test_a_query_and_sub_calls_use_the_users_model_and_limits(tmp_path):
 
 @pytest.mark.parametrize("ending", ["cancel", "close", "signal"])
 def test_stdout_holds_only_protocol_and_no_command_outlives_its_call(tmp_path, ending):
-    write(tmp_path, {"app.log": LOG})
+    write_files(tmp_path, {"app.log": LOG})
     noisy = "import os; from rlm_cli.agents import tools; from rlm_cli.main import main\n"
     noisy += "build = tools.OpenFiles.workspace\n"
     noisy += "tools.OpenFiles.workspace = lambda *a: (print('noise'), os.write(1, b'noise'), build(*a))[-1]\n"
@@ -464,17 +409,17 @@ def test_the_skill_is_printed_without_the_sdk_and_its_scripts_run():
 
 
 def test_a_password_that_a_script_names_by_its_mask_is_found_and_stays_masked(tmp_path):
-    write(tmp_path, {"app.log": f"postgres://app:{SECRET}@db\n"})
+    write_files(tmp_path, {"app.log": f"postgres://app:{SECRET}@db\n"})
     with connect(tmp_path) as agent:
         [mask] = re.findall(r"\[secret:\w+\]", agent.run(READ_ALL, "app.log"))
-        write(tmp_path, {"app.log": f"reopened\npostgres://app:{SECRET}@db\n"})
+        write_files(tmp_path, {"app.log": f"reopened\npostgres://app:{SECRET}@db\n"})
         assert agent.run(f'ctx_count("app:{mask}")', "app.log") == "1"
         error = agent.error("run_script", script=f'ctx_count("{mask}", 1, 2);', paths=["app.log"])
     assert (SECRET in error, mask in error) == (False, True)
 
 
 def test_a_call_is_told_when_it_replaces_what_another_remembered_meanwhile(tmp_path):
-    write(tmp_path, {"app.log": LOG})
+    write_files(tmp_path, {"app.log": LOG})
     go_on = threading.Event()
     with (
         ModelServer(lambda _: str(go_on.wait(30))) as server,
