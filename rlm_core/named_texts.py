@@ -4,10 +4,12 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlm_common.errors import InputError
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 _FORMS = "text, a list of dicts or a DataFrame"
 
@@ -65,6 +67,8 @@ def _pandas_rows(name: str, frame: Any) -> Iterable[Any]:
 
 
 def _json_lines(name: str, rows: Iterable[Any]) -> str:
+    from decimal import Decimal
+
     from pydantic_core import PydanticSerializationError, to_json
 
     lines = []
@@ -86,9 +90,9 @@ def _json_lines(name: str, rows: Iterable[Any]) -> str:
     return b"".join(lines).decode()
 
 
-def _as_json(number: Decimal | float) -> int | float | str:
+def _as_json(number: "Decimal | float") -> int | float | str:
     """A database gives ids as decimals, whose digits a float would change. JSON has no infinity."""
-    if isinstance(number, Decimal) and number.as_tuple().exponent == 0:
+    if not isinstance(number, float) and number.as_tuple().exponent == 0:
         return int(number)
     return str(float(number)) if math.isinf(number) else float(number)
 

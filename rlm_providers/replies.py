@@ -26,7 +26,8 @@ def finished(reply: Reply, request: Request) -> Reply:
         output=reply.tokens.output or estimate_tokens(reply.text),
     )
     written = _encodable(reply.text)
-    may_copy_tags = not request.turn and any(has_tags(message.content) for message in request.messages)
+    prompts = (message.content for message in request.messages)
+    may_copy_tags = not request.turn and has_tags(written) and any(map(has_tags, prompts))
     text = (without_opening_reasoning if may_copy_tags else without_reasoning)(written)
     return Reply(text, tokens, reply.finish, reply.reasoned or text != written)
 

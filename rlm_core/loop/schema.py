@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from fractions import Fraction
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -142,6 +141,8 @@ def _formats() -> "FormatChecker":
 
 def _multiple_of(validator: Any, step: float, data: object, schema: Any) -> Iterator[Any]:
     """By the numbers as they are written: as floats, 19.99 is no multiple of 0.01."""
+    from fractions import Fraction
+
     from jsonschema import ValidationError
 
     if validator.is_type(data, "number") and Fraction(str(data)) % Fraction(str(step)):
