@@ -7,7 +7,7 @@ import typer
 
 from rlm_cli.options import Filter, Json
 from rlm_cli.settings import Settings, with_settings
-from rlm_cli.stores import short_id, viewing
+from rlm_cli.stores import open_store, short_id, viewing
 from rlm_cli.terminal import note, say, say_json
 from rlm_common.wording import plural
 
@@ -64,7 +64,7 @@ def remove(
     settings: Settings,
 ) -> None:
     """Remove documents from the store. Their files stay."""
-    with viewing(settings, None) as store:
+    with open_store(settings) as store:
         visible = store if filter is None else store.filtered(filter)
         doc_ids = list(dict.fromkeys(visible.get(ref).id for ref in refs))
         for doc_id in doc_ids:

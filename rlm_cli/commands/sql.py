@@ -59,12 +59,17 @@ def sql(
         note(f"rlm: wrote {plural(output.write_rows(rows.records(), rows.columns), 'row')} to {output_file}")
     elif as_json:
         say_json_rows(rows)
-    elif sys.stdout.isatty():
+    else:
+        say_rows(rows)
+    if is_partial:
+        raise typer.Exit(PARTIAL)
+
+
+def say_rows(rows: Rows) -> None:
+    if sys.stdout.isatty():
         say(as_table(rows))
     else:
         say_csv(rows)
-    if is_partial:
-        raise typer.Exit(PARTIAL)
 
 
 def run_query(workspace: Workspace, query: str, seconds: float) -> Rows:

@@ -3,7 +3,6 @@
 import glob
 import os
 import shlex
-import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,13 +10,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from rlm_cli.commands.sql import run_query
+from rlm_cli.commands.sql import run_query, say_rows
 from rlm_cli.main import PARTIAL
 from rlm_cli.repl.conversation import Conversation
 from rlm_cli.repl.entries import split_command
 from rlm_cli.repl.inputs import Given, Inputs
-from rlm_cli.terminal import note, say
-from rlm_cli.views.rows import as_table, say_csv
+from rlm_cli.terminal import note
 from rlm_cli.views.stats import totals_lines
 from rlm_cli.wiring import read_text
 from rlm_common.wording import clip
@@ -186,10 +184,7 @@ def _sql(conversation: Conversation, argument: str) -> int:
     rows = run_query(workspace, query, seconds)
     for remark in rows.notes:
         note(f"rlm: {remark.message}")
-    if sys.stdout.isatty():
-        say(as_table(rows))
-    else:
-        say_csv(rows)
+    say_rows(rows)
     return PARTIAL if workspace.found.unread or any(remark.loses_rows for remark in rows.notes) else 0
 
 

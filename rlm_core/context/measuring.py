@@ -12,6 +12,7 @@ from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from rlm_core.context.storage import Content
 from rlm_store.sources import count_newlines
+from rlm_store.sources.text import without_boms
 
 THREADS = 2
 _BLOCKS_PER_TASK = 16
@@ -104,7 +105,7 @@ def _extent(raw: bytes, position: int) -> Extent:
     if not is_ascii:
         if any(byte in raw for byte in _REMOVED_BY_CLEANING):
             raise _NeedsCleaning
-        if raw.startswith(codecs.BOM_UTF8) or stringzilla.contains(raw, b"\n" + codecs.BOM_UTF8):
+        if len(without_boms(raw)) < len(raw):
             raise _NeedsCleaning
         raw.decode()
     lines = stringzilla.bytesum(marks) if is_ascii else count_newlines(raw)

@@ -41,20 +41,18 @@ def _raised_limits(trace: Trace) -> dict[str, float] | None:
     if not ended:
         return {}
     if ended.stop_reason in _LIMITS:
-        # A yes to a job may have let the run spend more than the limit that it began with.
-        spent = {"max_cost": trace.spent.dollars, "max_tokens": trace.spent.tokens}.get(ended.stop_reason, 0)
-        limit = trace.started.limits.get(ended.stop_reason)
-        limit = DEFAULT_MAX_COST if limit is None and ended.stop_reason == "max_cost" else limit
-        if isinstance(limit, int | float) and spent > limit:
-            limit = math.ceil(spent)
-        return _doubled(ended.stop_reason, limit) | ended.needed_limits
+        return _doubled(ended.stop_reason, trace) | ended.needed_limits
     # An answer that did without a job, as an estimate does, can be made exact.
     lacks_job = ended.needed_limits.keys() & {"max_cost", "max_tokens"}
     return ended.needed_limits if lacks_job or ended.stop_reason in _PASSING else None
 
 
-def _doubled(name: str, limit: object) -> dict[str, float]:
+def _doubled(name: str, trace: Trace) -> dict[str, float]:
     """How much more the run needs is not known."""
-    if isinstance(limit, int | float) and limit:
-        return {name: 2 * limit}
-    return {"max_cost": 2 * DEFAULT_MAX_COST} if limit is None else {"max_subcalls": Limits.max_subcalls}
+    if (limit := trace.started.limits.get(name)) is None:
+        name, limit = "max_cost", DEFAULT_MAX_COST
+    if not (isinstance(limit, int | float) and limit):
+        return {"max_subcalls": Limits.max_subcalls}
+    # A yes to a job may have let the run spend more than the limit that it began with.
+    spent = {"max_cost": trace.spent.dollars, "max_tokens": trace.spent.tokens}.get(name, 0)
+    return {name: 2 * (math.ceil(spent) if spent > limit else limit)}

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rlm_core.context import Context
+from rlm_core.lang.errors import shorten
 from rlm_core.loop.overview.groups import Group, short
-from rlm_core.loop.overview.texts import cut
 
 if TYPE_CHECKING:
     from rlm_core.tables.logs.sampling import LogSample, Seen
@@ -28,7 +28,7 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
         yield _describe(context, group, sample)
     label = "Note" if all(sample.is_whole for sample in samples) else "Note on the sample"
     for note in notes[:3]:
-        yield iter([f"{label}: {cut(note, 300)}"])
+        yield iter([f"{label}: {shorten(note, 300)}"])
 
 
 def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[str]:
@@ -39,13 +39,13 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
     if context.shown_whole or not sample.kinds:
         return
     first = sample.first_line
-    yield f"{title}\n  First: {cut(first, 100)}"
+    yield f"{title}\n  First: {shorten(first, 100)}"
     if group.size <= _SMALL_BYTES:
         texts = (context.peek(file.path, 0, file.bytes).decode() for file in group.files)
         yield "\n  ".join([f"{title}, in full:", *(line for text in texts for line in text.splitlines())])
         return
     for most in (1, 2, 3, 5, 7, 10):
-        lines = [title, f"First: {cut(first, 100 + 20 * most)}", *_patterns(sample, most)]
+        lines = [title, f"First: {shorten(first, 100 + 20 * most)}", *_patterns(sample, most)]
         if most > 3 and 1 < len(group.files) <= _MOST_NAMED:
             lines.insert(1, f"Files: {', '.join(short(file.path) for file in group.files)}")
         yield "\n  ".join(lines)
@@ -60,11 +60,11 @@ def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
     length = 80 + 10 * most
     for level, pattern in filter(shown.__contains__, kinds):
         seen = sample.kinds[level, pattern]
-        parts = [f"{seen.count:,}×", level, cut(pattern, length), _burst(seen, sample)]
+        parts = [f"{seen.count:,}×", level, shorten(pattern, length), _burst(seen, sample)]
         yield " ".join(filter(None, parts))
     for pattern, count in sample.continuations.most_common(most // 2):
         if count > 1:
-            yield f"{count:,}× in a record's later lines: {cut(pattern, length)}"
+            yield f"{count:,}× in a record's later lines: {shorten(pattern, length)}"
 
 
 def _heading(sample: "LogSample", shown: int) -> str:

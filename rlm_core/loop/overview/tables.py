@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from rlm_common.wording import plural
 from rlm_core.host.tables import database_of, expects_queries
+from rlm_core.lang.errors import shorten
 from rlm_core.loop.overview.groups import short
-from rlm_core.loop.overview.texts import cut
 from rlm_core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterat
     if rest := [table for table in tables if table not in shown]:
         yield _names(rest)
     for reason in catalog.unreadable[:3]:
-        yield iter([cut(reason, 200)])
+        yield iter([shorten(reason, 200)])
 
 
 def _profiles(workspace: Workspace, tables: list["Table"]) -> "dict[Table, Shape]":
@@ -111,12 +111,12 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
         if typed:
             scope = " in the sample" * (not shape.exact)
             lines += [
-                f"  {cut(column.name, 60)} is text{scope}: {cut(column.why_text, 160)}"
+                f"  {shorten(column.name, 60)} is text{scope}: {shorten(column.why_text, 160)}"
                 for column in _doubtful(shape.columns)
             ]
             remarked = [column for column in shape.columns if column.remark][:6]
-            lines += [f"  {cut(column.name, 60)} {column.remark}" for column in remarked]
-            lines += [f"  Note: {cut(note, 240)}" for note in shape.notes[:3]]
+            lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
+            lines += [f"  Note: {shorten(note, 240)}" for note in shape.notes[:3]]
         yield "\n".join(lines)
 
 
@@ -128,11 +128,13 @@ def _column(column: "Column", typed: bool, values: int) -> str:
     from rlm_core.tables import sql_name
 
     shown = [
-        json.dumps(cut(value, 60), ensure_ascii=False) if column.type == "VARCHAR" else cut(value, 60)
+        json.dumps(shorten(value, 60), ensure_ascii=False) if column.type == "VARCHAR" else shorten(value, 60)
         for value in column.values[:values]
     ]
     cover = column.cover * (len(shown) == len(column.values))
     more = ", …" * bool(column.cover and not cover)
     facts = f"({column.facts})" * bool(column.facts)
     details = [cover, ", ".join(shown) + more, facts] * bool(values)
-    return " ".join(filter(None, [cut(sql_name(column.name), 100), cut(column.type, 100) * typed, *details]))
+    return " ".join(
+        filter(None, [shorten(sql_name(column.name), 100), shorten(column.type, 100) * typed, *details])
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rlm_common.masking import SECRET_REACH, slice_outside_secrets
 from rlm_core.context import Context, FileInfo
+from rlm_core.lang.errors import shorten
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, short
 
 _LONGEST_LINE = 240
@@ -71,11 +72,7 @@ def _excerpt(context: Context, file: FileInfo, start: int, length: int) -> str:
         rest, _, tail = text.rpartition("\n")
         text = rest if len(rest.strip()) > len(tail) // 2 else text + "…"
     lines = text.strip("\n").split("\n")
-    return "\n".join(line if len(lines) == 1 else cut(line, _LONGEST_LINE) for line in lines)
-
-
-def cut(text: str, length: int) -> str:
-    return text if len(text) <= length else slice_outside_secrets(text, 0, length) + "…"
+    return "\n".join(line if len(lines) == 1 else shorten(line, _LONGEST_LINE) for line in lines)
 
 
 def _headings(context: Context, file: FileInfo) -> list[str]:
