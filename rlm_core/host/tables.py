@@ -43,11 +43,12 @@ def catalog_of(workspace: Workspace) -> "Catalog":
 
 
 def expects_queries(workspace: Workspace, catalog: "Catalog") -> bool:
-    """Whether tables are most of the root's context, so that starting on them early is seldom wasted."""
+    """Whether tables are much of the root's context, so that starting on them early is seldom wasted."""
     context = workspace.context
     # A Parquet or SQLite file is larger than its text, which only describes it.
     least = context.size + 1 if context.shown_whole else context.size / 2
-    return workspace.root is None and catalog.table_bytes >= least
+    are_many = not context.shown_whole and 10 * len(catalog.log_paths) <= 9 * len(context.files)
+    return workspace.root is None and (are_many or catalog.table_bytes >= least)
 
 
 def load_ahead(workspace: Workspace) -> None:

@@ -1,14 +1,16 @@
 """The tables of a context, and their names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain, count
 
 from rlm_common.wording import plural
 from rlm_core.context import Context
 from rlm_core.tables.errors import QueryError
 from rlm_core.tables.finding import files_to_try, find_parts
+from rlm_core.tables.grids import SheetPart
 from rlm_core.tables.json_files import JsonPart
 from rlm_core.tables.quoting import plain_name
 from rlm_core.tables.table import Note, Part, Table
@@ -16,6 +18,7 @@ from rlm_core.tables.texts import Text
 from rlm_store.sources import formats
 
 LOG = "log"
+_FEWEST_SHEETS = 3
 
 
 class Catalog:
@@ -62,6 +65,10 @@ class Catalog:
             (table for table, _ in found), _distinct([names for _, names in found], reserved), strict=True
         ):
             table.name, tables[name] = name, table
+        for table in self._sheet_tables():
+            names = chain([table.name], (f"{table.name}_{number}" for number in count(2)))
+            table.name = next(name for name in names if name not in tables and name != LOG)
+            tables[table.name] = table
         return tables
 
     def is_whole_file(self, table: Table) -> bool:
@@ -88,22 +95,20 @@ class Catalog:
                 ]
                 yield Table("", [part]), [plain_name(f"{name} {label}") or "data" for name in names]
 
-    def _folder_tables(self) -> Iterator[tuple[Table, list[str]]]:
+    @cached_property
+    def _folders(self) -> dict[str, list[Part]]:
         folders: dict[str, list[Part]] = defaultdict(list)
         for path, parts in self._parts.items():
             source = self.context.source(path)
             is_database = source is not None and source.known_format is formats.SQLITE
             if path in self._only_tables and not is_database:
                 folders[(source.uri if source else path).rpartition("/")[0]] += parts
-        for folder, parts in folders.items():
-            alike: dict[frozenset[str], list[Part]] = defaultdict(list)
-            for part in parts if len(parts) > 1 else ():
-                if len(self._parts[part.file]) == 1:
-                    with suppress(QueryError):
-                        alike[frozenset(map(str.lower, part.column_names()))].append(part)
-            name = plain_name(_stem(folder.rpartition("/")[2])) or "files"
-            groups = [group for columns, group in alike.items() if columns and len(group) > 1]
-            for number, group in enumerate(sorted(groups, key=len, reverse=True), 1):
+        return folders
+
+    def _folder_tables(self) -> Iterator[tuple[Table, list[str]]]:
+        for folder, parts in self._folders.items():
+            name, whole_files = _name_of(folder), [part for part in parts if len(self._parts[part.file]) == 1]
+            for number, group in enumerate(_with_like_columns(whole_files, 2), 1):
                 table = Table("", group, folder=name)
                 first = name if number == 1 else f"{name}_{number}"
                 if others := sorted({part.file for part in parts} - set(table.files)):
@@ -111,6 +116,29 @@ class Catalog:
                     apart = f"{plural(len(others), 'file')} with other columns or several tables"
                     table.notes.append(Note(f"not in the table {first}: {apart} ({named})"))
                 yield table, [first, f"{first}_all", plain_name(" ".join([*folder.split("/")[-2:-1], first]))]
+
+    def _sheet_tables(self) -> Iterator[Table]:
+        """Named after their workbook or, if they are of several, after its folder."""
+        for folder, parts in self._folders.items():
+            sheets = [part for part in parts if isinstance(part, SheetPart)]
+            for group in _with_like_columns(sheets, _FEWEST_SHEETS):
+                if len(files := {part.file for part in group}) < len(group):
+                    name = _name_of(folder if len(files) > 1 else group[0].file)
+                    yield Table(name, group, _name_of(folder), of_sheets=True)
+
+
+def _with_like_columns(parts: Sequence[Part], fewest: int) -> list[list[Part]]:
+    """The largest groups first."""
+    alike: dict[frozenset[str], list[Part]] = defaultdict(list)
+    for part in parts if len(parts) >= fewest else ():
+        with suppress(QueryError):
+            alike[frozenset(map(str.lower, part.column_names()))].append(part)
+    groups = (group for columns, group in alike.items() if columns and len(group) >= fewest)
+    return sorted(groups, key=len, reverse=True)
+
+
+def _name_of(path: str) -> str:
+    return plain_name(_stem(path.rpartition("/")[2])) or "files"
 
 
 def _is_json_log(text: Text) -> bool:

@@ -14,7 +14,7 @@ from rlm_core.tables.readings import Reading, SampledCells, choose_reading
 from rlm_core.tables.session import Session, read_csv
 from rlm_core.tables.table import Staged
 from rlm_core.tables.texts import Text
-from rlm_core.tables.totals import HAS_LABEL_SQL, MOST_FOOTNOTES, may_be_total
+from rlm_core.tables.totals import HAS_LABEL_SQL, MOST_FOOTNOTES, ROWS_OUTWEIGHED, may_be_total
 
 # From this size on, DuckDB is tried first for cutting the lines into cells.
 LARGE_BYTES = 1 << 20
@@ -149,8 +149,9 @@ class CsvPart(GridPart):
             if block[:100].strip(blank) or block.strip(blank):
                 tail.append(block)
             yield block
-        last = islice(_rows_backwards(b"".join(tail).rstrip(blank), self.separator), MOST_FOOTNOTES + 1)
-        if may_be_total(next((row for row in last if any(row[1:])), [])):
+        rows = _rows_backwards(b"".join(tail).rstrip(blank), self.separator)
+        last = next((row for row in islice(rows, MOST_FOOTNOTES + 1) if any(row[1:])), [])
+        if may_be_total(last, islice(rows, ROWS_OUTWEIGHED)):
             raise _Irregular
 
 

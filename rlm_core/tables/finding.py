@@ -19,6 +19,7 @@ WORKBOOKS = ("xlsx", "xls", "ods")
 # Names that say nothing of what a file holds, so that its text must.
 _VAGUE = re.compile(r"txt|text|dat|data|out|log|\d*")
 _COLUMN_OF_NUMBERS = re.compile(r"[^\W\d]\w*+(?:\n++-?\d[\d.]*+)++\n*+")
+_NO_NAME = re.compile(r"(?s)\A.{61}|[.!]\Z|\w=\w")
 _NUMBERED_SERVICE = re.compile(r"[a-z][\w.-]*-\d+|[\w.-]+_[\w.-]+_\d+")
 # With more files than this, as in a repository, only a file's name or format makes it a table.
 MOST_FILES_LOOKED_INTO = 200
@@ -99,7 +100,7 @@ def _looks_like_csv(part: CsvPart, head: str) -> bool:
     header = part.header
     if len(header.cells) == 1:
         return bool(_COLUMN_OF_NUMBERS.fullmatch(head))
-    if len(header.cells) < 2 or any(len(cell) > 60 or cell.endswith((".", "!")) for cell in header.cells):
+    if len(header.cells) < 2 or any(map(_NO_NAME.search, header.cells)):
         return False
     rows = [row for line, row in sample_rows(head, part.separator) if line > header.start and any(row)]
     even = sum(len(header.cells) <= len(row) <= len(header.cells) + (not row[-1]) for row in rows)

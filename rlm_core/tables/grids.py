@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -27,8 +28,8 @@ from rlm_core.tables.errors import QueryError
 from rlm_core.tables.quoting import column_name, quoted
 from rlm_core.tables.readings import Origin, equal_as_numbers, has_decimal_commas
 from rlm_core.tables.session import Session, as_csv, read_csv
-from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged
-from rlm_core.tables.totals import find_totals, is_labelled, marking_last, may_be_total
+from rlm_core.tables.table import Note, Part, Sample, SampledColumn, Staged, Table
+from rlm_core.tables.totals import ROWS_OUTWEIGHED, find_totals, is_labelled, marking_last, may_be_total
 
 MAX_COLUMNS = 5000
 SAMPLED_ROWS = 200
@@ -93,10 +94,8 @@ class GridPart(Part):
         return staged
 
     @staticmethod
-    def stage_together(
-        session: Session, target: str, parts: "Sequence[GridPart]", file_column: str
-    ) -> Staged:
-        """Stage parts with the same columns, none of them spare, as one. Each row names its file."""
+    def stage_together(session: Session, target: str, parts: "Sequence[GridPart]", table: Table) -> Staged:
+        """Stage parts with the same columns, none of them spare, as one. Each row names its origin."""
         staged = parts[0]._staged()
         staged.origins |= {
             name: kind for part in parts for name, kind in part.origins.items() if kind == "strings"
@@ -104,14 +103,14 @@ class GridPart(Part):
 
         def rows() -> Iterator[Row]:
             for part in parts:
+                origin = list(table.origin_of(part).values())
                 try:
-                    yield from (
-                        [*row, part.file] for row in part._body(part.rows, staged.notes, is_whole=True)
-                    )
+                    yield from (row + origin for row in part._body(part.rows, staged.notes, is_whole=True))
                 except Fault as error:
                     raise QueryError(f"{part.file}: {error}") from None
 
-        _create(session, target, session.stage(as_csv(rows())), [*parts[0].column_names(), file_column])
+        names = [*parts[0].column_names(), *table.origin_of(parts[0])]
+        _create(session, target, session.stage(as_csv(rows())), names)
         return staged
 
     def _staged(self) -> Staged:
@@ -140,15 +139,17 @@ class GridPart(Part):
         oddities, count = Oddities(), 0
         totals: dict[int, Row] = {}
         example = doubtful = None
+        above: deque[Row] = deque(maxlen=ROWS_OUTWEIGHED)
         body = body_rows(rows(), self.header, self.separator, oddities)
         for count, (row, is_last) in enumerate(marking_last(body), 1):
-            if not example and (may_be_total(row) if is_last and is_whole else is_labelled(row)):
+            if not example and (may_be_total(row, above) if is_last and is_whole else is_labelled(row)):
                 example = doubtful = row
                 if is_whole:
                     totals, doubtful = find_totals(
                         body_rows(rows(), self.header, self.separator, Oddities()), row
                     )
             if count - 1 not in totals:
+                above.append(row)
                 yield row
         if is_whole and (long := oddities.seen.get(LONG)) and long[0] > count:
             raise QueryError(

@@ -81,10 +81,11 @@ def _stage_by_dialect(session: Session, table: Table, wanted: Collection[str] | 
     for part, *others in _batches(table.parts):
         if others:
             grids = cast(list[GridPart], [part, *others])
-            staged, rows = GridPart.stage_together(session, "part", grids, table.file_column), "FROM part"
+            staged, rows = GridPart.stage_together(session, "part", grids, table), "FROM part"
         else:
             staged = part.stage(session, "part", wanted)
-            rows = f"SELECT *, {literal(part.file)} AS {table.file_column} FROM part"
+            origin = (f"{literal(cell)} AS {name}" for name, cell in table.origin_of(part).items())
+            rows = f"SELECT *, {', '.join(origin)} FROM part"
         types = column_types(session, rows).items()
         kinds = frozenset((name.lower(), kind, staged.origins.get(name)) for name, kind in types)
         dialect = kinds, part.separator if isinstance(part, GridPart) else None

@@ -1,11 +1,16 @@
 """The shape of a loaded table, from all its rows. A model that has this need not spend a turn on looking."""
 
+from collections.abc import Iterator
+from itertools import compress
+
 from rlm_core.tables.loading import Loaded, column_types
 from rlm_core.tables.quoting import quoted
 from rlm_core.tables.session import Session
 from rlm_core.tables.table import Column, Shape, as_shown, spellings_remark
 
-_MOST_CATEGORIES, _MOST_FORMS, _EXAMPLES = 12, 6, 3
+_MOST_CATEGORIES, _MOST_FORMS, _EXAMPLES = 24, 12, 3
+_FEW_CELLS, _FEW_CHARACTERS = 100, 600
+_KEY_COLUMNS = 2  # A key seldom stands further right.
 # Longer text is prose, whose forms are as many as its values.
 _LONGEST_CODE = 40
 _ORDERED = ("BIGINT", "INTEGER", "DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME")
@@ -31,13 +36,19 @@ SELECT
         GROUP BY regexp_replace(cell, '\d+', '0', 'g')
     ))
 """
+_OF_A_KEY = """
+SELECT bool_or(COLUMNS(*)) FROM (
+    SELECT {varies} FROM {table} WHERE {key} IN (SELECT {key} FROM {table} GROUP BY 1 HAVING count(*) > 1)
+    GROUP BY {key}
+)
+"""
 
 
 def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
     table, types = loaded.source, column_types(session, loaded.source)
     examples = {column.name: column.values for column in sampled.columns}
     [[rows, *filled]] = session.run(f"SELECT count(*), count(COLUMNS(*)) FROM {table}")
-    columns = []
+    columns, mostly_unique = [], set()
     for (name, kind), count in zip(types.items(), filled, strict=True):
         if not count:
             column, distinct = Column(name, kind), 0
@@ -49,14 +60,31 @@ def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
             column, distinct = Column(name, kind, examples.get(name, ())), 0
         facts = ["unique" if distinct == count else f"{distinct:,} distinct"] * bool(distinct)
         facts += [f"{rows - count:,} NULL"] * (count < rows)
-        columns.append(column._replace(facts=", ".join(facts), why_text=loaded.why_text.get(name, "")))
+        column = column._replace(facts=", ".join(facts), why_text=loaded.why_text.get(name, ""))
+        columns.append(column._replace(remark=loaded.serial_dates.get(name, column.remark)))
+        if 2 * distinct > rows:
+            mostly_unique.add(name)
     notes = [note.message for note in loaded.notes]
     if columns[0].type == "VARCHAR" and 0 < 2 * filled[0] < rows and _starts_filled(session, table):
         columns[0] = columns[0]._replace(remark=_FILL_DOWN)
     if not any(column.facts == "unique" for column in columns):
-        [[different]] = session.run(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {table})")
-        notes += [f"{rows - different:,} rows repeat another in every column"] * (different < rows)
-    return Shape(columns, rows, True, notes)
+        key = next(filter(mostly_unique.__contains__, list(types)[:_KEY_COLUMNS]), None)
+        notes += _repeats(session, table, rows, list(types), key)
+    few = rows * len(columns) <= _FEW_CELLS
+    cells = session.run(f"SELECT COLUMNS(*)::VARCHAR FROM {table}") if few else []
+    return Shape(columns, rows, True, notes, cells if len(str(cells)) <= _FEW_CHARACTERS else ())
+
+
+def _repeats(session: Session, table: str, rows: int, names: list[str], key: str | None) -> Iterator[str]:
+    """How many rows are copies, and what tells apart those that share a key, such as a revision's number."""
+    [[different]] = session.run(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {table})")
+    if different < rows:
+        yield f"{rows - different:,} rows repeat another in every column"
+    if key:
+        varies = ", ".join(f"count(DISTINCT [{quoted(name)}]) > 1" for name in names)
+        [verdicts] = session.run(_OF_A_KEY.format(varies=varies, table=table, key=quoted(key)))
+        if differing := ", ".join(compress(names, verdicts)):
+            yield f"rows with the same {key} differ only in {differing}"
 
 
 def _starts_filled(session: Session, table: str) -> bool:

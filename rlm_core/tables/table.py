@@ -45,6 +45,8 @@ class Shape(NamedTuple):
     rows: int | None
     exact: bool
     notes: list[str]
+    cells: Sequence[Sequence[str | None]] = ()
+    """All the rows, if they are few."""
 
 
 class SampledColumn(NamedTuple):
@@ -101,7 +103,8 @@ class Table:
     name: str
     parts: list[Part]
     folder: str | None = None
-    """Set if the table is made of a folder's files."""
+    """Set if the table is made of a folder's files, or of their sheets."""
+    of_sheets: bool = False
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -110,12 +113,13 @@ class Table:
 
     @property
     def files(self) -> list[str]:
-        return [part.file for part in self.parts]
+        return list(dict.fromkeys(part.file for part in self.parts))
 
-    @cached_property
-    def file_column(self) -> str:
-        """The column in which a folder's table names each row's file."""
-        return "__file" if "_file" in map(str.lower, self.parts[0].column_names()) else "_file"
+    def origin_of(self, part: Part) -> dict[str, str]:
+        """The cells in which a table of several parts says where a row came from."""
+        cells = {"_file": part.file} | ({"_sheet": part.label} if self.of_sheets else {})
+        taken = set(map(str.lower, self.parts[0].column_names()))
+        return {"_" * (name in taken) + name: cell for name, cell in cells.items()}
 
     @property
     def size(self) -> int:
@@ -131,7 +135,10 @@ class Table:
             return Shape([], None, False, [str(error)])
         columns = list(_columns(samples))
         if self.folder is not None:
-            columns.append(Column(self.file_column, "VARCHAR", self.files[:_SHOWN_VALUES]))
+            origins = list(map(self.origin_of, parts[:_SHOWN_VALUES]))
+            columns += [
+                Column(name, "VARCHAR", [*{each[name]: 0 for each in origins}]) for name in origins[0]
+            ]
         notes = [note.message for note in (*self.notes, *(note for each in samples for note in each.notes))]
         if any(sample.rows is None for sample in samples):
             return Shape(columns, None, False, notes)

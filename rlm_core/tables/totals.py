@@ -21,10 +21,11 @@ HAS_LABEL_SQL = (
 _has_label = re.compile(_LABEL).fullmatch
 _is_plain = re.compile(f"{PLAIN_TOTAL}|all", re.IGNORECASE).fullmatch
 _WORD = re.compile(r"[^\W\d](?:\d|[^\W\d]{3})")
-_FEWEST_TERMS = 3
+_FEWEST_TERMS, _FEWEST_TERMS_UNDER_ANY_NAME = 3, 12
+_ROUNDING = 0.0101
 _MOST_GROUPS = 50  # that one total may span, unless it spans them all
 _MARKS = ".,"
-MOST_FOOTNOTES = 20
+MOST_FOOTNOTES, ROWS_OUTWEIGHED = 20, 200
 
 Sums = dict[tuple[int, str], tuple[float, int]]
 """For each column and decimal mark, a sum and the number of its terms."""
@@ -36,10 +37,25 @@ def is_labelled(row: Row) -> bool:
     return len(row) > 1 and bool(is_first or row[1] in _SECOND_LABELS) and _label(row) is not None
 
 
-def may_be_total(last: Row) -> bool:
-    """Whether a last row has a total's label, or only figures and no label."""
-    is_bare = any(last) and not last[0] and not any(map(str.isalpha, "".join(last)))
-    return is_bare or _label(last) is not None
+def may_be_total(last: Row, above: Iterable[Row] = ()) -> bool:
+    """Whether a last row has a total's label, or only figures after no label, or large ones after any."""
+    if _label(last) is not None:
+        return True
+    if not any(last[1:]) or any(map(str.isalpha, "".join(last[1:]))):
+        return False
+    if not _WORD.search(last[0]):
+        return not last[0]
+    rows = list(above)
+    return any(_outweighs(last, rows, mark) for mark in _MARKS)
+
+
+def _outweighs(last: Row, above: list[Row], mark: str) -> bool:
+    """A quick test, which spares most large tables the adding up of all their rows."""
+    figures = {at: figure for at in range(1, len(last)) if (figure := _amount(last[at], mark))}
+    sums = (sum(_amount(row[at], mark) for row in above if at < len(row)) for at in figures)
+    return all(
+        abs(total) <= abs(figure) + _ROUNDING for total, figure in zip(sums, figures.values(), strict=True)
+    )
 
 
 def marking_last(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
@@ -120,6 +136,8 @@ class _Tally:
                 others.append(at)
         if not sums or (label is None and not self._have_labels):
             return 0
+        if label is None and row[0] and (others or sum(sums.values()) < _FEWEST_TERMS_UNDER_ANY_NAME):
+            return 0
         is_plain = label is not None and _is_plain(row[label])
         after = [at for at in others if at > max(sums)]
         for at in others:
@@ -131,7 +149,7 @@ class _Tally:
     def _summed(self, cell: str, at: int, mark: str, start: Sums) -> int:
         (total, terms), (before, earlier) = (sums.get((at, mark), (0, 0)) for sums in (self.sums, start))
         amount = _amount(cell, mark)
-        return terms - earlier if amount and isclose(total - before, amount, abs_tol=0.0101) else 0
+        return terms - earlier if amount and isclose(total - before, amount, abs_tol=_ROUNDING) else 0
 
     def _is_typical(self, cell: str, at: int) -> bool:
         ranges = ((mark, self._ranges.get((at, mark), (inf, -inf))) for mark in _MARKS)

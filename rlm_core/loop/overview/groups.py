@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import takewhile
 
 from rlm_common.wording import plural
-from rlm_core.context import FileInfo
+from rlm_core.context import Context, FileInfo
 
 MOST_GROUPS = 14
-_LONGEST_NAME = 80
-_ROTATED = re.compile(r"(?:[-.]\d+)?(?:\.(?:gz|bz2|xz|zst))?$")
+_LONGEST_NAME, _MOST_NAMED = 80, 6
+_SMALL_BYTES = 1000
 _NUMBERED = re.compile(r"[-._]?\d+|\.(?:gz|bz2|xz|zst)$")
 
 
@@ -44,6 +44,18 @@ class Group:
             glob = f"{start[: start.rfind('/') + 1]}**/{stem}*{end}"
         return f"{short(glob)}: {plural(len(paths), 'file')}, {measures(self.files)}"
 
+    @property
+    def names(self) -> list[str]:
+        """A line that lists the files, if they are several but few."""
+        listed = ", ".join(short(file.path) for file in self.files[:_MOST_NAMED])
+        return [f"Files: {listed}"] * (1 < len(self.files) <= _MOST_NAMED)
+
+    def in_full(self, context: Context) -> list[str]:
+        """All the lines, if they are few."""
+        files = self.files if self.size <= _SMALL_BYTES else ()
+        texts = (context.peek(file.path, 0, file.bytes).decode() for file in files)
+        return [line for text in texts for line in text.splitlines() if line]
+
 
 def measures(files: Sequence[FileInfo]) -> str:
     pages = sum(file.pages[-1][1] for file in files if file.pages)
@@ -58,9 +70,10 @@ def short(name: str) -> str:
 def grouped(files: Sequence[FileInfo]) -> list[Group]:
     """By the finest likeness that gives few groups or, failing that, by extension. The largest come first."""
     top_folder = top_folder_of(files)
+    documents = {file.path for file in files if file.pages}
     likenesses: list[Callable[[str], object]] = [
-        # Rotated logs, and the same log of several hosts, are alike.
-        lambda path: _ROTATED.sub("", path.rpartition("/")[2]),
+        # Rotated logs, the same log of several hosts, and the parts of a report are alike.
+        lambda path: path if path in documents else _NUMBERED.sub("", path.rpartition("/")[2]),
         lambda path: _NUMBERED.sub("", path),
         lambda path: (path.rpartition("/")[0], extension(path)),
         lambda path: (top_folder(path), extension(path)),

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 from rlm_core.context import Context
 from rlm_core.lang.errors import shorten
+from rlm_core.loop.overview.forms import describe_forms
 from rlm_core.loop.overview.groups import Group, short
 
 if TYPE_CHECKING:
+    from rlm_core.tables.logs.kinds import Kind
     from rlm_core.tables.logs.sampling import LogSample, Seen
 
-_SMALL_BYTES = 1000
 _GRAVE = ("FATAL", "CRITICAL", "ERROR", "WARN")
-_MOST_NAMED = 6
+_MOST_EVENTS = 5
 
 
 def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[str]]:
@@ -23,7 +24,6 @@ def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[st
     from rlm_core.tables.logs.sampling import sample_logs
 
     samples, notes = sample_logs(context, [group.files for group in groups])
-    yield iter(["Table log (file, line, time, level, pattern, text) has a row for each record of a log."])
     for group, sample in zip(groups, samples, strict=True):
         yield _describe(context, group, sample)
     label = "Note" if all(sample.is_whole for sample in samples) else "Note on the sample"
@@ -40,15 +40,30 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
         return
     first = sample.first_line
     yield f"{title}\n  First: {shorten(first, 100)}"
-    if group.size <= _SMALL_BYTES:
-        texts = (context.peek(file.path, 0, file.bytes).decode() for file in group.files)
-        yield "\n  ".join([f"{title}, in full:", *(line for text in texts for line in text.splitlines())])
+    if lines := group.in_full(context):
+        yield "\n  ".join([f"{title}, in full:", *lines])
         return
     for most in (1, 2, 3, 5, 7, 10):
-        lines = [title, f"First: {shorten(first, 100 + 20 * most)}", *_patterns(sample, most)]
-        if most > 3 and 1 < len(group.files) <= _MOST_NAMED:
-            lines.insert(1, f"Files: {', '.join(short(file.path) for file in group.files)}")
-        yield "\n  ".join(lines)
+        names = group.names * (most > 1)
+        if most == 7 and (forms := describe_forms(context, group)):
+            yield "\n  ".join([title, *names, *forms, *_events(sample, "".join(forms))])
+            return
+        yield "\n  ".join(
+            [title, *names, f"First: {shorten(first, 100 + 20 * most)}", *_patterns(sample, most)]
+        )
+
+
+def _events(sample: "LogSample", forms: str) -> Iterator[str]:
+    """What the forms of the lines do not show: how levels were read, and when something happened."""
+    if any(level and level not in forms for level, _ in sample.kinds):
+        yield f"Levels{' in a sample' * (not sample.is_whole)}: {_tally(_levels(sample))}"
+    brief = [
+        kind
+        for kind, seen in sample.kinds.items()
+        if seen.count == 1 or (seen.count and _burst(seen, sample))
+    ]
+    brief.sort(key=lambda kind: kind[0] not in _GRAVE)
+    yield from (f"Only for a time: {_pattern(sample, kind, 100)}" for kind in brief[:_MOST_EVENTS])
 
 
 def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
@@ -58,25 +73,35 @@ def _patterns(sample: "LogSample", most: int) -> Iterator[str]:
     shown = {*kinds[:most], *grave[:most], *kinds[::-1][: most // 2]}
     yield _heading(sample, len(shown))
     length = 80 + 10 * most
-    for level, pattern in filter(shown.__contains__, kinds):
-        seen = sample.kinds[level, pattern]
-        parts = [f"{seen.count:,}×", level, shorten(pattern, length), _burst(seen, sample)]
-        yield " ".join(filter(None, parts))
+    yield from (_pattern(sample, kind, length) for kind in kinds if kind in shown)
     for pattern, count in sample.continuations.most_common(most // 2):
         if count > 1:
             yield f"{count:,}× in a record's later lines: {shorten(pattern, length)}"
 
 
+def _pattern(sample: "LogSample", kind: "Kind", length: int) -> str:
+    seen, (level, pattern) = sample.kinds[kind], kind
+    return " ".join(filter(None, [f"{seen.count:,}×", level, shorten(pattern, length), _burst(seen, sample)]))
+
+
 def _heading(sample: "LogSample", shown: int) -> str:
     if sample.is_whole and shown == len(sample.kinds):
         return "All its patterns, counted roughly:"
-    levels: Counter[str] = Counter()
-    for (level, _), seen in sample.kinds.items():
-        levels[level or "no level"] += seen.count
-    tally = ", ".join(f"{level} {count:,}" for level, count in levels.most_common() if count)
+    tally = _tally(levels := _levels(sample))
     if sample.is_whole:
         return f"{shown} of its {len(sample.kinds)} patterns, counted roughly ({tally}):"
     return f"Some patterns, from a sample that stands for {levels.total():,} records ({tally}):"
+
+
+def _levels(sample: "LogSample") -> Counter[str]:
+    levels: Counter[str] = Counter()
+    for (level, _), seen in sample.kinds.items():
+        levels[level or "no level"] += seen.count
+    return levels
+
+
+def _tally(levels: Counter[str]) -> str:
+    return ", ".join(f"{level} {count:,}" for level, count in levels.most_common() if count)
 
 
 def _burst(seen: "Seen", sample: "LogSample") -> str:

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from rlm_common.wording import plural
 from rlm_core.context import Context
 from rlm_core.loop.overview.contents import Contents
+from rlm_core.loop.overview.forms import HEADING, LEGEND
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, measures, short, top_folder_of
 from rlm_core.loop.overview.logs import describe_logs
 from rlm_core.loop.overview.tables import describe_tables
 from rlm_core.loop.overview.texts import describe_text, start_of
 from rlm_core.workspace import Workspace
 
-ROOM = 2500
+ROOM = 2800
 # Beside a text that is shown whole, tables need little describing, unless their files are not text.
 _ROOM_BESIDE_WHOLE = 800
 _MOST_SHOWN_APART = 40
@@ -29,7 +30,8 @@ def overview(workspace: Workspace) -> str:
     if not context.size:
         return f"{title}\nIt is empty."
     contents = workspace.derived(Contents)
-    sections = [*describe_tables(workspace, contents.catalog), *describe_logs(context, contents.logs)]
+    sections = [*describe_tables(workspace, contents.catalog), _log_table(contents)]
+    sections += describe_logs(context, contents.logs)
     if context.shown_whole:
         room = ROOM if contents.catalog.table_bytes > context.size else _ROOM_BESIDE_WHOLE
         return "\n".join([title, *_fitted(sections, room), *_whole(context)])
@@ -40,7 +42,8 @@ def overview(workspace: Workspace) -> str:
         sections.insert(
             1, iter([f"Besides those below: {plural(len(contents.others), 'file')} of other types."])
         )
-    return "\n".join([title, *_fitted(sections, ROOM - len(title))])
+    shown = "\n".join([title, *_fitted(sections, ROOM - len(title))])
+    return shown + f"\n{LEGEND}" * (HEADING in shown)
 
 
 def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
@@ -57,6 +60,14 @@ def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
             elif fuller:
                 shown[place], room = fuller, room - growth
     return [*filter(None, shown), *[f"… and {unshown} more; ctx_files() lists the files."] * bool(unshown)]
+
+
+def _log_table(contents: Contents) -> Iterator[str]:
+    if contents.logs:
+        rows = "each record of a log" + ", and each line of other text" * bool(contents.texts)
+        yield f"Table log (file, line, time, level, pattern, text) has a row for {rows}."
+    elif contents.tables and contents.texts:
+        yield "Table log (file, line, text) has a row for each line of the other files."
 
 
 def _folders(context: Context) -> Iterator[str]:

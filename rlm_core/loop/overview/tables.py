@@ -1,7 +1,9 @@
 """Describes tables: first their columns, then the types and what went amiss, then some values."""
 
 import json
+import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -30,13 +32,14 @@ _STEPS = (
     (200, True, 1),
     (200, True, 3),
     (200, True, 12),
+    (200, True, 24),
 )
 
 
 def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterator[str]]:
-    merged = {file for table in catalog.tables.values() if table.folder is not None for file in table.files}
+    merged = {part for table in catalog.tables.values() if table.folder is not None for part in table.parts}
     tables = [
-        each for each in catalog.tables.values() if each.folder is not None or each.files[0] not in merged
+        each for each in catalog.tables.values() if each.folder is not None or each.parts[0] not in merged
     ]
     # The tables inside documents are seldom what a question is about, so a few of them will do.
     texts = set(catalog.log_paths)
@@ -47,9 +50,8 @@ def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterat
         shown = sorted(shown, key=lambda table: -table.size)[:_MOST_TABLES]
     profiles = _profiles(workspace, shown) if expects_queries(workspace, catalog) else {}
     for table in shown:
-        yield _with_text(
-            table, catalog, _describe(table, profiles.get(table), len(catalog.context.files) > 1)
-        )
+        shape = profiles.get(table)
+        yield _with_rows(table, shape, catalog, _describe(table, shape, len(catalog.context.files) > 1))
     if rest := [table for table in tables if table not in shown]:
         yield _names(rest)
     for reason in catalog.unreadable[:3]:
@@ -82,15 +84,22 @@ def _names(tables: list["Table"]) -> Iterator[str]:
         yield f"{plural(len(tables), 'more table')}, which tables() lists: {names}"
 
 
-def _with_text(table: "Table", catalog: "Catalog", descriptions: Iterator[str]) -> Iterator[str]:
-    """A tiny file is usually for looking things up, and its rows and footnotes say more than a summary."""
+def _with_rows(
+    table: "Table", shape: "Shape | None", catalog: "Catalog", descriptions: Iterator[str]
+) -> Iterator[str]:
+    """A tiny table is usually for looking things up, and its rows and footnotes say more than a summary."""
     for description in descriptions:
         yield description
     context, file = catalog.context, catalog.context.file(table.files[0])
+    if context.shown_whole:
+        return
     is_all_text = catalog.is_whole_file(table) and table.size <= file.bytes <= _TINY_BYTES
-    if is_all_text and not context.shown_whole:
+    if is_all_text:
         lines = context.peek(file.path, 0, file.bytes).decode().split("\n")
         yield "\n    ".join([f"{description}\n  The whole file:", *filter(None, lines)])
+    elif shape and shape.cells:
+        rows = (json.dumps(row, ensure_ascii=False) for row in shape.cells)
+        yield "\n    ".join([f"{description}\n  Its rows:", *rows])
 
 
 def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iterator[str]:
@@ -116,8 +125,16 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
             ]
             remarked = [column for column in shape.columns if column.remark][:6]
             lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
-            lines += [f"  Note: {shorten(note, 240)}" for note in shape.notes[:3]]
+            lines += [f"  Note: {note}" for note in _unlike(shape.notes)[:4]]
         yield "\n".join(lines)
+
+
+def _unlike(notes: list[str]) -> list[str]:
+    """The parts of a table often have notes that differ only in their file and figures."""
+    alike = defaultdict(list)
+    for note in notes:
+        alike[re.sub(r"^[^:]*: |\(.*\)|\d", "", note)].append(shorten(note, 240))
+    return [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
 
 
 def _doubtful(columns: list["Column"]) -> list["Column"]:
@@ -127,10 +144,8 @@ def _doubtful(columns: list["Column"]) -> list["Column"]:
 def _column(column: "Column", typed: bool, values: int) -> str:
     from rlm_core.tables import sql_name
 
-    shown = [
-        json.dumps(shorten(value, 60), ensure_ascii=False) if column.type == "VARCHAR" else shorten(value, 60)
-        for value in column.values[:values]
-    ]
+    shown = [shorten(value, 60 if values < _STEPS[-1][2] else 160) for value in column.values[:values]]
+    shown = [json.dumps(value, ensure_ascii=False) for value in shown] if column.type == "VARCHAR" else shown
     cover = column.cover * (len(shown) == len(column.values))
     more = ", …" * bool(column.cover and not cover)
     facts = f"({column.facts})" * bool(column.facts)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rlm_common.masking import SECRET_REACH, slice_outside_secrets
 from rlm_core.context import Context, FileInfo
 from rlm_core.lang.errors import shorten
+from rlm_core.loop.overview.forms import describe_forms
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, short
 
 _LONGEST_LINE = 240
@@ -21,34 +23,55 @@ def describe_text(context: Context, group: Group) -> Iterator[str]:
     yield "\n".join(title)
     if not file.bytes:
         return
-    if len(context.files) > MOST_GROUPS and group.size < context.size // 100:
+    is_minor = len(context.files) > MOST_GROUPS and group.size < context.size // 100
+    if is_minor:
         # Among many files, a small one gets only the room that the others leave.
         yield from ["\n".join(title)] * _STEPS_OF_A_GROUP
-        if len(group.files) == 1:
-            yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, 150))}"])
+    if len(group.files) == 1:
+        for length in (150,) if is_minor else (60, 150):
+            yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])
+        if lines := group.in_full(context):
+            yield "\n  ".join([f"{group.title}, in full:", *lines])
+            return
+    elif not is_minor:
+        yield from islice(_of_several(context, group), 2)
+    if is_minor:
         return
-    if len(group.files) > 1:
-        for names, length in ((2, 0), (3, 80), (5, 120), (5, 200), (5, 400)):
-            listed = ", ".join(short(each.path) for each in group.largest[:names])
-            lines = [*title, f"  Largest first: {listed}" + ", …" * (len(group.files) > names)]
-            yield "\n".join(
-                lines + [f"  The first starts: {_flat(start_of(context, file, length))}"] * bool(length)
-            )
-        start, middle = start_of(context, file, 500), _excerpt(context, file, file.bytes // 2, 400)
-        yield "\n".join([*lines, "The first starts:", start, *["Its middle:", middle] * (file.bytes > 1500)])
-        return
-    for length in (60, 150):
-        yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])
+    forms = [] if file.pages else describe_forms(context, group)
+    if len(group.files) == 1:
+        excerpts = islice(_of_one(context, file), 2 if forms else None)
+        yield from ("\n".join([*title, *lines, *forms]) for lines in excerpts)
+    elif forms:
+        for length in (150, 400):
+            start = f"{short(file.path)} starts:\n{start_of(context, file, length)}"
+            yield "\n".join([*title, *group.names, *forms, start])
+    else:
+        yield from islice(_of_several(context, group), 2, None)
+
+
+def _of_several(context: Context, group: Group) -> Iterator[str]:
+    file = group.largest[0]
+    for names, length in ((2, 0), (3, 80), (5, 120), (5, 200), (5, 400)):
+        listed = ", ".join(short(each.path) for each in group.largest[:names])
+        lines = [group.title, f"  Largest first: {listed}" + ", …" * (len(group.files) > names)]
+        yield "\n".join(
+            lines + [f"  The first starts: {_flat(start_of(context, file, length))}"] * bool(length)
+        )
+    start, middle = start_of(context, file, 500), _excerpt(context, file, file.bytes // 2, 400)
+    yield "\n".join([*lines, "The first starts:", start, *["Its middle:", middle] * (file.bytes > 1500)])
+
+
+def _of_one(context: Context, file: FileInfo) -> Iterator[list[str]]:
     headings = _headings(context, file)
     for length, most in ((200, 5), (400, 10), (800, 20)):
-        lines = [*title, "Start:", start_of(context, file, length)]
+        lines = ["Start:", start_of(context, file, length)]
         if length > 200 and file.bytes > 3 * length:
             lines += ["Middle:", _excerpt(context, file, file.bytes // 2, length // 2)]
             lines += ["End:", _excerpt(context, file, file.bytes - length // 2, length // 2)]
         if len(headings) > 1:
             is_all = len(headings) <= most and file.bytes <= _SEARCHED_FOR_HEADINGS
-            lines.insert(len(title), "Headings: " + " | ".join(headings[:most]) + " | …" * (not is_all))
-        yield "\n".join(lines)
+            lines.insert(0, "Headings: " + " | ".join(headings[:most]) + " | …" * (not is_all))
+        yield lines
 
 
 def start_of(context: Context, file: FileInfo, length: int) -> str:

@@ -17,7 +17,7 @@ from rlm_core.tables.logs.dialects import dialects_of
 from rlm_core.tables.logs.records import OPENING_LINES
 
 # The smallest files are covered whole, up to the first size in all. The others share the second.
-_WHOLE_BYTES, _SAMPLED_BYTES = 12 << 20, 1 << 20
+WHOLE_BYTES, _SAMPLED_BYTES = 12 << 20, 1 << 20
 _PIECES, _MOST_EXAMPLES, _SPREAD_LINES = 10, 240, 50
 _USUAL_LINE_BYTES = 200
 _HEAD_BYTES, _MOST_LEVELS = 8000, 30
@@ -36,7 +36,7 @@ class Excerpt(NamedTuple):
 
 
 def excerpts_of(context: Context, files: list[FileInfo]) -> Iterator[tuple[str, Excerpt]]:
-    room, most = _WHOLE_BYTES, max(_MOST_EXAMPLES // len(files), _SPREAD_LINES)
+    room, most = WHOLE_BYTES, max(_MOST_EXAMPLES // len(files), _SPREAD_LINES)
     sizes = {}
     for file in sorted(files, key=lambda file: file.bytes):
         room -= file.bytes
@@ -45,11 +45,11 @@ def excerpts_of(context: Context, files: list[FileInfo]) -> Iterator[tuple[str, 
         # Where one entry has several lines, those make sense only together.
         if any(rb"\n" in dialect.sign for dialect in dialects_of(context.peek(file.path, 0, _HEAD_BYTES))):
             size = most * _USUAL_LINE_BYTES
-            lines = lines_of(b"".join(_pieces(context, file, size)))
+            lines = lines_of(sample_of(context, file, size))
             yield file.path, Excerpt(lines, [1] * len(lines), file.bytes <= size)
         else:
             size = sizes[file.path]
-            lines, weights, has_all = _examples(b"".join(_pieces(context, file, size)), most)
+            lines, weights, has_all = _examples(sample_of(context, file, size), most)
             yield file.path, Excerpt(lines, weights, has_all and file.bytes <= size)
 
 
@@ -93,8 +93,9 @@ def spread(last: int, count: int) -> list[int]:
     return sorted({last * step // (count - 1) for step in range(count)})
 
 
-def _pieces(context: Context, file: FileInfo, size: int) -> Iterator[bytes]:
-    """Whole lines from the start, the end and places between."""
+def sample_of(context: Context, file: FileInfo, size: int) -> bytes:
+    """Up to `size` bytes of whole lines, from the start, the end and places between."""
+    pieces = []
     length = size if file.bytes <= size else size // _PIECES
     for start in spread(max(file.bytes - length, 0), _PIECES):
         piece = context.peek(file.path, start, length)
@@ -104,4 +105,5 @@ def _pieces(context: Context, file: FileInfo, size: int) -> Iterator[bytes]:
             piece = piece[: piece.rfind(b"\n") + 1] or (
                 b"" if start else piece.decode(errors="ignore").encode() + b"\n"
             )
-        yield piece
+        pieces.append(piece)
+    return b"".join(pieces)

@@ -20,6 +20,9 @@ from rlm_store.sources import Document
 ORDERS = "id,total,day\n" + "".join(f"{n},{n}.5,01/02/2024\n" for n in range(1, 9001))
 USERS = "user id,city\n" + "".join(f"{n},Oslo\n" for n in range(700))
 PROSE = "".join(f"Sentence {n} of a long story, é.\n" for n in range(5000))
+STORIES = {f"story{n}.txt": PROSE[:20_000] for n in range(20)}
+# With a line this long, a log is described by its patterns, as a varied one is.
+LONG_LINE = "\n\t" + "x" * 500
 
 
 def log_of(lines):
@@ -40,7 +43,7 @@ def shown(files):
     with workspace_of(files) as workspace:
         message = overview(workspace)
     assert workspace.context.bytes_read == 0
-    assert len(message) <= 2600 or workspace.context.shown_whole
+    assert len(message) <= 3000 or workspace.context.shown_whole
     return message
 
 
@@ -70,15 +73,15 @@ def test_a_list_of_values_that_had_to_be_cut_does_not_pass_for_whole():
 
 
 def test_values_are_called_complete_only_as_far_as_they_are():
-    rows = (f"{'x' * (n % 9)}-{n},{('red', 'RED', 'Red')[n % 3]}{n % 5}" for n in range(900))
+    rows = (f"{'x' * (n % 13)}-{n},{('red', 'RED', 'Red')[n % 3]}{n % 10}" for n in range(900))
     message = shown({"t.csv": "\n".join(["code,colour", *rows])})
     assert "all like" not in message
-    assert re.search(r'colour VARCHAR only variants of ("\w+", ){4}"\w+"\n', message)
+    assert re.search(r'colour VARCHAR only variants of ("\w+", ){9}"\w+"\n', message)
 
 
 def test_a_group_of_more_logs_than_are_read_says_so():
     message = shown({f"app.log.{n}": log_of(100) for n in range(1, 40)})
-    assert "in a sample" in message and "All its" not in message
+    assert "UTC" in message.partition("in a sample, ")[2]
 
 
 def test_columns_of_any_type_and_name_can_be_described():
@@ -88,7 +91,7 @@ def test_columns_of_any_type_and_name_can_be_described():
 
 
 def test_other_tables_are_described_from_a_sample():
-    message = shown({"orders.csv": ORDERS, "users.csv": USERS, "story.txt": PROSE * 2})
+    message = shown({"orders.csv": ORDERS, "users.csv": USERS, **STORIES})
     assert "Table orders (orders.csv, about 9,000 rows), typed from a sample:" in message
     assert "total DOUBLE 1.5, 2.5, 3.5" in message
     assert "day is text in the sample: " in message
@@ -109,7 +112,7 @@ def test_the_files_of_a_folder_s_table_are_described_once():
 
 
 def test_a_log_shows_its_span_and_its_commonest_and_gravest_patterns():
-    message = shown({"app.log": log_of(15_000)})
+    message = shown({"app.log": log_of(15_000) + LONG_LINE})
     assert "app.log; 2024-03-25 00:00:00 to 04:09:59 UTC" in message
     assert "14,999× INFO served <*> in <*>" in message
     assert "1× FATAL out of memory (2024-03-25 00:20:34)" in message
@@ -119,7 +122,8 @@ def test_a_burst_has_its_span_and_an_exception_its_count():
     lines = log_of(5000).splitlines()
     for n in range(600, 660):
         lines[n] = f"{lines[n][:19]} ERROR failed\njava.io.IOException: disk {n} is full\n\tat B.java:{n}"
-    message = shown({"app.log": "\n".join(lines)})
+    assert "Only for a time: 60× ERROR failed (2024-03-25 00:10:00 to" in shown({"app.log": "\n".join(lines)})
+    message = shown({"app.log": "\n".join(lines) + LONG_LINE})
     assert "60× ERROR failed (2024-03-25 00:10:00 to 00:10:59)" in message
     assert "60× in a record's later lines: java.io.IOException: disk <*> is full" in message
     assert "B.java" not in message
@@ -127,7 +131,7 @@ def test_a_burst_has_its_span_and_an_exception_its_count():
 
 def test_a_log_that_is_too_large_or_too_varied_to_cover_says_so():
     words = ["".join(letters) for letters in itertools.product("xyzuvw", repeat=4)]
-    varied = "".join(f"2024-03-25 10:00:00 INFO {word}\n" for word in words)
+    varied = "".join(f"2024-03-25 10:00:00 INFO {word} {word}\n" for word in words)
     for text in (log_of(15_000) * 20, varied):
         message = shown({"app.log": text})
         assert "in a sample" in message and "All its" not in message
@@ -138,7 +142,7 @@ def test_a_level_that_is_a_number_tells_lines_apart(line):
     usual, grave = (30, 50) if "level" in line else (14, 11)
     lines = (line.format(usual if n % 10 else grave, 1711375629 + n) for n in range(500))
     message = shown({"app.log": "\n".join(lines)})
-    assert "450× INFO" in message and "50× ERROR" in message
+    assert "Levels: INFO 450, ERROR 50" in message
 
 
 def test_a_log_that_is_out_of_order_claims_no_bursts():
@@ -146,7 +150,7 @@ def test_a_log_that_is_out_of_order_claims_no_bursts():
     for lines, failures in ((one, (1500, 2900)), (other, (10, 1510))):
         for n in failures:
             lines[n] = f"{lines[n][:19]} ERROR payment failed"
-    message = shown({"both.log": "\n".join(one + other)})
+    message = shown({"both.log": "\n".join(one + other) + LONG_LINE})
     assert "4× ERROR payment failed\n" in message and "in a sample, " in message
 
 
@@ -155,7 +159,7 @@ def test_the_layout_and_the_order_of_dates_are_read_as_the_table_reads_them():
     lines = [f"web {start + timedelta(hours=n):%m/%d/%Y %H:%M:%S} INFO served" for n in range(850)]
     lines[500] += query
     message = shown({"app.log": "\n".join(lines)})
-    assert "2024-03-01 00:00:00 to 2024-04-05 09:00:00" in message and "850× INFO served" in message
+    assert "2024-03-01 00:00:00 to 2024-04-05 09:00:00" in message and "850× web 03/01/2024" in message
 
 
 def test_a_database_is_described_from_all_its_rows(tmp_path):
@@ -168,7 +172,7 @@ def test_a_database_is_described_from_all_its_rows(tmp_path):
 def test_lines_too_varied_to_group_are_still_counted_fairly():
     users = ["".join(letters) for letters in itertools.product("xyzuvw", repeat=4)]
     lines = (f"2024-03-25 10:00:00 WARN denied user={user}\n2024-03-25 10:00:00 INFO ok\n" for user in users)
-    message = shown({"app.log": "".join(lines)})
+    message = shown({"app.log": "".join(lines) + LONG_LINE})
     assert "1,296× WARN denied user=<*>" in message and "1,296× INFO ok" in message
 
 
@@ -185,12 +189,12 @@ def test_a_tiny_table_is_shown_whole_and_labels_that_head_their_rows_are_pointed
 def test_entries_of_several_lines_are_sampled_whole():
     entry = "Mar 25, 2024 2:07:09 PM com.shop.Cart add\n{}\n"
     text = "".join(entry.format("SEVERE: no stock" if n % 2 else "INFO: added") for n in range(200))
-    assert "100× ERROR no stock" in shown({"app.log": text})
+    assert "ERROR 100" in shown({"app.log": text})
 
 
 def test_figures_are_exact_for_a_log_that_was_read_whole():
     message = shown({"app.log": log_of(300)})
-    assert "300× INFO served" in message
+    assert "300× 2024-03-25 00:00:00 INFO served /a in 0 ms" in message
     assert "sample" not in message
 
 
@@ -276,7 +280,9 @@ def test_contents_say_whether_sql_is_of_use():
     assert found({"context": log_of(9)}) == (False, True)
 
 
-def test_unless_tables_are_most_of_the_context_it_loads_neither_duckdb_nor_numpy(tmp_path):
+def test_unless_tables_are_much_of_the_context_it_loads_neither_duckdb_nor_numpy(tmp_path):
+    for name, text in STORIES.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
     (tmp_path / "orders.csv").write_text(ORDERS, encoding="utf-8")
     (tmp_path / "app.log").write_text(log_of(15_000), encoding="utf-8")
     program = (
@@ -296,7 +302,7 @@ def opening_for(files):
 def test_a_sample_points_out_what_would_spoil_a_naive_count():
     states = ["paid", "open", "void", "held", "PAID"]
     rows = [f'{n - (n == 7)},{states[n % 5]},"{"$1,200.50" if n == 90 else n}"' for n in range(500)]
-    opening = opening_for({"orders.csv": "\n".join(["id,state,amount", *rows]), "story.txt": PROSE})
+    opening = opening_for({"orders.csv": "\n".join(["id,state,amount", *rows]), **STORIES})
     assert "id is not unique: 1 of " in opening
     assert 'state VARCHAR "paid", "open", "void", "held"\n' in opening
     assert "state varies in case or spacing: 'paid', 'PAID'" in opening
@@ -309,3 +315,21 @@ def test_the_same_log_of_several_hosts_is_described_once_and_a_short_log_in_full
     opening = opening_for({"a/web.log": served, "b/web.log": served, "b/web.log.1": served, "d.log": deploys})
     assert opening.count("\nLog ") == 2
     assert all(line in opening for line in deploys.splitlines())
+
+
+def test_a_small_table_beside_a_large_text_is_described_from_all_its_rows():
+    message = shown({"users.csv": USERS + "700,Bergen\n", "story.txt": PROSE})
+    assert 'city VARCHAR only "Oslo", "Bergen"' in message
+    assert "Table log (file, line, text) has a row for each line of the other files." in message
+
+
+def test_it_says_what_tells_apart_the_rows_that_share_a_key():
+    rows = [f"S{n},1,Ward {n % 3},8" for n in range(900)] + ["S7,2,Ward 1,", "S8,2,Ward 2,8"]
+    message = shown({"shifts.csv": "\n".join(["shift,revision,ward,hours", *rows])})
+    assert "rows with the same shift differ only in revision, hours" in message
+
+
+def test_a_small_file_is_shown_in_full():
+    settings = "".join(f"option_{letter} = {letter * 20}\n" for letter in "abcdefghijkl")
+    message = shown({"settings.ini": settings, **STORIES})
+    assert all(line in message for line in settings.splitlines())

@@ -241,3 +241,9 @@ def test_small_files_loaded_together_keep_their_order_names_and_notes(tables):
         for letter, amount in (("a", n), ("b", 1))
     ]
     assert [note.partition(": left out the last row")[0] for note in shop.notes] == ["10.csv"]
+
+
+def test_lines_of_keys_and_values_are_no_table(tables):
+    shop = tables({"events.txt": "".join(f"user=u{n}; action=login; took={n}\n" for n in range(50))})
+    assert not shop.catalog.tables
+    assert shop.column("SELECT count(*) FROM log") == [50]

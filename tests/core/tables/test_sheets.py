@@ -34,3 +34,32 @@ def test_tiers_that_may_hold_a_row_of_data_are_pointed_out(tables):
     shop = tables({"t.xlsx": workbook(rows, "A1:B1", "C1:D1")})
     assert shop.column("SELECT #4 FROM t") == [4]
     assert "part of the columns' names" in shop.notes[0]
+
+
+def workbook_of(sheets):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+MONTHS = {month: [["item", "sold"], ["tea", n]] for n, month in enumerate(["Jan", "Feb", "Mar"], 1)}
+
+
+def test_like_sheets_also_form_one_table(tables):
+    shop = tables({"sales.xlsx": workbook_of(MONTHS | {"Staff": [["name", "age"], ["Ann", 30]]})})
+    assert list(shop.catalog.tables) == ["sales_jan", "sales_feb", "sales_mar", "sales_staff", "sales"]
+    assert shop.rows("FROM sales")[1] == {"item": "tea", "sold": 2, "_file": "sales.xlsx", "_sheet": "Feb"}
+    assert shop.column("SELECT sum(sold) FROM sales") == [6]
+
+
+def test_like_sheets_of_several_workbooks_are_named_after_the_folder_if_that_name_is_free(tables):
+    books = {"north.xlsx": workbook_of(MONTHS), "south.xlsx": workbook_of(MONTHS)}
+    assert tables(books).column("SELECT sum(sold) FROM shop GROUP BY _file") == [6, 6]
+    shop = tables({"shop.csv": "sold\n100\n"})
+    assert shop.column("SELECT sum(sold) FROM shop") == [100]
+    assert shop.column("SELECT sum(sold) FROM shop_2") == [12]
