@@ -2,7 +2,8 @@
 
 import codecs
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -15,16 +16,22 @@ from rlm_store.sources import count_newlines
 from rlm_store.sources.text import without_boms
 
 THREADS = 2
-_BLOCKS_PER_TASK = 16
+# Reading and checksums release the interpreter's lock, and counting holds it. Handing the lock over costs as
+# much as a block does, so a task reads many at once. It counts in pieces that fit the processor's cache.
+_BLOCKS_PER_TASK, _PIECE_BYTES = 8, 128 << 10
 _LOOK_BYTES = 4096
 
-_LINE_FEED, _UNUSUAL = 1, 2
 _REMOVED_BY_CLEANING = b"\0\x1b"
-# Tables for `translate`. Summing the bytes that it gives is ten times as fast as `bytes.count`.
-_LINE_FEEDS = bytes(
-    _UNUSUAL if byte > 127 or byte in _REMOVED_BY_CLEANING else _LINE_FEED * (byte == 10)
-    for byte in range(256)
-)
+_UNUSUAL = 2
+
+
+def _marking(line_end: bytes, unusual: bytes = b"") -> bytes:
+    """A table for `translate`. Summing the bytes that it gives is ten times as fast as `bytes.count`."""
+    return bytes(_UNUSUAL if byte > 127 or byte in unusual else byte in line_end for byte in range(256))
+
+
+_IN_LF_TEXT = _marking(b"\n", _REMOVED_BY_CLEANING + b"\r")
+_IN_CRLF_TEXT = _marking(b"\n", _REMOVED_BY_CLEANING)
 _RETURNS = bytes(byte == 13 for byte in range(256))
 
 
@@ -47,6 +54,12 @@ class Measured(NamedTuple):
     """Of all the bytes but a BOM."""
 
 
+class _Counts(NamedTuple):
+    lines: int
+    returns: int
+    is_ascii: bool
+
+
 class _NeedsCleaning(Exception):
     pass
 
@@ -59,9 +72,9 @@ def measure(descriptor: int, size: int, block_bytes: int) -> Measured | None:
     try:
         cuts = _cuts(descriptor, size, block_bytes)
         tasks = [cuts[at : at + _BLOCKS_PER_TASK + 1] for at in range(0, len(cuts), _BLOCKS_PER_TASK)]
-        extents = list(chain.from_iterable(pool.map(partial(_extents, descriptor), tasks)))
+        extents = list(chain.from_iterable(pool.map(partial(_extents, descriptor, threading.local()), tasks)))
         last_line = _read(descriptor, cuts[-1], size)
-        if _extent(last_line + b"\n", cuts[-1]).returns:
+        if _count(memoryview(last_line + b"\n")).returns:
             return None
     except (_NeedsCleaning, UnicodeDecodeError, OSError):
         return None
@@ -95,25 +108,46 @@ def _read(descriptor: int, start: int, end: int) -> bytes:
     return raw
 
 
-def _extents(descriptor: int, cuts: Sequence[int]) -> list[Extent]:
-    return [_extent(_read(descriptor, start, end), start) for start, end in pairwise(cuts)]
+def _extents(descriptor: int, own: threading.local, cuts: Sequence[int]) -> list[Extent]:
+    first, size = cuts[0], cuts[-1] - cuts[0]
+    if len(getattr(own, "buffer", b"")) <= size:
+        own.buffer = bytearray(size + size // 16 + 1)
+    view = memoryview(own.buffer)
+    if os.preadv(descriptor, [view[:size]], first) < size:
+        raise OSError("the file shrank")
+    spans = [(start - first, end - first) for start, end in pairwise(cuts)]
+    crcs = [crc32(view[start:end]) for start, end in spans]
+    extents = []
+    for (start, end), crc in zip(spans, crcs, strict=True):
+        pieces = (view[at:to] for at, to in pairwise(_piece_ends(own.buffer, start, end)))
+        lines, returns, are_ascii = zip(*map(_count, pieces), strict=True)
+        content: Content = "ascii" if all(are_ascii) else "unicode"
+        extents.append(Extent(first + start, end - start, crc, sum(lines), sum(returns), content))
+    return extents
 
 
-def _extent(raw: bytes, position: int) -> Extent:
-    marks = stringzilla.translate(raw, _LINE_FEEDS)
-    is_ascii = _UNUSUAL not in marks
-    if not is_ascii:
-        if any(byte in raw for byte in _REMOVED_BY_CLEANING):
-            raise _NeedsCleaning
-        if len(without_boms(raw)) < len(raw):
-            raise _NeedsCleaning
-        raw.decode()
-    lines = stringzilla.bytesum(marks) if is_ascii else count_newlines(raw)
-    returns = 0
-    if b"\r" in raw:
-        at_returns = stringzilla.translate(raw, _RETURNS)
-        returns = stringzilla.bytesum(at_returns)
-        all_end_lines = returns == lines and marks.endswith(memoryview(at_returns)[:-1])
-        if not all_end_lines and returns != stringzilla.count(raw, b"\r\n"):
-            raise _NeedsCleaning
-    return Extent(position, len(raw), crc32(raw), lines, returns, "ascii" if is_ascii else "unicode")
+def _piece_ends(text: bytearray, start: int, end: int) -> Iterator[int]:
+    while start < end:
+        yield start
+        start = text.find(b"\n", start + _PIECE_BYTES, end) + 1 or end
+    yield end
+
+
+def _count(lines: memoryview) -> _Counts:
+    """For whole lines. It is quickest with ASCII whose lines all end alike."""
+    if lines[-2:] != b"\r\n":
+        marks = stringzilla.translate(lines, _IN_LF_TEXT)
+        if _UNUSUAL not in marks:
+            return _Counts(stringzilla.bytesum(marks), 0, True)
+    else:
+        marks = stringzilla.translate(lines, _IN_CRLF_TEXT)
+        # The marks are those of the returns, one place on, only if there is nothing unusual either.
+        if not marks[0] and marks.endswith(stringzilla.translate(lines[:-1], _RETURNS)):
+            return _Counts(count := stringzilla.bytesum(marks), count, True)
+    raw = bytes(lines)
+    if any(byte in raw for byte in _REMOVED_BY_CLEANING) or len(without_boms(raw)) < len(raw):
+        raise _NeedsCleaning
+    returns = stringzilla.bytesum(stringzilla.translate(raw, _RETURNS)) if b"\r" in raw else 0
+    if returns and returns != stringzilla.count(raw, b"\r\n"):
+        raise _NeedsCleaning
+    return _Counts(count_newlines(raw), returns, len(raw.decode()) == len(raw))
