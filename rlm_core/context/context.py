@@ -90,7 +90,7 @@ class Context:
 
     def fingerprints(self) -> dict[str, str]:
         """For each file, a value that changes with its content, and not with its dates."""
-        return {file.path: file.fingerprint for file in self.files}
+        return dict(self._fingerprints)
 
     def file(self, path: str) -> FileInfo:
         return self._index.get(path)
@@ -221,6 +221,10 @@ class Context:
         offset = min(max(offset, 0), self.size)
         ahead = self._layout.read(offset, offset + 3)
         return offset + next((at for at, byte in enumerate(ahead) if byte & 0xC0 != 0x80), len(ahead))
+
+    @cached_property
+    def _fingerprints(self) -> dict[str, str]:
+        return {file.path: file.fingerprint for file in self.files}
 
     @cached_property
     def _index(self) -> FileIndex:

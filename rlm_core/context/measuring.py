@@ -135,7 +135,7 @@ def _piece_ends(text: bytearray, start: int, end: int) -> Iterator[int]:
 
 def _count(lines: memoryview) -> _Counts:
     """For whole lines. It is quickest with ASCII whose lines all end alike."""
-    if lines[-2:] != b"\r\n":
+    if bytes(lines[-2:]) != b"\r\n":
         marks = stringzilla.translate(lines, _IN_LF_TEXT)
         if _UNUSUAL not in marks:
             return _Counts(stringzilla.bytesum(marks), 0, True)

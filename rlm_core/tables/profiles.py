@@ -67,10 +67,10 @@ def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
     notes = [note.message for note in loaded.notes]
     if columns[0].type == "VARCHAR" and 0 < 2 * filled[0] < rows and _starts_filled(session, table):
         columns[0] = columns[0]._replace(remark=_FILL_DOWN)
-    if not any(column.facts == "unique" for column in columns):
+    few = rows * len(columns) <= _FEW_CELLS
+    if not few and not any(column.facts == "unique" for column in columns):
         key = next(filter(mostly_unique.__contains__, list(types)[:_KEY_COLUMNS]), None)
         notes += _repeats(session, table, rows, list(types), key)
-    few = rows * len(columns) <= _FEW_CELLS
     cells = session.run(f"SELECT COLUMNS(*)::VARCHAR FROM {table}") if few else []
     return Shape(columns, rows, True, notes, cells if len(str(cells)) <= _FEW_CHARACTERS else ())
 
@@ -78,8 +78,9 @@ def profile(session: Session, loaded: Loaded, sampled: Shape) -> Shape:
 def _repeats(session: Session, table: str, rows: int, names: list[str], key: str | None) -> Iterator[str]:
     """How many rows are copies, and what tells apart those that share a key, such as a revision's number."""
     [[different]] = session.run(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {table})")
-    if different < rows:
-        yield f"{rows - different:,} rows repeat another in every column"
+    yield (
+        f"{rows - different:,} rows repeat another in every column" if different < rows else "no row repeats"
+    )
     if key:
         varies = ", ".join(f"count(DISTINCT [{quoted(name)}]) > 1" for name in names)
         [verdicts] = session.run(_OF_A_KEY.format(varies=varies, table=table, key=quoted(key)))

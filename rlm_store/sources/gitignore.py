@@ -29,6 +29,8 @@ class _Rule(NamedTuple):
     expression: str
     ignores: bool
     anchored: bool
+    literal: str
+    """Text that stands in the name of every entry that the rule fits."""
 
 
 class IgnoreFile:
@@ -48,13 +50,15 @@ class IgnoreFile:
             ).match
             for anchored in (False, True)
         )
+        literals = {re.escape(rule.literal) for rule in rules}
+        self._has_literal = re.compile("|".join(sorted(literals)) or "(?!)", flags).search
 
     def may_fit(self, paths: list[str], names: list[str]) -> bool:
         """Whether any rule may fit any of a folder's entries."""
-        return (
-            not "".join(paths).isascii()
-            or any(map(self._by_name, names))
-            or any(map(self._by_path, [path[self._skip :] for path in paths]))
+        if not "".join(paths).isascii():
+            return True
+        return bool(self._has_literal("/".join(names))) and (
+            any(map(self._by_name, names)) or any(map(self._by_path, [path[self._skip :] for path in paths]))
         )
 
     def verdict(self, path: str, name: str) -> bool | None:
@@ -104,7 +108,9 @@ def _rule(line: str) -> _Rule:
             parts.append(".*[^/]")
         elif parts[-1:] != ["(?:[^/]+/)*"]:
             parts.append("(?:[^/]+/)*")
-    return _Rule("".join(parts) + (r"/\Z" if is_for_folders else r"/?\Z"), line[0] != "!", anchored)
+    plain = "".join(token if len(token) == 1 and token not in "*?" else "/" for token in segments[-1])
+    literal = max(plain.split("/"), key=len)
+    return _Rule("".join(parts) + (r"/\Z" if is_for_folders else r"/?\Z"), line[0] != "!", anchored, literal)
 
 
 def _segment(tokens: list[str]) -> str:

@@ -45,7 +45,7 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
         return
     for most in (1, 2, 3, 5, 7, 10):
         names = group.names * (most > 1)
-        if most == 7 and (forms := describe_forms(context, group)):
+        if most == 3 and (forms := describe_forms(context, group)):
             yield "\n  ".join([title, *names, *forms, *_events(sample, "".join(forms))])
             return
         yield "\n  ".join(

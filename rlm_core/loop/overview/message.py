@@ -17,7 +17,9 @@ from rlm_core.loop.overview.tables import describe_tables
 from rlm_core.loop.overview.texts import describe_text, start_of
 from rlm_core.workspace import Workspace
 
-ROOM = 2800
+ROOM = 2500
+# The forms of lines have more, as they cost far less than the turn that they save.
+_ROOM_FOR_FORMS = 1300
 # Beside a text that is shown whole, tables need little describing, unless their files are not text.
 _ROOM_BESIDE_WHOLE = 800
 _MOST_SHOWN_APART = 40
@@ -49,16 +51,17 @@ def overview(workspace: Workspace) -> str:
 def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
     shown = [""] * len(sections)
     growing = dict(enumerate(sections))
-    unshown = 0
+    unshown, spare = 0, _ROOM_FOR_FORMS
     while growing:
         for place, section in list(growing.items()):
             fuller = next(section, None)
             growth = len(fuller or "") - len(shown[place]) + (not shown[place])
-            if fuller is None or growth > room:
+            granted = min(spare, growth) if HEADING in (fuller or "") and HEADING not in shown[place] else 0
+            if fuller is None or growth - granted > room:
                 unshown += bool(fuller and not shown[place])
                 del growing[place]
             elif fuller:
-                shown[place], room = fuller, room - growth
+                shown[place], room, spare = fuller, room - growth + granted, spare - granted
     return [*filter(None, shown), *[f"… and {unshown} more; ctx_files() lists the files."] * bool(unshown)]
 
 

@@ -52,7 +52,7 @@ def test_printed_reports_keep_their_spacing_and_say_that_they_overlap():
     ]
     found = forms({f"sales-q{n}.txt": "\n".join(lines) for n, lines in enumerate(pages)})
     assert found == [
-        "1,000× (100 of them occur in more than one file) 0     {North|East}         0",
+        "1,000× (900 distinct, as the files overlap) 0     {North|East}         0",
         "20× DOC   DEPOT     VALUE",
     ]
 
@@ -122,3 +122,19 @@ def test_a_line_that_is_like_no_other_is_counted_but_not_quoted():
     with Workspace.open({"a.txt": f"{filler}The word is pineapple.\n{filler * 3}"}) as workspace:
         message = overview(workspace)
     assert "and 1 line like no other" in message and "pineapple" not in message
+
+
+def test_quoted_strings_are_one_field_where_their_words_would_make_too_many_forms():
+    chance = random.Random(0)
+    agents = [" ".join(chance.choices(["Foo/1.0", "(x; y)", "like", "k=v"], k=3 + n % 6)) for n in range(90)]
+    [form] = forms({"a.log": log(f'{(200, 404)[n % 9 == 0]} "{agents[n % 90]}"' for n in range(LINES))})
+    assert form.endswith(f'{{200|404}} "{{{agents[0]}|...}}"')
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_text_can_be_described(seed):
+    chance = random.Random(seed)
+    alphabet = chance.sample([*"ab1é \t\f\r\"'`|;=(){}<>\n\n\u2028", "  ", "10:00"], chance.randint(2, 9))
+    lines = ["".join(chance.choices(alphabet, k=chance.randrange(12))) for _ in range(chance.randint(1, 40))]
+    files = {f"part{n}.rpt": "\n".join(chance.choices(lines, k=2000)) for n in range(chance.randint(1, 3))}
+    assert len("".join(forms(files))) <= 2000

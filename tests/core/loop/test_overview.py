@@ -43,7 +43,7 @@ def shown(files):
     with workspace_of(files) as workspace:
         message = overview(workspace)
     assert workspace.context.bytes_read == 0
-    assert len(message) <= 3000 or workspace.context.shown_whole
+    assert len(message) <= (4000 if "these forms" in message else 2600) or workspace.context.shown_whole
     return message
 
 
@@ -131,7 +131,7 @@ def test_a_burst_has_its_span_and_an_exception_its_count():
 
 def test_a_log_that_is_too_large_or_too_varied_to_cover_says_so():
     words = ["".join(letters) for letters in itertools.product("xyzuvw", repeat=4)]
-    varied = "".join(f"2024-03-25 10:00:00 INFO {word} {word}\n" for word in words)
+    varied = "".join(f"2024-03-25 10:00:00 INFO {word} {word} {word}\n" for word in words)
     for text in (log_of(15_000) * 20, varied):
         message = shown({"app.log": text})
         assert "in a sample" in message and "All its" not in message
