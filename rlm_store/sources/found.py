@@ -12,6 +12,8 @@ from rlm_store.sources.omissions import Skipped, Unread, Unreadable
 from rlm_store.sources.source import Source
 
 _NAMES_SHOWN = 3
+MANY_FILES = 8000
+"""With fewer, a process to read them costs more than it saves."""
 
 
 @dataclass
@@ -53,17 +55,22 @@ class Found:
         self.repaired += source.repaired
 
     def _to_read(self) -> Iterable[Source]:
-        """The sources, for a caller that reads each in turn. Documents are converted ahead, on every core."""
+        """The sources, for a caller that reads each in turn. Other cores read and convert ahead."""
         documents = [
             source
             for source in self.sources
             if source.suffix in DOCUMENT_SUFFIXES and (source.named or not by_suffix(source.suffix).is_markup)
         ]
-        if len(documents) < 2:
-            return self.sources
-        from rlm_store.sources.reading_ahead import read_ahead
+        sources: Iterable[Source] = self.sources
+        if len(self.sources) >= MANY_FILES:
+            from rlm_store.sources.prefetching import prefetched
 
-        return read_ahead(self.sources, documents)
+            sources = prefetched(self.sources)
+        if len(documents) > 1:
+            from rlm_store.sources.reading_ahead import read_ahead
+
+            sources = read_ahead(sources, documents)
+        return sources
 
     def sift(self, use: Callable[[Source], object], *, reading: bool = False) -> None:
         """Call `use` on each source, and note what it could not read. A named source must give text."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from queue import SimpleQueue
 
@@ -15,7 +15,7 @@ _MOST_AHEAD = 8 * CORES
 _Job = tuple[Source, Future[Document]]
 
 
-def read_ahead(sources: Sequence[Source], documents: list[Source]) -> Iterator[Source]:
+def read_ahead(sources: Iterable[Source], documents: list[Source]) -> Iterator[Source]:
     """The `sources`, in order. By the time each of the `documents` among them comes, its `read` has begun."""
     waiting, started = deque(documents), deque[_Job]()
     jobs: SimpleQueue[_Job | None] = SimpleQueue()

@@ -47,6 +47,8 @@ class Source:
     known_format: Format | None = None
     early_read: Callable[[], Document] | None = None
     """Waits for a `read_now` that another thread has begun."""
+    early_bytes: bytes | None = None
+    """All of a small file, if another process has just read it."""
     # Once the text has been read, these three say what is missing from it, as those of `Found` do.
     skipped: tuple[Skipped, ...] = ()
     unread: tuple[Unread, ...] = ()
@@ -169,7 +171,9 @@ class Source:
         if self.named or self.options.encoding or not (format.role == "text" or format.is_markup):
             return None
         try:
-            if isinstance(self.file, str):
+            if self.early_bytes is not None:
+                raw = self.early_bytes
+            elif isinstance(self.file, str):
                 descriptor = os.open(self.file, os.O_RDONLY)
                 try:
                     raw = os.read(descriptor, SMALL_BYTES)
