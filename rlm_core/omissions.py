@@ -20,10 +20,16 @@ def caveats_of(found: Found, flag: str = "--exclude") -> Iterator[Caveat]:
         yield Caveat("repaired_input", _listed(found.repaired))
     if found.skipped:
         rules = Counter(entry.reason for entry in found.skipped)
-        secrets = [clip(entry.name, 100) for entry in found.skipped if entry.reason == "secret"]
-        named = {"secret": f" ({', '.join(secrets[:_MOST_NAMED] + ['…'] * (len(secrets) > _MOST_NAMED))})"}
-        counts = ", ".join(f"{count:,} {rule}{named.get(rule, '')}" for rule, count in rules.items())
+        counts = ", ".join(f"{count:,} {rule}{_named(found, rule, count)}" for rule, count in rules.items())
         yield Caveat("left_out", f"left out {len(found.skipped):,}: {counts}")
+
+
+def _named(found: Found, rule: str, count: int) -> str:
+    """Secrets are named, and so are a few binaries, since one of those may be data that was damaged."""
+    if not (rule == "secret" or (rule == "binary" and count <= _MOST_NAMED)):
+        return ""
+    names = [clip(entry.name, 100) for entry in found.skipped if entry.reason == rule]
+    return f" ({', '.join(names[:_MOST_NAMED] + ['…'] * (count > _MOST_NAMED))})"
 
 
 def _listed(entries: list[Unread]) -> str:

@@ -33,9 +33,11 @@ class Column(NamedTuple):
     why_text: str = ""
     remark: str = ""
     """What would spoil a naive count or join: a key that repeats, or one value in several spellings."""
-    cover: Literal["", "only", "only variants of", "all like"] = ""
-    """Set if `values` are all that there are: exactly, apart from case and spacing, or apart from digits."""
+    cover: Literal["", "only", "only variants of", "all like", "all punctuated like"] = ""
+    """Set if `values` are all that there are: exactly, or apart from case and spacing, digits, or words."""
     facts: str = ""
+    path: str = ""
+    """For a field within a column, how a query reaches it. `[]` stands for each item of a list."""
 
 
 class Shape(NamedTuple):

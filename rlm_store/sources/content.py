@@ -19,6 +19,11 @@ from rlm_store.sources.omissions import LeftOut, Unreadable
 BLOCK_BYTES = 1 << 20
 _CHUNKS_BEFORE_A_THREAD = 8
 _CHUNKS_AHEAD = 4
+# A file with such an extension that is not text is damaged, and must not pass for a binary.
+_ALWAYS_TEXT = re.compile(
+    "xml|ya?ml|toml|ini|conf|cfg|properties|sql|psv|tab|jsonlines|har|geojson|ics|vcf|srt|vtt|rst|tex"
+    "|py|jsx?|tsx|java|kt|go|rs|rb|php|c|h|cc|cpp|hpp|cs|swift|sh|tf|css"
+)
 _ROTATED_LOG = re.compile(r"\.log[-._][-._\d]+(?:\.\w+)?\Z")
 _TEXT_LINE = re.compile(rb"^[\t ]*+[^\0-\x08\n\x0e-\x1a]{4,}+\n", re.MULTILINE)
 
@@ -99,7 +104,7 @@ def identify(head: bytes, name: str, suffix: str, *, named: bool, has_encoding: 
         raise LeftOut(message, "binary") if format.name == "zip" else Unreadable(message, "not unpacked")
     if format.role in ("document", "message", "data", "container"):
         return format
-    is_called_text = format.role == "text" and suffix in format.suffixes
+    is_called_text = format.role == "text" and (suffix in format.suffixes or _ALWAYS_TEXT.fullmatch(suffix))
     if (has_encoding and (named or is_called_text)) or is_text(head, zeros_allowed=named):
         return format if format.role == "text" else formats.TEXT
     if format.role == "unsupported":

@@ -50,8 +50,8 @@ class IgnoreFile:
             ).match
             for anchored in (False, True)
         )
-        literals = {re.escape(rule.literal) for rule in rules}
-        self._has_literal = re.compile("|".join(sorted(literals)) or "(?!)", flags).search
+        literals = dict.fromkeys(re.escape(rule.literal) for rule in rules)
+        self._has_literal = re.compile("|".join(literals), flags).search
 
     def may_fit(self, paths: list[str], names: list[str]) -> bool:
         """Whether any rule may fit any of a folder's entries."""

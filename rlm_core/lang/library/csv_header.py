@@ -23,7 +23,7 @@ PLAIN_TOTAL = r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt):?"
 _TOTAL = re.compile(PLAIN_TOTAL, re.IGNORECASE)
 _MISSING_FIGURE = ("na", "none", "nil")  # which may also name a column
 _IDENTIFIERS = (r"[^@\s]+@[^@\s]+\.\w+", r"[\da-fA-F]{8}(?:-?[\da-fA-F]{4}){4,14}", r"https?://\S+")
-_MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS, _MOST_QUOTED = 30, 12
 
 
 class Header(NamedTuple):
@@ -105,20 +105,25 @@ class Oddities:
 
     def __init__(self) -> None:
         self.seen: dict[str, tuple[int, int, Row]] = {}  # how many, and the first one's line and cells
+        # Any title or footnote may give the units, so the next ones are quoted too.
+        self._further: dict[str, Row] = {TITLE: [], REMARK: []}
 
     def __call__(self, kind: str, line: int, row: Row) -> None:
+        if kind in self.seen and kind in self._further and len(self._further[kind]) < _MOST_QUOTED:
+            self._further[kind] += filter(None, row)
         count, line, row = self.seen.get(kind, (0, line, row))
         self.seen[kind] = count + 1, line, row
 
     def messages(self) -> Iterator[tuple[str, str]]:
         for kind, (count, line, row) in self.seen.items():
             which = f"line {line} ({excerpt(row)})" + (f" and {count - 1:,} more" if count > 1 else "")
+            which += f" ({excerpt(further, 160)})" if (further := self._further.get(kind)) else ""
             action = "filled up with empty cells" if kind == SHORT else "left out"
             yield kind, f"line {line} {kind}" if kind == ANOTHER else f"{action} {which}: {kind}"
 
 
-def excerpt(row: Row) -> str:
-    return repr(clip(", ".join(filter(None, row)), 60))
+def excerpt(row: Row, length: int = 60) -> str:
+    return repr(clip(", ".join(filter(None, row)), length))
 
 
 def is_labelled_total(row: Row) -> bool:

@@ -12,6 +12,7 @@ _IN_FIELDS = bytes(set(range(256)) - set(DELIMITERS + b"\n"))
 _AS_LINE_ENDS = bytes.maketrans(DELIMITERS, b"\n" * len(DELIMITERS))
 _DIGITS = string.digits.encode()
 _ALPHANUMERIC = string.ascii_letters.encode() + _DIGITS + bytes(range(128, 256))
+_WORD = re.compile(rb"\w*")
 _TIME = re.compile(
     rb"\d{4}-\d\d-\d\d\S*|\d\d:\d\d\S*|Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec"
 )
@@ -33,11 +34,6 @@ class Field(NamedTuple):
     is_free: bool = False
     """Some cells differ from all of `values` in more than their digits."""
 
-    def __bytes__(self) -> bytes:
-        if len(self.values) == 1 and not self.is_free:
-            return self.values[0]
-        return b"{%b}" % b"|".join(self.values + [b"..."] * (not self.is_complete))
-
 
 class Form(NamedTuple):
     lines: list[bytes]
@@ -50,7 +46,7 @@ class Unsuitable(Exception):
     """Forms would not sum up the text, or must not be shown."""
 
 
-def forms_of(text: bytes) -> list[Form]:
+def forms_of(text: bytes, *, in_detail: bool) -> list[Form]:
     """For text that has no runs of spaces."""
     lines = text.split(b"\n")
     by_delimiters = _grouped(lines, text.translate(None, _IN_FIELDS).split(b"\n"))
@@ -64,7 +60,7 @@ def forms_of(text: bytes) -> list[Form]:
         width = len(cells) // len(lines)
         columns = [cells[at::width] for at in range(width)]
         fields = list(map(_field, columns))
-        if keys := _messages(columns, fields):
+        if keys := _messages(columns, fields, in_detail):
             waiting += _grouped(lines, keys)
         elif _is_prose(fields):
             raise Unsuitable
@@ -86,8 +82,11 @@ def _grouped(lines: list[bytes], keys: Iterable[Hashable]) -> list[list[bytes]]:
     return list(groups.values())
 
 
-def _messages(columns: list[_Cells], fields: list[Field]) -> Iterable[Hashable] | None:
-    """A key for each line, if the lines are different messages: one field's value then decides another's."""
+def _messages(columns: list[_Cells], fields: list[Field], in_detail: bool) -> Iterable[Hashable] | None:
+    """A key for each line, if the lines are different messages: one field's value then decides another's.
+
+    In detail, it is enough that one of its values leaves another field with few.
+    """
     listed = [at for at, field in enumerate(fields) if field.is_complete and len(field.values) > 1]
     listed.sort(key=lambda at: len(fields[at].values))
     if len(listed) > _MOST_LISTS:
@@ -100,8 +99,8 @@ def _messages(columns: list[_Cells], fields: list[Field]) -> Iterable[Hashable] 
     sampled = rows[:: len(rows) // _SAMPLED_LINES | 1]
     varied = [column for column, field in zip(columns, fields, strict=True) if not field.is_complete]
     varied = [each for each in varied if not (_are_few(each, sampled) or _TIME.fullmatch(each[0]))]
-    for at in listed:
-        for value in fields[at].values:
+    for at in listed if in_detail else ():
+        for value in filter(_WORD.fullmatch, fields[at].values):
             own = [row for row in sampled if columns[at][row] == value]
             if len(own) < REPEATS * _MOST_VALUES:
                 own = list(compress(rows, map(value.__eq__, columns[at])))[:_SAMPLED_LINES]

@@ -34,21 +34,21 @@ class Group:
         paths = [file.path for file in self.files]
         if len(paths) == 1:
             return f"{short(paths[0])}: {measures(self.files)}"
-        start = _shared_start(paths)
-        end = _shared_start([path[len(start) :][::-1] for path in paths])[::-1]
+        start = shared_start(paths)
+        end = shared_start([path[len(start) :][::-1] for path in paths])[::-1]
         end = end[end.find(".") :] if "." in end else ""
         glob = f"{start}*{end}"
         if any("/" in path[len(start) :] for path in paths):
             names = [path.rpartition("/")[2] for path in paths]
-            stem = _shared_start([name.removesuffix(end) for name in names])
+            stem = shared_start([name.removesuffix(end) for name in names])
             glob = f"{start[: start.rfind('/') + 1]}**/{stem}*{end}"
         return f"{short(glob)}: {plural(len(paths), 'file')}, {measures(self.files)}"
 
     @property
     def names(self) -> list[str]:
-        """A line that lists the files, if they are several but few."""
-        listed = ", ".join(short(file.path) for file in self.files[:_MOST_NAMED])
-        return [f"Files: {listed}"] * (1 < len(self.files) <= _MOST_NAMED)
+        """A line that lists the files, or the first and the last of many."""
+        files = self.files if len(self.files) <= _MOST_NAMED else (self.files[0], None, self.files[-1])
+        return ["Files: " + ", ".join(short(file.path) if file else "…" for file in files)] * (len(files) > 1)
 
     def in_full(self, context: Context) -> list[str]:
         """All the lines, if they are few."""
@@ -96,11 +96,11 @@ def grouped(files: Sequence[FileInfo]) -> list[Group]:
 
 def top_folder_of(files: Sequence[FileInfo]) -> Callable[[str], str]:
     """A path's first folder below the one that all share."""
-    shared = _shared_start([file.path for file in files]).rfind("/") + 1
+    shared = shared_start([file.path for file in files]).rfind("/") + 1
     return lambda path: path[: max(shared, path.find("/", shared) + 1)] or "./"
 
 
-def _shared_start(texts: list[str]) -> str:
+def shared_start(texts: list[str]) -> str:
     pairs = zip(min(texts, default=""), max(texts, default=""), strict=False)
     return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 

@@ -13,13 +13,13 @@ from rlm_core.loop.overview.contents import Contents
 from rlm_core.loop.overview.forms import HEADING, LEGEND
 from rlm_core.loop.overview.groups import MOST_GROUPS, Group, measures, short, top_folder_of
 from rlm_core.loop.overview.logs import describe_logs
-from rlm_core.loop.overview.tables import describe_tables
+from rlm_core.loop.overview.tables import ALL_ROWS, describe_tables
 from rlm_core.loop.overview.texts import describe_text, start_of
 from rlm_core.workspace import Workspace
 
 ROOM = 2500
-# The forms of lines have more, as they cost far less than the turn that they save.
-_ROOM_FOR_FORMS = 1300
+# What covers every line or row has more, as it costs far less than the turn of looking that it saves.
+_ROOM_FOR_COMPLETE = 1300
 # Beside a text that is shown whole, tables need little describing, unless their files are not text.
 _ROOM_BESIDE_WHOLE = 800
 _MOST_SHOWN_APART = 40
@@ -51,12 +51,12 @@ def overview(workspace: Workspace) -> str:
 def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
     shown = [""] * len(sections)
     growing = dict(enumerate(sections))
-    unshown, spare = 0, _ROOM_FOR_FORMS
+    unshown, spare = 0, _ROOM_FOR_COMPLETE
     while growing:
         for place, section in list(growing.items()):
             fuller = next(section, None)
             growth = len(fuller or "") - len(shown[place]) + (not shown[place])
-            granted = min(spare, growth) if HEADING in (fuller or "") and HEADING not in shown[place] else 0
+            granted = min(spare, growth) if fuller and (HEADING in fuller or ALL_ROWS in fuller) else 0
             if fuller is None or growth - granted > room:
                 unshown += bool(fuller and not shown[place])
                 del growing[place]

@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from rlm_common.wording import plural
@@ -18,8 +20,9 @@ if TYPE_CHECKING:
     from rlm_core.tables import Catalog
     from rlm_core.tables.table import Column, Shape, Table
 
+ALL_ROWS = ", from all rows"
 _MOST_TABLES, _MOST_INNER = 12, 3
-_TINY_BYTES = 600
+_TINY_BYTES = 900
 # Tables are described from all their rows only within these bounds, which keep that to about a second.
 _PROFILED_BYTES, _PROFILED_CELLS, _PROFILED_COLUMNS, _PROFILING_SECONDS = 8 << 20, 2_000_000, 100, 10
 # Columns shown, whether with types, and values of each.
@@ -34,6 +37,7 @@ _STEPS = (
     (200, True, 12),
     (200, True, 24),
 )
+_STEPS_WITHOUT_VALUES = 4  # with the title
 
 
 def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterator[str]]:
@@ -50,8 +54,7 @@ def describe_tables(workspace: Workspace, catalog: "Catalog") -> Iterator[Iterat
         shown = sorted(shown, key=lambda table: -table.size)[:_MOST_TABLES]
     profiles = _profiles(workspace, shown) if expects_queries(workspace, catalog) else {}
     for table in shown:
-        shape = profiles.get(table)
-        yield _with_rows(table, shape, catalog, _describe(table, shape, len(catalog.context.files) > 1))
+        yield _with_rows(table, profiles.get(table), catalog)
     if rest := [table for table in tables if table not in shown]:
         yield _names(rest)
     for reason in catalog.unreadable[:3]:
@@ -84,22 +87,21 @@ def _names(tables: list["Table"]) -> Iterator[str]:
         yield f"{plural(len(tables), 'more table')}, which tables() lists: {names}"
 
 
-def _with_rows(
-    table: "Table", shape: "Shape | None", catalog: "Catalog", descriptions: Iterator[str]
-) -> Iterator[str]:
+def _with_rows(table: "Table", shape: "Shape | None", catalog: "Catalog") -> Iterator[str]:
     """A tiny table is usually for looking things up, and its rows and footnotes say more than a summary."""
-    for description in descriptions:
-        yield description
     context, file = catalog.context, catalog.context.file(table.files[0])
-    if context.shown_whole:
-        return
-    is_all_text = catalog.is_whole_file(table) and table.size <= file.bytes <= _TINY_BYTES
-    if is_all_text:
-        lines = context.peek(file.path, 0, file.bytes).decode().split("\n")
-        yield "\n    ".join([f"{description}\n  The whole file:", *filter(None, lines)])
+    rows = []
+    if catalog.is_whole_file(table) and table.size <= file.bytes <= _TINY_BYTES:
+        rows = ["The whole file:", *filter(None, context.peek(file.path, 0, file.bytes).decode().split("\n"))]
     elif shape and shape.cells:
-        rows = (json.dumps(row, ensure_ascii=False) for row in shape.cells)
-        yield "\n    ".join([f"{description}\n  Its rows:", *rows])
+        rows = ["Its rows:", *(json.dumps(row, ensure_ascii=False) for row in shape.cells)]
+    descriptions = _describe(table, shape, len(context.files) > 1)
+    if context.shown_whole or not rows:
+        yield from descriptions
+        return
+    for description in islice(descriptions, _STEPS_WITHOUT_VALUES):
+        yield description
+    yield f"{description}\n  " + "\n    ".join(rows)
 
 
 def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iterator[str]:
@@ -114,18 +116,17 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
         if (more := len(shape.columns) - most) > 0:
             columns.append(f"… {more:,} more, which tables() lists")
         sampled = ", typed from a sample" * (typed and not shape.exact and bool(columns))
-        whole = ", from all rows" * bool(profile and values)
+        whole = ALL_ROWS * bool(profile and values)
         joint = "\n  " if values else " "
         lines = [f"{title}{sampled}{whole}:{joint}" + (joint if values else ", ").join(columns)]
         if typed:
             scope = " in the sample" * (not shape.exact)
             lines += [
-                f"  {shorten(column.name, 60)} is text{scope}: {shorten(column.why_text, 160)}"
-                for column in _doubtful(shape.columns)
+                f"  {names} is text{scope}: {shorten(why, 160)}" for why, names in _doubtful(shape.columns)
             ]
             remarked = [column for column in shape.columns if column.remark][:6]
             lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
-            lines += [f"  Note: {note}" for note in _unlike(shape.notes)[:4]]
+            lines += [f"  Note: {note}" for note in _unlike(shape.notes)[: 3 + values]]
         yield "\n".join(lines)
 
 
@@ -133,12 +134,18 @@ def _unlike(notes: list[str]) -> list[str]:
     """The parts of a table often have notes that differ only in their file and figures."""
     alike = defaultdict(list)
     for note in notes:
-        alike[re.sub(r"^[^:]*: |\(.*\)|\d", "", note)].append(shorten(note, 240))
+        alike[re.sub(r"^[^:]*: |[\d., ]|… \[.*?\]", "", note)].append(shorten(note, 320))
     return [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
 
 
-def _doubtful(columns: list["Column"]) -> list["Column"]:
-    return [column for column in columns if column.why_text][:6]
+def _doubtful(columns: list["Column"]) -> list[tuple[str, str]]:
+    """Each reason why columns stayed text, with their names."""
+    names = defaultdict(list)
+    for column in filter(attrgetter("why_text"), columns):
+        names[column.why_text].append(column.name)
+    return [
+        (why, "each of " * (len(some) > 1) + shorten(", ".join(some), 100)) for why, some in names.items()
+    ][:6]
 
 
 def _column(column: "Column", typed: bool, values: int) -> str:
@@ -147,9 +154,13 @@ def _column(column: "Column", typed: bool, values: int) -> str:
     shown = [shorten(value, 60 if values < _STEPS[-1][2] else 160) for value in column.values[:values]]
     shown = [json.dumps(value, ensure_ascii=False) for value in shown] if column.type == "VARCHAR" else shown
     cover = column.cover * (len(shown) == len(column.values))
+    cover += " one of" * (cover.endswith("like") and len(shown) > 1)
     more = ", …" * bool(column.cover and not cover)
     facts = f"({column.facts})" * bool(column.facts)
     details = [cover, ", ".join(shown) + more, facts] * bool(values)
     return " ".join(
-        filter(None, [shorten(sql_name(column.name), 100), shorten(column.type, 100) * typed, *details])
+        filter(
+            None,
+            [shorten(column.path or sql_name(column.name), 100), shorten(column.type, 100) * typed, *details],
+        )
     )

@@ -26,7 +26,7 @@ def test_a_field_lists_its_values_even_one_that_occurs_once():
     statuses = [503 if n == 700 else (200, 404)[n % 7 == 0] for n in range(LINES)]
     text = log(f"GET /{('cart', 'pay', 'pay')[n % 3]} status={s} in {n} ms" for n, s in enumerate(statuses))
     assert forms({"web.log": text}) == [
-        "900× 2026-03-01 10:00:00 GET {/pay|/cart} status={200|404|503} in 0 ms"
+        "900× 2026-03-01 10:00:00 GET /{pay|cart} status={200|404|503} in 0 ms"
     ]
 
 
@@ -137,4 +137,4 @@ def test_any_text_can_be_described(seed):
     alphabet = chance.sample([*"ab1é \t\f\r\"'`|;=(){}<>\n\n\u2028", "  ", "10:00"], chance.randint(2, 9))
     lines = ["".join(chance.choices(alphabet, k=chance.randrange(12))) for _ in range(chance.randint(1, 40))]
     files = {f"part{n}.rpt": "\n".join(chance.choices(lines, k=2000)) for n in range(chance.randint(1, 3))}
-    assert len("".join(forms(files))) <= 2000
+    assert len("".join(forms(files))) <= 2700

@@ -1,6 +1,7 @@
 """The first message: what it shows of each kind of context, and that it stays short and cheap."""
 
 import itertools
+import json
 import random
 import re
 import sqlite3
@@ -43,7 +44,10 @@ def shown(files):
     with workspace_of(files) as workspace:
         message = overview(workspace)
     assert workspace.context.bytes_read == 0
-    assert len(message) <= (4000 if "these forms" in message else 2600) or workspace.context.shown_whole
+    assert (
+        len(message) <= (4000 if re.search("these forms|from all rows", message) else 2600)
+        or workspace.context.shown_whole
+    )
     return message
 
 
@@ -54,10 +58,10 @@ def test_tables_that_are_most_of_a_context_are_described_from_all_their_rows():
     assert message.splitlines()[1:] == [
         "Table orders (9,002 rows), from all rows:",
         "  id BIGINT 0 to 8999 (9,000 distinct)",
-        '  total VARCHAR all like "0.5", "$1200", "n/a" (9,000 distinct)',
+        '  total VARCHAR all like one of "0.5", "$1200", "n/a" (9,000 distinct)',
         '  state VARCHAR only "paid", "open", "PAID", "void"',
         "  weight DOUBLE -999.0 to 49.5 (1 NULL)",
-        '  code VARCHAR all like "A-0", "a-8" (8,999 distinct)',
+        '  code VARCHAR all like one of "A-0", "a-8" (8,999 distinct)',
         "  total is text: 'n/a' is not a plain number",
         "  state varies in case or spacing: 'paid', 'PAID'",
         "  code varies in case or spacing: 'A-8', 'a-8'",
@@ -333,3 +337,29 @@ def test_a_small_file_is_shown_in_full():
     settings = "".join(f"option_{letter} = {letter * 20}\n" for letter in "abcdefghijkl")
     message = shown({"settings.ini": settings, **STORIES})
     assert all(line in message for line in settings.splitlines())
+
+
+def test_the_fields_within_a_nested_column_are_described():
+    plans = ({"plan": ("free", "pro")[n % 2], "items": [{"n": n}, {"n": 1}]} for n in range(300))
+    message = shown(
+        {"t.jsonl": "\n".join(json.dumps({"id": n, "a b": plan}) for n, plan in enumerate(plans))}
+    )
+    assert '"a b".plan VARCHAR only "free", "pro"' in message
+    assert re.search(r'"a b".items\[\].n \w+ 0 to 299', message)
+
+
+def test_every_title_line_is_quoted_as_it_may_give_the_units():
+    message = shown({"t.csv": "Budget 2026\nIn thousands\n\n" + ORDERS})
+    assert "'Budget 2026'" in message and "'In thousands'" in message
+
+
+def test_codes_show_each_way_in_which_they_are_punctuated():
+    chance = random.Random(0)
+    codes = (chance.randbytes(3).hex(":-"[n == 400]) for n in range(900))
+    message = shown({"t.csv": "\n".join(["mac,n", *(f"{code},1" for code in codes)])})
+    assert re.search(r'mac VARCHAR all punctuated like one of "\w\w:\w\w:\w\w", "\w\w-\w\w-\w\w"', message)
+
+
+def test_rows_that_two_files_both_hold_are_repeats():
+    message = shown({"bank/may.csv": ORDERS, "bank/may (1).csv": ORDERS})
+    assert "9,000 rows repeat another in every column but _file" in message

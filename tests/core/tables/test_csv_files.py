@@ -29,7 +29,10 @@ def size(request, monkeypatch):
         (CLEAN.replace("\n", ",\n"), None),
         (f"```csv\n{CLEAN}```\n", None),
         ("Orders, May 2024\n\n" + CLEAN, "line 1 ('Orders, May 2024'): a title"),
-        ("Orders,,\nExported,2024-05-01,\n,,\n" + CLEAN, "line 1 ('Orders') and 1 more: a title"),
+        (
+            "Orders,,\nExported,2024-05-01,\n,,\n" + CLEAN,
+            "line 1 ('Orders') and 1 more ('Exported, 2024-05-01'): a title",
+        ),
         (CLEAN.replace("Saw", "# checked\nSaw"), "line 3 ('# checked'): a comment"),
         (CLEAN.replace("Saw", "item,qty,price\nSaw"), "the header again"),
         ("# station, 1\n" * 150 + CLEAN, "a title above"),

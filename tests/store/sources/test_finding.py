@@ -244,3 +244,11 @@ def test_a_log_with_binary_bytes_is_unread_whatever_it_is_called(tmp_path):
     found = find_sources([tmp_path])
     assert {entry.name for entry in found.unread} == set(logs)
     assert {entry.name for entry in found.skipped} == {"program", "a.dat", "de.mo"}
+
+
+@pytest.mark.parametrize("name", ["may.xml", "dump.sql", "app.py", "values.yml"])
+def test_a_file_that_its_extension_calls_text_is_unread_if_it_is_not(tmp_path, name):
+    (tmp_path / "notes.txt").write_text("notes", encoding="utf-8")
+    (tmp_path / name).write_bytes(bytes(5000))
+    found = find_sources([tmp_path])
+    assert [entry.name for entry in found.unread] == [name] and not found.skipped

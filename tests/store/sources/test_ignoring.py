@@ -62,7 +62,7 @@ def test_generated_rules_agree_with_git(tmp_path):
         assert ours(tmp_path) == gits(tmp_path), rules
 
 
-@pytest.mark.parametrize("rule", ["b/**/", "[[:digit:]]", "*.log", "a/", "/*\n!/a", "z"])
+@pytest.mark.parametrize("rule", ["b/**/", "[[:digit:]]", "*.log", "a/", "/*\n!/a", "z", "*", "?"])
 @pytest.mark.parametrize("ignore_case", ["true", "false"])
 def test_known_differences(tmp_path, rule, ignore_case):
     write(tmp_path, {folder + name: "x" for folder in [*FOLDERS, "b/c/"] for name in NAMES})
