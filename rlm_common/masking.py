@@ -47,6 +47,9 @@ _CREDENTIALS = [
     # A password in a URL, but not a port, or an image's tag and digest.
     rf":(?://|\\{{1,8}}/\\{{1,8}}/)[^\s:/\"'<>,;|?#]{{0,200}}+:(?!{_PLACEHOLDER}|\d+[,;|?])"
     rf"((?:[^\s/\"'<>]|{_APOSTROPHE}){{1,200}})@(?!sha256:)(?=[\w\[])",
+    # One with a slash, as base64 has, unless that starts a path after a port or a placeholder for one.
+    rf"://[\w.%+-]{{0,200}}+:(?!{_PLACEHOLDER}|(?:\d*|port|PORT)/)"
+    r"([\w+=.~!*-]++(?:/[\w+=.~!*-]++){1,9}+)@(?!sha256:)(?=[\w\[])",
     r"[?&;] ?" + _PASSWORD,
     r"\\u0026" + _PASSWORD,  # an ampersand, as Go writes it in JSON
     r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})",
@@ -84,6 +87,8 @@ _BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{40,}+={0,2})")
 _BASE64_AS_A = re.sub(rb"[A-Za-z0-9+/]", b"a", bytes(range(256)))
 _SHORT_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{2,39}+={1,2}|[A-Za-z0-9+/]{8,39}+)(?![\w=+/])")
 _MASK = re.compile(r"\[secret:[0-9a-f]{6}\]")
+SECRET_NAME = r"(?i:pass(?:word|wd|phrase)|secret|(?:api|access|private)[ _-]?key|(?<![a-z])(?:pwd|token))"
+"""How the name of a field ends whose values may be credentials, though nothing else marks them."""
 # How far from a cut `slice_outside_secrets` looks, in characters.
 SECRET_REACH = 2500
 

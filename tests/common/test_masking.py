@@ -42,7 +42,10 @@ SECRETS = [
     ("'authorization' => ['Bearer {}']", "t9" + word(30)),
     (r"mysql:\/\/app:{}@db", "Zq" + word(12)),
     ("postgres://me@corp.com:{}@db/shop", "hunter2"),
-    *(("postgres://app:{}@db/shop", secret) for secret in ("$ecretPW1", "*starPW", "123#PW5", "it'sPW")),
+    *(
+        ("postgres://app:{}@db/shop", secret)
+        for secret in ("$ecretPW1", "*starPW", "123#PW5", "it'sPW", "Zq8/x+Y/k=")
+    ),
     ("jdbc:postgresql://db/shop?user=app&password={}&ssl=true", "hunter2"),
     ("'jdbc:sqlserver://db;Password={}'", "hunter"),
     (r"postgres://db/shop?user=app\u0026password={}\u0026ssl=true", "hunter2"),
@@ -160,3 +163,10 @@ def test_any_text_comes_back_whole(seed):
     for _ in range(300):
         text, masker = "".join(rng.choices(parts, k=8)), Masker("salt")
         assert masker.unmask(masker.mask(text)) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["http://db:8080/users/ann@corp.example", "http://host:port/to/ann@corp", "http://[::1]:80/a@b"]
+)
+def test_a_path_after_a_port_is_no_password(text):
+    assert Masker().mask(text) == text

@@ -25,7 +25,7 @@ from rlm_core.lang.runtime.values import (
     type_name,
 )
 
-_spells_date = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]{5,40}+)?|\d\d?:\d\d(?::\d\d)?").fullmatch
+_is_iso_date_or_time = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]{5,40}+)?|\d\d?:\d\d(?::\d\d)?").fullmatch
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,9}\d")
 
 
@@ -119,7 +119,7 @@ def may_join(text: str, extra: Value) -> bool:
     """Whether `text + extra` can only mean to join them, and is no sum with an unconverted cell."""
     if type(extra) not in NUMBERS or text[-1:].isspace():
         return True
-    return not (spells_number(text) or _spells_date(text))
+    return not (spells_number(text) or _is_iso_date_or_time(text))
 
 
 def increase(number: Value, extra: Value) -> Value:
@@ -130,7 +130,7 @@ def increase(number: Value, extra: Value) -> Value:
 
 
 def added_to_text(number: float, text: str) -> Fault:
-    convert = "convert the text with `parse_date`" if _spells_date(text) else CONVERT
+    convert = "convert the text with `parse_date`" if _is_iso_date_or_time(text) else CONVERT
     return Fault(
         f"cannot add the number {preview(number)} and the text {preview(text)}; {convert}, "
         "or join them as in `${a}${b}`"

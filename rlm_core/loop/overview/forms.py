@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain, product
 
-from rlm_common.masking import Masker
+from rlm_common.masking import SECRET_NAME, Masker
 from rlm_common.wording import plural
 from rlm_core.context import Context
 from rlm_core.loop.overview.fields import DELIMITERS, REPEATS, Field, Form, Unsuitable, forms_of
@@ -18,6 +18,7 @@ HEADING = " have these forms:"
 LEGEND = "A form is a real line. Its numbers and times vary; {a|b} is all values of a field, {a|...} some."
 
 _DELIMITER = re.compile(b"( +|[%b])" % re.escape(DELIMITERS))
+_SECRET_FIELD = re.compile(SECRET_NAME + r"""["']? ?[=:]""")
 _LAST_WORD = re.compile(r"\w+\Z")
 _IN_STRINGS, _NOT_IN_UTF8 = b" '|;=()[]{}<>", bytes([0xC0, 0xC1, *range(0xF5, 0x100)])
 _ESCAPED, _UNESCAPED = bytes.maketrans(_IN_STRINGS, _NOT_IN_UTF8), bytes.maketrans(_NOT_IN_UTF8, _IN_STRINGS)
@@ -54,7 +55,8 @@ def _spelled_forms(texts: list[bytes], in_detail: bool) -> list[str]:
     # A secret is known by what stands around it, so it could not be masked in a list of values.
     around = (lines[max(0, at - _LINES_ABOVE_A_SECRET) : at + 1] for at in places.values())
     shown = _decoded(b"\n".join(chain.from_iterable(around)))
-    if Masker().mask(shown) != shown or any(b"PRIVATE KEY" in text for text in texts):
+    has_secret = _SECRET_FIELD.search(shown) or Masker().mask(shown) != shown
+    if has_secret or any(b"PRIVATE KEY" in text for text in texts):
         raise Unsuitable
     # A line that is like no other is content, which only a script may send to the model.
     common = sorted((form for form in forms if len(form.lines) > 1), key=lambda form: -len(form.lines))

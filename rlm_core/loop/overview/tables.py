@@ -10,6 +10,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from rlm_common.masking import SECRET_NAME
 from rlm_common.wording import plural
 from rlm_core.host.tables import database_of, expects_queries
 from rlm_core.lang.errors import shorten
@@ -96,7 +97,7 @@ def _with_rows(table: "Table", shape: "Shape | None", catalog: "Catalog") -> Ite
     elif shape and shape.cells:
         rows = ["Its rows:", *(json.dumps(row, ensure_ascii=False) for row in shape.cells)]
     descriptions = _describe(table, shape, len(context.files) > 1)
-    if context.shown_whole or not rows:
+    if context.shown_whole or not rows or any(map(_is_secret, (shape or table.shape).columns)):
         yield from descriptions
         return
     for description in islice(descriptions, _STEPS_WITHOUT_VALUES):
@@ -106,6 +107,12 @@ def _with_rows(table: "Table", shape: "Shape | None", catalog: "Catalog") -> Ite
 
 def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iterator[str]:
     shape, files = profile or table.shape, table.files
+    shape = shape._replace(
+        columns=[
+            each._replace(values=(), why_text="", remark="", cover="") if _is_secret(each) else each
+            for each in shape.columns
+        ]
+    )
     source = plural(len(files), "file") if len(files) > 1 else short(files[0]) if names_file else ""
     rows = "" if shape.rows is None else "about " * (not shape.exact) + plural(shape.rows, "row")
     facts = ", ".join(filter(None, [source, rows]))
@@ -128,6 +135,10 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
             lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
             lines += [f"  Note: {note}" for note in _unlike(shape.notes)[: 3 + values]]
         yield "\n".join(lines)
+
+
+def _is_secret(column: "Column") -> bool:
+    return bool(re.search(SECRET_NAME + r"(?i:[ _-]?hash)?\Z", column.name))
 
 
 def _unlike(notes: list[str]) -> list[str]:

@@ -71,6 +71,7 @@ def test_prose_has_no_forms():
     "message",
     [
         "connect host=db;password={}",
+        "login user=ann api_key={}",
         '"Authorization": "Bearer {}"',
         '"name": "Authorization",\n"value": "Bearer {}"',
     ],

@@ -363,3 +363,14 @@ def test_codes_show_each_way_in_which_they_are_punctuated():
 def test_rows_that_two_files_both_hold_are_repeats():
     message = shown({"bank/may.csv": ORDERS, "bank/may (1).csv": ORDERS})
     assert "9,000 rows repeat another in every column but _file" in message
+
+
+@pytest.mark.parametrize("rows", [3, 900])
+@pytest.mark.parametrize("name", ["password", "API Key", "access_token", "clientSecret"])
+def test_the_values_of_a_column_of_credentials_are_not_shown(name, rows):
+    users = f"user,{name}\n" + "".join(
+        f"user{n},{('hunter2', 'Hunter2', '007')[n % 3]}\n" for n in range(rows)
+    )
+    message = shown({"users.csv": users, "story.txt": PROSE})
+    assert name in message and "user0" in message
+    assert "unter2" not in message and "007" not in message
