@@ -87,7 +87,10 @@ _BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{40,}+={0,2})")
 _BASE64_AS_A = re.sub(rb"[A-Za-z0-9+/]", b"a", bytes(range(256)))
 _SHORT_RUN = re.compile(r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{2,39}+={1,2}|[A-Za-z0-9+/]{8,39}+)(?![\w=+/])")
 _MASK = re.compile(r"\[secret:[0-9a-f]{6}\]")
-SECRET_NAME = r"(?i:pass(?:word|wd|phrase)|secret|(?:api|access|private)[ _-]?key|(?<![a-z])(?:pwd|token))"
+SECRET_NAME = (
+    r"(?i:pass(?:word|wd|phrase)|secret|authorization|cookie|(?:api|access|private)[ _-]?key"
+    r"|(?<![a-z])(?:pwd|token))"
+)
 """How the name of a field ends whose values may be credentials, though nothing else marks them."""
 # How far from a cut `slice_outside_secrets` looks, in characters.
 SECRET_REACH = 2500

@@ -1,5 +1,6 @@
 """The tables of a context, and their names."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +20,9 @@ from rlm_store.sources import formats
 
 LOG = "log"
 _FEWEST_SHEETS = 3
+_SUMMARY = re.compile(
+    r"(?i)total|summary|overview|consolidat|combined|gesamt|\b(?:all|sum|ytd|year|annual)\b(?! ?\d)"
+)
 
 
 class Catalog:
@@ -122,9 +126,15 @@ class Catalog:
         for folder, parts in self._folders.items():
             sheets = [part for part in parts if isinstance(part, SheetPart)]
             for group in _with_like_columns(sheets, _FEWEST_SHEETS):
-                if len(files := {part.file for part in group}) < len(group):
+                kept = [part for part in group if not _SUMMARY.search(part.label)]
+                if len(files := {part.file for part in kept}) < len(kept):
                     name = _name_of(folder if len(files) > 1 else group[0].file)
-                    yield Table(name, group, _name_of(folder), of_sheets=True)
+                    labels = dict.fromkeys(part.label for part in group if part not in kept)
+                    notes = [
+                        Note(f"the sheet {label} may sum up the others, so it is left out")
+                        for label in labels
+                    ]
+                    yield Table(name, kept, _name_of(folder), True, notes)
 
 
 def _with_like_columns(parts: Sequence[Part], fewest: int) -> list[list[Part]]:

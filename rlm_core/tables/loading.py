@@ -68,7 +68,11 @@ def load_table(session: Session, table: Table, schema: str, wanted: Collection[s
         source,
         list(column_types(session, source)) * all(staged.is_whole for staged in groups.values()),
         set(wanted or ()),
-        table.notes + [note for staged in groups.values() for note in staged.notes],
+        [
+            *table.notes,
+            *_summing_sheets(session, table, source),
+            *(note for staged in groups.values() for note in staged.notes),
+        ],
         remarks,
         _serial_dates(session, source),
     )
@@ -159,6 +163,21 @@ def _family(kind: str) -> str:
 
 def column_types(session: Session, source: str) -> dict[str, str]:
     return {name: kind for name, kind, *_ in session.run(f"DESCRIBE {source}")}
+
+
+def _summing_sheets(session: Session, table: Table, source: str) -> list[Note]:
+    """A sheet of any name may repeat the figures of its workbook's others, or only equal them by chance."""
+    types = column_types(session, source) if table.of_sheets else {}
+    if not (figures := [quoted(name) for name, kind in types.items() if kind in ("BIGINT", "DOUBLE")]):
+        return []
+    file, sheet = table.origin_of(table.parts[0])
+    whole = "sum(sum({0})) OVER (PARTITION BY {1})"
+    halves = " AND ".join(f"abs(2 * sum({each}) - {whole.format(each, file)}) < 0.02" for each in figures)
+    query = f"SELECT {file}, {sheet} FROM {source} GROUP BY 1, 2 QUALIFY {halves} ORDER BY 1, 2"
+    return [
+        Note(f"{path}: the sums of the sheet {label} equal those of all the others, so it may be their total")
+        for path, label in session.run(query)
+    ]
 
 
 def _serial_dates(session: Session, source: str) -> dict[str, str]:

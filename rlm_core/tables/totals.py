@@ -130,14 +130,16 @@ class _Tally:
         """
         sums, others = {}, []
         for at in range((label or 0) + 1, len(row)):
-            if terms := max(self._summed(row[at], at, mark, start) for mark in _MARKS):
+            if terms := max(self._summed(row[at], at, mark, start, label) for mark in _MARKS):
                 sums[at] = terms
             elif any(map(str.isalnum, row[at].strip("0.,"))) and row[at].lower() not in MISSING:
                 others.append(at)
         if not sums or (label is None and not self._have_labels):
             return 0
-        if label is None and row[0] and (others or sum(sums.values()) < _FEWEST_TERMS_UNDER_ANY_NAME):
-            return 0
+        if label is None and row[0]:
+            rest = (at for at in range(1, len(row)) if at not in sums and row[at])
+            are_all_sums = not others and all(row[at] == self._constants[at] for at in rest)
+            return max(sums.values()) * (are_all_sums and sum(sums.values()) >= _FEWEST_TERMS_UNDER_ANY_NAME)
         is_plain = label is not None and _is_plain(row[label])
         after = [at for at in others if at > max(sums)]
         for at in others:
@@ -146,10 +148,12 @@ class _Tally:
                 return 0
         return _FEWEST_TERMS if is_plain and not others and sum(sums.values()) > 1 else max(sums.values())
 
-    def _summed(self, cell: str, at: int, mark: str, start: Sums) -> int:
+    def _summed(self, cell: str, at: int, mark: str, start: Sums, label: int | None) -> int:
         (total, terms), (before, earlier) = (sums.get((at, mark), (0, 0)) for sums in (self.sums, start))
         amount = _amount(cell, mark)
-        return terms - earlier if amount and isclose(total - before, amount, abs_tol=_ROUNDING) else 0
+        # With no label to vouch for it, a small figure must not pass for a sum by rounding alone.
+        slack = min(_ROUNDING, abs(amount) / 1000) if label is None else _ROUNDING
+        return terms - earlier if amount and isclose(total - before, amount, abs_tol=slack) else 0
 
     def _is_typical(self, cell: str, at: int) -> bool:
         ranges = ((mark, self._ranges.get((at, mark), (inf, -inf))) for mark in _MARKS)

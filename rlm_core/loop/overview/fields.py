@@ -13,9 +13,8 @@ _AS_LINE_ENDS = bytes.maketrans(DELIMITERS, b"\n" * len(DELIMITERS))
 _DIGITS = string.digits.encode()
 _ALPHANUMERIC = string.ascii_letters.encode() + _DIGITS + bytes(range(128, 256))
 _WORD = re.compile(rb"\w*")
-_TIME = re.compile(
-    rb"\d{4}-\d\d-\d\d\S*|\d\d:\d\d\S*|Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec"
-)
+_TIME = re.compile(rb"(?:\d{4}-\d\d-\d\d|\d\d:\d\d)[\dTZ:.,+-]*")
+_DAY_OR_MONTH = re.compile(rb"Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec")
 
 REPEATS = 3
 """How often a value occurs, on average, where there are only a few."""
@@ -88,6 +87,7 @@ def _messages(columns: list[_Cells], fields: list[Field], in_detail: bool) -> It
     In detail, it is enough that one of its values leaves another field with few.
     """
     listed = [at for at, field in enumerate(fields) if field.is_complete and len(field.values) > 1]
+    listed = [at for at in listed if not all(map(_DAY_OR_MONTH.fullmatch, fields[at].values))]
     listed.sort(key=lambda at: len(fields[at].values))
     if len(listed) > _MOST_LISTS:
         raise Unsuitable

@@ -19,12 +19,14 @@ LEGEND = "A form is a real line. Its numbers and times vary; {a|b} is all values
 
 _DELIMITER = re.compile(b"( +|[%b])" % re.escape(DELIMITERS))
 _SECRET_FIELD = re.compile(SECRET_NAME + r"""["']? ?[=:]""")
+_MARKS_OF_SECRETS = (b"PRIVATE KEY", b'uthorization"')  # These may stand far above them.
 _LAST_WORD = re.compile(r"\w+\Z")
 _IN_STRINGS, _NOT_IN_UTF8 = b" '|;=()[]{}<>", bytes([0xC0, 0xC1, *range(0xF5, 0x100)])
 _ESCAPED, _UNESCAPED = bytes.maketrans(_IN_STRINGS, _NOT_IN_UTF8), bytes.maketrans(_NOT_IN_UTF8, _IN_STRINGS)
 
 _TRIED_FIRST_BYTES, _SAMPLED_BYTES, _SAMPLED_FILES = 20_000, 250_000, 8
 _LONGEST_DESCRIPTION, _FEW_EXAMPLES = 2600, 2
+_WHOLE_LINES = 400_000
 _LINES_ABOVE_A_SECRET = 3
 
 
@@ -33,7 +35,10 @@ def describe_forms(context: Context, group: Group) -> list[str]:
     from rlm_core.tables.logs.excerpts import WHOLE_BYTES, sample_of, spread
 
     files, size, scope = group.files, group.size, "All its lines"
-    if context.size > WHOLE_BYTES and size > _SAMPLED_BYTES:
+    is_large = (
+        context.size > WHOLE_BYTES or context.files[-1].first_line + context.files[-1].lines > _WHOLE_LINES
+    )
+    if is_large and size > _SAMPLED_BYTES:
         files = [files[at] for at in spread(len(files) - 1, _SAMPLED_FILES)]
         size, scope = _SAMPLED_BYTES // len(files), "The lines of a sample"
     trial = sample_of(context, group.largest[0], _TRIED_FIRST_BYTES)
@@ -56,7 +61,7 @@ def _spelled_forms(texts: list[bytes], in_detail: bool) -> list[str]:
     around = (lines[max(0, at - _LINES_ABOVE_A_SECRET) : at + 1] for at in places.values())
     shown = _decoded(b"\n".join(chain.from_iterable(around)))
     has_secret = _SECRET_FIELD.search(shown) or Masker().mask(shown) != shown
-    if has_secret or any(b"PRIVATE KEY" in text for text in texts):
+    if has_secret or any(mark in text for text in texts for mark in _MARKS_OF_SECRETS):
         raise Unsuitable
     # A line that is like no other is content, which only a script may send to the model.
     common = sorted((form for form in forms if len(form.lines) > 1), key=lambda form: -len(form.lines))

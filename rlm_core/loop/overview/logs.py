@@ -61,7 +61,8 @@ def _events(sample: "LogSample", forms: str) -> Iterator[str]:
     lone = {kind for kind in seen if seen[kind].count == 1 and sample.is_whole}
     brief = [kind for kind in seen if kind in lone or (seen[kind].count and _burst(seen[kind], sample))]
     brief.sort(key=lambda kind: kind[0] not in _GRAVE)
-    yield from (f"Only for a time: {_pattern(sample, kind, 100)}" for kind in brief[:_MOST_EVENTS])
+    yield from ["Short-lived patterns, counted roughly:"] * bool(brief)
+    yield from (_pattern(sample, kind, 100) for kind in brief[:_MOST_EVENTS])
 
 
 def _patterns(sample: "LogSample", most: int) -> Iterator[str]:

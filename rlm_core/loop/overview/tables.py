@@ -10,10 +10,11 @@ from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from rlm_common.masking import SECRET_NAME
+from rlm_common.masking import SECRET_NAME, Masker
 from rlm_common.wording import plural
 from rlm_core.host.tables import database_of, expects_queries
 from rlm_core.lang.errors import shorten
+from rlm_core.lang.library.csv_header import TITLE
 from rlm_core.loop.overview.groups import short
 from rlm_core.workspace import Workspace
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from rlm_core.tables import Catalog
     from rlm_core.tables.table import Column, Shape, Table
 
+_SECRET_COLUMN = re.compile(rf"(?i)(?:{SECRET_NAME}(?:[ _-]?hash)?|headers?\[\]\.value)\Z")
 ALL_ROWS = ", from all rows"
 _MOST_TABLES, _MOST_INNER = 12, 3
 _TINY_BYTES = 900
@@ -72,7 +74,8 @@ def _profiles(workspace: Workspace, tables: list["Table"]) -> "dict[Table, Shape
     for table in sorted(tables, key=lambda table: table.size):
         if not table.shape.rows:
             continue
-        size, columns = size + table.size, columns + len(table.shape.columns)
+        fields = sum(column.type.count(",") + 1 for column in table.shape.columns)  # nested ones too
+        size, columns = size + table.size, columns + fields
         cells += table.shape.rows * len(table.shape.columns)
         if size > _PROFILED_BYTES or cells > _PROFILED_CELLS or columns > _PROFILED_COLUMNS:
             break
@@ -107,12 +110,7 @@ def _with_rows(table: "Table", shape: "Shape | None", catalog: "Catalog") -> Ite
 
 def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iterator[str]:
     shape, files = profile or table.shape, table.files
-    shape = shape._replace(
-        columns=[
-            each._replace(values=(), why_text="", remark="", cover="") if _is_secret(each) else each
-            for each in shape.columns
-        ]
-    )
+    shape = shape._replace(columns=list(map(_without_secrets, shape.columns)))
     source = plural(len(files), "file") if len(files) > 1 else short(files[0]) if names_file else ""
     rows = "" if shape.rows is None else "about " * (not shape.exact) + plural(shape.rows, "row")
     facts = ", ".join(filter(None, [source, rows]))
@@ -133,20 +131,29 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
             ]
             remarked = [column for column in shape.columns if column.remark][:6]
             lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
-            lines += [f"  Note: {note}" for note in _unlike(shape.notes)[: 3 + values]]
+            lines += [f"  Note: {note}" for note in _unlike(shape.notes, 3 + values)]
         yield "\n".join(lines)
 
 
 def _is_secret(column: "Column") -> bool:
-    return bool(re.search(SECRET_NAME + r"(?i:[ _-]?hash)?\Z", column.name))
+    """Masking knows a token by the name before it, from which a list of values would part it."""
+    with_scheme = "".join(f"Authorization: {value}\n" for value in column.values if " " in value)
+    return bool(_SECRET_COLUMN.search(column.name)) or Masker().mask(with_scheme) != with_scheme
 
 
-def _unlike(notes: list[str]) -> list[str]:
-    """The parts of a table often have notes that differ only in their file and figures."""
+def _without_secrets(column: "Column") -> "Column":
+    return column._replace(values=(), why_text="", remark="", cover="") if _is_secret(column) else column
+
+
+def _unlike(notes: list[str], most: int) -> list[str]:
+    """The parts of a table often have notes that differ only in their file and their figures."""
     alike = defaultdict(list)
     for note in notes:
-        alike[re.sub(r"^[^:]*: |[\d., ]|… \[.*?\]", "", note)].append(shorten(note, 320))
-    return [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
+        # A title's figures may give its units, as in "x 1000", so there their length counts.
+        ignored = r"line \d+" if TITLE in note else r"[\d.,]|… \[.*?\]| "
+        alike[re.sub(r"\d", "0", re.sub(rf"^[^:]*: |{ignored}", "", note))].append(shorten(note, 320))
+    shown = [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
+    return shown[:most] + ["there are more notes, which a query shows"] * (len(shown) > most)
 
 
 def _doubtful(columns: list["Column"]) -> list[tuple[str, str]]:

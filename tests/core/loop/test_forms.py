@@ -139,3 +139,10 @@ def test_any_text_can_be_described(seed):
     lines = ["".join(chance.choices(alphabet, k=chance.randrange(12))) for _ in range(chance.randint(1, 40))]
     files = {f"part{n}.rpt": "\n".join(chance.choices(lines, k=2000)) for n in range(chance.randint(1, 3))}
     assert len("".join(forms(files))) <= 2700
+
+
+def test_words_beside_a_time_or_like_a_month_are_listed():
+    text = log(
+        f"2026-01-01/{('ok', 'failed')[n % 3 == 0]} by {('May', 'Jan')[n % 5 == 0]}" for n in range(LINES)
+    )
+    assert forms({"a.log": text})[0].endswith(" 2026-01-01/{ok|failed} by {May|Jan}")

@@ -126,7 +126,7 @@ def test_a_burst_has_its_span_and_an_exception_its_count():
     lines = log_of(5000).splitlines()
     for n in range(600, 660):
         lines[n] = f"{lines[n][:19]} ERROR failed\njava.io.IOException: disk {n} is full\n\tat B.java:{n}"
-    assert "Only for a time: 60× ERROR failed (2024-03-25 00:10:00 to" in shown({"app.log": "\n".join(lines)})
+    assert "roughly:\n  60× ERROR failed (2024-03-25 00:10:00 to" in shown({"app.log": "\n".join(lines)})
     message = shown({"app.log": "\n".join(lines) + LONG_LINE})
     assert "60× ERROR failed (2024-03-25 00:10:00 to 00:10:59)" in message
     assert "60× in a record's later lines: java.io.IOException: disk <*> is full" in message
@@ -366,7 +366,7 @@ def test_rows_that_two_files_both_hold_are_repeats():
 
 
 @pytest.mark.parametrize("rows", [3, 900])
-@pytest.mark.parametrize("name", ["password", "API Key", "access_token", "clientSecret"])
+@pytest.mark.parametrize("name", ["password", "API Key", "access_token", "Authorization", "clientSecret"])
 def test_the_values_of_a_column_of_credentials_are_not_shown(name, rows):
     users = f"user,{name}\n" + "".join(
         f"user{n},{('hunter2', 'Hunter2', '007')[n % 3]}\n" for n in range(rows)
@@ -374,3 +374,17 @@ def test_the_values_of_a_column_of_credentials_are_not_shown(name, rows):
     message = shown({"users.csv": users, "story.txt": PROSE})
     assert name in message and "user0" in message
     assert "unter2" not in message and "007" not in message
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Authorization": "Bearer TOKEN"}, [{"name": "Authorization", "value": "Bearer TOKEN"}]]
+)
+def test_a_nested_header_keeps_its_token(headers):
+    row = json.dumps({"id": 1, "request": {"headers": headers}}).replace("TOKEN", "Zx81kQp0LmN4vB7tYw2RsD9f")
+    message = shown({"t.jsonl": f"{row}\n" * 100})
+    assert "request.headers" in message and "Zx81" not in message
+
+
+def test_titles_whose_units_differ_are_each_quoted():
+    message = shown({f"d/{n}.csv": f"Amounts x {10**n}\n\n{ORDERS}" for n in (0, 3)})
+    assert "'Amounts x 1'" in message and "'Amounts x 1000'" in message

@@ -35,3 +35,9 @@ def test_it_is_kept_unless_all_its_figures_prove_it(tables, count, last):
     shop = tables({"t.csv": table(count, last.format(*sums(count)))})
     assert shop.column("SELECT count(*) FROM t") == [count + 1]
     assert not shop.notes
+
+
+@pytest.mark.parametrize(("row", "last"), [("0.001,0.002,0.001", "0.003,0.002,0.004"), ("1,5,7", "4,0,0")])
+def test_small_figures_and_zeros_are_no_sums(tables, row, last):
+    shop = tables({"t.csv": "site,a,b,c\n" + f"North,{row}\n" * 4 + f"West,{last}\n"})
+    assert shop.column("SELECT count(*) FROM t") == [5]

@@ -47,19 +47,31 @@ def workbook_of(sheets):
     return data.getvalue()
 
 
-MONTHS = {month: [["item", "sold"], ["tea", n]] for n, month in enumerate(["Jan", "Feb", "Mar"], 1)}
+MONTHS = {month: [["item", "sold"], ["tea", n]] for n, month in enumerate(["Jan", "Feb", "Mar"], 2)}
 
 
 def test_like_sheets_also_form_one_table(tables):
     shop = tables({"sales.xlsx": workbook_of(MONTHS | {"Staff": [["name", "age"], ["Ann", 30]]})})
     assert list(shop.catalog.tables) == ["sales_jan", "sales_feb", "sales_mar", "sales_staff", "sales"]
-    assert shop.rows("FROM sales")[1] == {"item": "tea", "sold": 2, "_file": "sales.xlsx", "_sheet": "Feb"}
-    assert shop.column("SELECT sum(sold) FROM sales") == [6]
+    assert shop.rows("FROM sales")[1] == {"item": "tea", "sold": 3, "_file": "sales.xlsx", "_sheet": "Feb"}
+    assert shop.column("SELECT sum(sold) FROM sales") == [9]
 
 
 def test_like_sheets_of_several_workbooks_are_named_after_the_folder_if_that_name_is_free(tables):
     books = {"north.xlsx": workbook_of(MONTHS), "south.xlsx": workbook_of(MONTHS)}
-    assert tables(books).column("SELECT sum(sold) FROM shop GROUP BY _file") == [6, 6]
+    assert tables(books).column("SELECT sum(sold) FROM shop GROUP BY _file") == [9, 9]
     shop = tables({"shop.csv": "sold\n100\n"})
     assert shop.column("SELECT sum(sold) FROM shop") == [100]
-    assert shop.column("SELECT sum(sold) FROM shop_2") == [12]
+    assert shop.column("SELECT sum(sold) FROM shop_2") == [18]
+
+
+def test_a_sheet_that_sums_up_the_others_is_not_added_to_them_unannounced(tables):
+    total = [["item", "sold"], ["tea", 9]]
+    shop = tables({"a.xlsx": workbook_of(MONTHS | {"Year total": total})})
+    assert shop.column("SELECT sum(sold) FROM a") == [9]
+    assert "Year total may sum up the others" in shop.notes[0]
+    shop = tables({"a.xlsx": workbook_of(MONTHS | {"Q1": total})})
+    assert shop.column("SELECT count(*) FROM a") == [4]
+    assert shop.notes == [
+        "a.xlsx: the sums of the sheet Q1 equal those of all the others, so it may be their total"
+    ]
