@@ -9,8 +9,9 @@ from typing import Any
 from rlm_common.wording import clip, plural
 from rlm_core.context import Context, LineMatch, Paths, Room
 from rlm_core.context.numbering import numbered, with_neighbours
+from rlm_core.context.paragraphs import paragraphs_of
 from rlm_core.host.citing import LONGEST_QUOTE
-from rlm_core.host.delivery import array_of, noted_read, stream_of
+from rlm_core.host.delivery import array_of, note, noted_read, stream_of
 from rlm_core.host.host import Host
 from rlm_core.host.reading import ReadBytes, ReadHits, ReadLines
 from rlm_core.lang import (
@@ -24,6 +25,8 @@ from rlm_core.lang import (
     bytes_left,
     seconds_left,
 )
+from rlm_core.lang.library.regexes import regex_match
+from rlm_core.lang.runtime.meter import paced
 
 CONTEXT = Library()
 
@@ -136,6 +139,29 @@ def ctx_find(
                 yield list(map(_hit, batch))
 
     with noted_read(host, "SEARCH", ReadHits(pattern, path, around, limit)) as context:
+        return array_of(host, hits)
+
+
+@CONTEXT.function(
+    "ctx_paragraphs(regex?: string, opts?: map) -> array",
+    "like ctx_find, but each hit is a paragraph with its wrapped lines joined",
+)
+def ctx_paragraphs(host: Host, pattern: str = "", options: Options = None) -> Stream | list[dict[str, Any]]:
+    path, _ = _options("ctx_paragraphs", options, "path")
+    pattern = _unmasked(host, pattern)
+
+    def hits(room: Room) -> Iterator[list[dict[str, Any]]]:
+        for file in files:
+            for first, last, page, text in paced(paragraphs_of(workspace.context, file)):
+                if regex_match(pattern, text):
+                    room.take(len(text), items=5)
+                    note(host, ReadLines(file.path, first, last))
+                    yield [
+                        {"file": file.path, "line": first, "text": text} | ({"page": page} if page else {})
+                    ]
+
+    with host.reading("SEARCH") as workspace:
+        files = workspace.context.select(path)
         return array_of(host, hits)
 
 

@@ -47,7 +47,9 @@ def expects_queries(workspace: Workspace, catalog: "Catalog") -> bool:
     context = workspace.context
     # A Parquet or SQLite file is larger than its text, which only describes it.
     least = context.size + 1 if context.shown_whole else context.size / 2
-    are_many = not context.shown_whole and 10 * len(catalog.log_paths) <= 9 * len(context.files)
+    are_many = not context.shown_whole and 50 * (len(context.files) - len(catalog.log_paths)) >= len(
+        context.files
+    )
     return workspace.root is None and (are_many or catalog.table_bytes >= least)
 
 

@@ -29,6 +29,7 @@ _CONFIG = {
     "allow_persistent_secrets": "false",
     "enable_external_file_cache": "false",
     "python_enable_replacements": "false",
+    "lambda_syntax": "ENABLE_SINGLE_ARROW",  # `x -> x + 1`, which is what models write
 }
 _SETUP = """
 SET TimeZone = 'UTC'; SET enable_progress_bar = false;

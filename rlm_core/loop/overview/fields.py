@@ -18,7 +18,8 @@ _DAY_OR_MONTH = re.compile(rb"Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju
 
 REPEATS = 3
 """How often a value occurs, on average, where there are only a few."""
-_MOST_FORMS, _MOST_VALUES, _MOST_EXAMPLES = 30, 8, 5
+_MOST_FORMS, _MOST_VALUES, _MOST_EXAMPLES = 30, 16, 5
+_FEW_VALUES = 8
 _LONGEST_LINE, _LONGEST_LIST = 400, 160
 _FREE_IN_PROSE = 0.4
 # These bound the time that any text can take.
@@ -102,7 +103,7 @@ def _messages(columns: list[_Cells], fields: list[Field], in_detail: bool) -> It
     for at in listed if in_detail else ():
         for value in filter(_WORD.fullmatch, fields[at].values):
             own = [row for row in sampled if columns[at][row] == value]
-            if len(own) < REPEATS * _MOST_VALUES:
+            if len(own) < REPEATS * _FEW_VALUES:
                 own = list(compress(rows, map(value.__eq__, columns[at])))[:_SAMPLED_LINES]
             if not value or any(_are_few(column, own) for column in varied):
                 return map(value.__eq__, columns[at])
@@ -110,7 +111,7 @@ def _messages(columns: list[_Cells], fields: list[Field], in_detail: bool) -> It
 
 
 def _are_few(column: _Cells, rows: Sequence[int]) -> bool:
-    return len(set(map(column.__getitem__, rows))) <= min(_MOST_VALUES, len(rows) / REPEATS)
+    return len(set(map(column.__getitem__, rows))) <= min(_FEW_VALUES, len(rows) / REPEATS)
 
 
 def _field(cells: _Cells) -> Field:
@@ -119,7 +120,10 @@ def _field(cells: _Cells) -> Field:
     if len(values) <= _MOST_VALUES and len(values := set(cells)) == 1:
         return Field(cells[:1], is_complete=True)
     if len(values) <= _MOST_VALUES:
-        if all(map(_TIME.fullmatch, values)):
+        # A few such names may be people's.
+        if all(map(_TIME.fullmatch, values)) or (
+            len(values) > 3 and all(map(_DAY_OR_MONTH.fullmatch, values))
+        ):
             return Field(cells[:1])
         counted = [value for value, _ in Counter(cells).most_common()]
         differ_in_words = len({value.translate(None, _DIGITS) for value in values}) == len(values)

@@ -26,6 +26,7 @@ _ESCAPED, _UNESCAPED = bytes.maketrans(_IN_STRINGS, _NOT_IN_UTF8), bytes.maketra
 
 _TRIED_FIRST_BYTES, _SAMPLED_BYTES, _SAMPLED_FILES = 20_000, 250_000, 8
 _LONGEST_DESCRIPTION, _FEW_EXAMPLES = 2600, 2
+_FIELDS_OF_A_RECORD = 5
 _WHOLE_LINES = 400_000
 _LINES_ABOVE_A_SECRET = 3
 
@@ -99,9 +100,10 @@ def _spelled(form: Form, example: bytes, shared: set[bytes], in_detail: bool) ->
     parts = [_decoded(part) for part in _DELIMITER.split(example)]
     parts[::2] = (_listed(field, None if in_detail else _FEW_EXAMPLES) for field in form.fields)
     count, distinct = len(form.lines), set(form.lines) if shared else set()
-    # Lines that are mostly different from each other are not in two files by chance.
-    overlaps = 2 * len(distinct) > count > 100 and 50 * len(shared & distinct) > count
-    note = f" ({len(distinct):,} distinct, as the files overlap)" if overlaps else ""
+    # Long lines that are mostly different from each other are not in two files by chance.
+    are_records = 2 * len(distinct) > count > 100 and sum(map(bool, parts[::2])) >= _FIELDS_OF_A_RECORD
+    overlaps = are_records and 50 * len(shared & distinct) > count
+    note = f" ({len(distinct):,} distinct; some are in several files)" if overlaps else ""
     return f"{count:,}×{note} {''.join(parts)}"
 
 

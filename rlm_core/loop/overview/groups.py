@@ -13,7 +13,11 @@ from rlm_core.context import Context, FileInfo
 MOST_GROUPS = 14
 _LONGEST_NAME, _MOST_NAMED = 80, 6
 _SMALL_BYTES = 1000
-_NUMBERED = re.compile(r"[-._]?\d+|\.(?:gz|bz2|xz|zst)$")
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?"
+)
+_NUMBERED = re.compile(rf"(?i)[-._]?\d+|(?<![a-z])(?:{_MONTH})(?![a-z])|\.(?:gz|bz2|xz|zst)$")
 
 
 @dataclass
@@ -52,9 +56,11 @@ class Group:
 
     def in_full(self, context: Context) -> list[str]:
         """All the lines, if they are few."""
-        files = self.files if self.size <= _SMALL_BYTES else ()
-        texts = (context.peek(file.path, 0, file.bytes).decode() for file in files)
-        return [line for text in texts for line in text.splitlines() if line]
+        lines = []
+        for file in self.files if self.size <= _SMALL_BYTES else ():
+            lines += [f"{short(file.path)}:"] * (len(self.files) > 1)
+            lines += filter(None, context.peek(file.path, 0, file.bytes).decode().splitlines())
+        return lines
 
 
 def measures(files: Sequence[FileInfo]) -> str:

@@ -1,11 +1,12 @@
 """Puts the first message together, sharing its room fairly.
 
 Each table, log or group of files offers ever fuller descriptions of itself. All start with their briefest,
-and in rotation move up to the next for as long as it fits.
+and in rotation move up to the next wherever it fits.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from rlm_common.wording import plural
 from rlm_core.context import Context
@@ -19,7 +20,7 @@ from rlm_core.workspace import Workspace
 
 ROOM = 2500
 # What covers every line or row has more, as it costs far less than the turn of looking that it saves.
-_ROOM_FOR_COMPLETE = 1300
+_ROOM_FOR_COMPLETE = 2000
 # Beside a text that is shown whole, tables need little describing, unless their files are not text.
 _ROOM_BESIDE_WHOLE = 800
 _MOST_SHOWN_APART = 40
@@ -49,20 +50,18 @@ def overview(workspace: Workspace) -> str:
 
 
 def _fitted(sections: list[Iterator[str]], room: int) -> list[str]:
-    shown = [""] * len(sections)
-    growing = dict(enumerate(sections))
-    unshown, spare = 0, _ROOM_FOR_COMPLETE
-    while growing:
-        for place, section in list(growing.items()):
-            fuller = next(section, None)
-            growth = len(fuller or "") - len(shown[place]) + (not shown[place])
-            granted = min(spare, growth) if fuller and (HEADING in fuller or ALL_ROWS in fuller) else 0
-            if fuller is None or growth - granted > room:
-                unshown += bool(fuller and not shown[place])
-                del growing[place]
-            elif fuller:
-                shown[place], room, spare = fuller, room - growth + granted, spare - granted
-    return [*filter(None, shown), *[f"… and {unshown} more; ctx_files() lists the files."] * bool(unshown)]
+    shown: dict[int, str] = {}
+    spare = _ROOM_FOR_COMPLETE
+    for offers in zip_longest(*sections):
+        for place, fuller in enumerate(offers):
+            if fuller:
+                growth = len(fuller) - len(shown.setdefault(place, "")) + (not shown[place])
+                granted = min(spare, growth) if HEADING in fuller or ALL_ROWS in fuller else 0
+                if growth - granted <= room:
+                    shown[place], room, spare = fuller, room - growth + granted, spare - granted
+    texts = [shown[place] for place in sorted(shown) if shown[place]]
+    unshown = len(shown) - len(texts)
+    return texts + [f"… and {unshown} more; ctx_files() lists the files."] * bool(unshown)
 
 
 def _log_table(contents: Contents) -> Iterator[str]:

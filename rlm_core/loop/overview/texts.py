@@ -37,7 +37,7 @@ def describe_text(context: Context, group: Group) -> Iterator[str]:
         yield from islice(_of_several(context, group), 2)
     if is_minor:
         return
-    forms = [] if file.pages else describe_forms(context, group)
+    forms = describe_forms(context, group)
     if len(group.files) == 1:
         excerpts = islice(_of_one(context, file), 2 if forms else None)
         yield from ("\n".join([*title, *lines, *forms]) for lines in excerpts)

@@ -148,3 +148,10 @@ def test_a_large_table_is_loaded_once_and_whole_while_the_model_writes(monkeypat
     text = "a,b,note\n" + f"1,2,{'x' * 95}\n" * 90_000
     assert ask(ScriptedProvider(slow_model), {"t.csv": text}).value == [90_000, 180_000]
     assert loads == [None]
+
+
+def test_a_lambda_may_be_written_with_an_arrow():
+    query = """SELECT list_transform([1, 2], x -> x + 1) a, '{"k": 5}'::JSON -> 'k' b"""
+    assert (
+        run_script(f"let r = sql(`{query}`)[0]; final_answer(`${{r.a}} ${{r.b}}`)", "").answer == "[2, 3] 5"
+    )

@@ -45,14 +45,14 @@ def test_a_field_of_many_values_shows_each_way_of_writing_them():
 
 
 def test_printed_reports_keep_their_spacing_and_say_that_they_overlap():
-    rows = [f"{n:<6}{('North', 'East')[n % 2]:<8}{n * 3:>7}" for n in range(LINES)]
+    rows = [f"{n:<6}{('North', 'East')[n % 2]:<8}{n * 3:>7} GBP net" for n in range(LINES)]
     pages = [
         [line for at in range(0, 500, 50) for line in ["DOC   DEPOT     VALUE", *some[at : at + 50]]]
         for some in (rows, rows[400:])
     ]
     found = forms({f"sales-q{n}.txt": "\n".join(lines) for n, lines in enumerate(pages)})
     assert found == [
-        "1,000× (900 distinct, as the files overlap) 0     {North|East}         0",
+        "1,000× (900 distinct; some are in several files) 0     {North|East}         0 GBP net",
         "20× DOC   DEPOT     VALUE",
     ]
 

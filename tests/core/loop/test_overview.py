@@ -21,7 +21,7 @@ from rlm_store.sources import Document
 ORDERS = "id,total,day\n" + "".join(f"{n},{n}.5,01/02/2024\n" for n in range(1, 9001))
 USERS = "user id,city\n" + "".join(f"{n},Oslo\n" for n in range(700))
 PROSE = "".join(f"Sentence {n} of a long story, é.\n" for n in range(5000))
-STORIES = {f"story{n}.txt": PROSE[:20_000] for n in range(20)}
+STORIES = {f"story{n}.txt": PROSE[:20_000] for n in range(120)}
 # With a line this long, a log is described by its patterns, as a varied one is.
 LONG_LINE = "\n\t" + "x" * 500
 
@@ -45,7 +45,7 @@ def shown(files):
         message = overview(workspace)
     assert workspace.context.bytes_read == 0
     assert (
-        len(message) <= (4000 if re.search("these forms|from all rows", message) else 2600)
+        len(message) <= (4700 if re.search("these forms|from all rows", message) else 2600)
         or workspace.context.shown_whole
     )
     return message
@@ -388,3 +388,8 @@ def test_a_nested_header_keeps_its_token(headers):
 def test_titles_whose_units_differ_are_each_quoted():
     message = shown({f"d/{n}.csv": f"Amounts x {10**n}\n\n{ORDERS}" for n in (0, 3)})
     assert "'Amounts x 1'" in message and "'Amounts x 1000'" in message
+
+
+def test_small_files_that_are_shown_together_keep_their_names():
+    logs = {f"{host}/apt.log": f"2026-03-01 09:00:00 INFO upgraded on {host}\n" for host in ("a", "b")}
+    assert "b/apt.log:\n  2026-03-01 09:00:00 INFO upgraded on b" in shown(logs | {"story.txt": PROSE})
