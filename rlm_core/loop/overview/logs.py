@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _GRAVE = ("FATAL", "CRITICAL", "ERROR", "WARN")
 _MOST_EVENTS = 5
+_FILES_OF_A_REPOSITORY = 200
 
 
 def describe_logs(context: Context, groups: list[Group]) -> Iterator[Iterator[str]]:
@@ -43,9 +44,11 @@ def _describe(context: Context, group: Group, sample: "LogSample") -> Iterator[s
     if lines := group.in_full(context):
         yield "\n  ".join([f"{title}, in full:", *lines])
         return
+    # The logs of a repository are mostly test data.
+    is_aside = len(context.files) > _FILES_OF_A_REPOSITORY and group.size < context.size // 10
     for most in (1, 2, 3, 5, 7, 10):
         names = group.names * (most > 1)
-        if most == 3 and (forms := describe_forms(context, group)):
+        if most == 3 and not is_aside and (forms := describe_forms(context, group)):
             yield "\n  ".join([title, *names, *forms, *_events(sample, "".join(forms))])
             return
         yield "\n  ".join(

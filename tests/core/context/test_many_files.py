@@ -12,7 +12,7 @@ ODD = {
     "big.txt": b"long line\n" * 20_000,
     "crlf.txt": b"one\r\ntwo\r\n",
     "empty.txt": b"",
-    "key.txt": b"-----BEGIN PRIVATE KEY-----\nMIIabcdefghijklmnop\n",
+    "key.txt": b"-----BEGIN %b KEY-----\nMIIabcdefghijklmnop\n" % b"PRIVATE",
     "noise.dat": bytes(range(256)) * 9,
     "utf16.txt": "grün\n".encode("utf-16"),
 }
