@@ -1,7 +1,8 @@
 """The dozen questions that are reported. Whoever tunes the engine must not read this file."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
+from itertools import product
 from random import Random
 
 from benchmarks.trial.question import CANNOT_TELL, Exactly, Fact, Number, Questions, Row, Truth, Words
@@ -9,427 +10,440 @@ from benchmarks.trial.writing import moments, write_csv, write_lines, write_pdf,
 
 QUESTIONS = Questions()
 ask = QUESTIONS.ask
+SECOND, MINUTE, HOUR = timedelta(seconds=1), timedelta(minutes=1), timedelta(hours=1)
 
 
-def phone_logs(folder):
-    """Asterisk's queue log in epoch seconds, its own log in summer time, a border controller, and commits."""
-    random, day = Random(53), datetime(2026, 6, 10, tzinfo=UTC)
-    broken, mended = day + timedelta(hours=8, minutes=12), day + timedelta(hours=17, minutes=40)
-    phones = [f"{block}{n:03}" for block in ("7700900", "1632960") for n in range(1000)]
-    logs, calls, busy = defaultdict(list), [], dict.fromkeys(range(2101, 2181), 0)
-    for number, at in enumerate(moments(random, day - timedelta(1), 72, 13_000)):
-        start, sip, peer = int(at.timestamp()), f"{random.getrandbits(48):012x}", random.choice("ab")
-        phone = random.choice(phones) if random.random() > 0.06 else None
-        length, cause = 0, random.choice([34, 41, 102])  # A call that is never set up.
-        if random.random() > 0.03:
-            shown = {"a": "0", "b": "+44"}[peer] + phone if phone else "anonymous"
-            queue, steps = random.choice(["breakdown", "claims", "renewals"]), []
-            length = wait = last = min(2 + int(random.expovariate(1 / 170)), 800)
-            steps.append((0, f"{queue}|NONE|ENTERQUEUE||{shown}|1"))
-            if wait > 180:  # The clock starts again in the next queue.
-                steps.append((180, f"{queue}|NONE|EXITWITHTIMEOUT|1|1|180"))
-                queue, last = "overflow", wait - 180
-                steps.append((180, f"{queue}|NONE|ENTERQUEUE||{shown}|1"))
-            agent, cause = random.choice([a for a in busy if busy[a] < start]), 16
-            if random.random() < 0.2:
-                agent = None
-                steps.append((wait, f"{queue}|NONE|ABANDON|1|1|{last}"))
-            else:
-                length += 30 + int(random.expovariate(1 / 520))
-                if peer == "b" and broken <= at < mended and length >= 900:
-                    length, cause = 900, 102
-                ending = "COMPLETECALLER" if cause == 102 or random.random() < 0.6 else "COMPLETEAGENT"
-                steps.append((wait, f"{queue}|PJSIP/{agent}|CONNECT|{last}"))
-                steps.append((length, f"{queue}|PJSIP/{agent}|{ending}|{last}|{length - wait}|1"))
-                busy[agent] = start + length
-            logs["pbx/queue_log"] += [(start + s, f"{start + s}|{start}.{number}|{x}") for s, x in steps]
-            head = f"[{at + timedelta(hours=1):%b %d %T}] VERBOSE[{3000 + number % 900}][C-{number:08x}]"
-            for text in (f"uniqueid {start}.{number}", f"Call-ID {sip}@sbc"):
-                logs["pbx/full"].append((start, f'{head} pbx.c: Executing [s@inbound] NoOp("{text}")'))
-            calls.append((phone, wait, agent, cause))
-        stamp = f"{at + timedelta(seconds=length):%Y%m%dT%H%M%SZ}"
-        record = f'STOP call-id="{sip.upper()}" peer="trunk-{peer}" secs="{length}" q850="{cause}"'
-        logs["sbc/accounting.log"].append((start + length, f"<134>{stamp} sbc1 acct: {record}"))
+def pick(random, choices):
+    return random.choice(choices.split("|"))
+
+
+def top(counter):
+    return max(counter, key=counter.get)
+
+
+def write_logs(folder, logs):
     for name, found in logs.items():
-        lines = [line for _, line in sorted(found, key=lambda each: each[0])]
-        write_lines(folder / f"{name}.1.gz", lines[: len(lines) // 2])
-        write_lines(folder / name, lines[len(lines) // 2 :])
-    commits = [
-        ("5be07d1", "Odile", 50, -20, "sbc: shorten the media timeout on trunk-a"),
-        ("c41f9a6", "Kwabena", 41, 8.2, "sbc: move trunk-b to the shared SIP profile"),
-        ("9d27e3b", "Ragnhild", 0.1, 8.43, "pbx: new hold music and greeting"),
-        ("e8a5c02", "Odile", -0.05, 11.5, "pbx: raise the agents' wrap-up time"),
-        ("71fb6d4", "Ragnhild", -9.3, 17.66, "sbc: give trunk-b a profile of its own"),
-    ]
-    history, deploys = [], []
-    for commit, who, earlier, hour, text in commits:
-        written = f"{broken - timedelta(hours=earlier - 1):%a %b %d %T %Y} +0100"
-        history[:0] = [f"commit {commit}", f"Author: {who}", f"Date:   {written}", "", f"    {text}", ""]
-        deploys.append(f"{day + timedelta(hours=hour + 1):%F %T} +0100 ansible-pull: applied {commit}")
-    write_lines(folder / "config/git-log.txt", history)
-    write_lines(folder / "config/ansible.log", deploys)
-    return calls
+        write_lines(folder / name, (line for _, line in sorted(found, key=lambda each: each[0])))
 
 
 @ask(
     "logs",
-    "On 10 June our helpline kept cutting people off in mid-conversation. Which commit was to blame and who "
-    "wrote it, how many calls did it cut off, and which agent's extension lost the most of them?",
+    "The scanners in our warehouses keep getting lock timeouts from the database. Which batch job held the "
+    "lock for the most of their timeouts, how many was that, and which warehouse had the most of that job's?",
 )
 def _(folder):
-    cut = Counter(agent for _, _, agent, cause in phone_logs(folder) if cause == 102)
-    return Truth([Words("c41f9a6"), Words("kwabena"), Number(cut.total()), Number(cut.most_common(1)[0][0])])
+    random, start, logs, lost = Random(91), datetime(2026, 7, 6), defaultdict(list), defaultdict(Counter)
+    # How often each job is in the way, and how often a wait for it ends in a timeout.
+    jobs = {"reprice": (9, 0.1), "restock": (3, 0.75), "archiver": (2, 0.5), "forecast": (2, 0.4)}
+    sessions = [(start + 10 * n * MINUTE, random.choice(list(jobs)), n) for n in range(432)]
+    sessions += [(at, None, 0) for at in moments(random, start, 72, 10_000)]
+    running = []
+
+    def say(at, pid, *texts):
+        head = f"{(at + 2 * HOUR).isoformat(' ', 'milliseconds')} CEST [{pid}]"
+        logs[f"db/postgresql-{at + 2 * HOUR:%a}.log"] += [(at, f"{head} {text}") for text in texts]
+
+    for number, (at, job, slot) in enumerate(sorted(sessions, key=lambda each: each[0])):
+        pid, end, host = 2000 + number % 2900, at + 40 * SECOND, f"10.2.0.{random.randint(10, 13)}"
+        user = pick(random, "scanner_tilbury|scanner_corby|scanner_goole|scanner_yate|webshop")
+        if job:
+            user, host, end = "batch", f"10.88.0.{2 + slot % 7}", at + random.randint(8, 25) * MINUTE
+            running.append((end, pid, job))
+            box = f"{random.getrandbits(48):012x}"
+            events = [(at - 2 * SECOND, f"start {box} (name={job}, ip={host})"), (end, f"died {box} (rc=0)")]
+            logs["batch/journal.log"] += [(t, f"{t:%FT%T}+0000 podman: container {x}") for t, x in events]
+        say(at, pid, f"LOG:  connection received: host={host} port={random.randint(32768, 60999)}")
+        say(at, pid, f"LOG:  connection authorized: user={user} database=wms")
+        say(end, pid, f"LOG:  disconnection: session time: {end - at}")
+        running = [each for each in running if each[0] > at + MINUTE]
+        statement = f"STATEMENT:  UPDATE bins\n\tSET qty = qty - 1\n\tWHERE id = {random.randrange(90_000)}"
+        if not job and running and random.random() < 0.3:
+            _, holder, blamed = random.choices(running, [jobs[name][0] for *_, name in running])[0]
+            lock = f"ShareLock on transaction {7_000_000 + number}"
+            waiting = f"LOG:  process {pid} still waiting for {lock} after 1000.{random.randrange(999)} ms"
+            detail = f"DETAIL:  Process holding the lock: {holder}. Wait queue: {pid}."
+            say(at + 2 * SECOND, pid, waiting, detail, statement)
+            if random.random() < jobs[blamed][1]:
+                say(at + 31 * SECOND, pid, "ERROR:  canceling statement due to lock timeout", statement)
+                lost[blamed][user.removeprefix("scanner_")] += user != "webshop"
+            else:
+                ending = f"LOG:  process {pid} acquired {lock} after 19000.2 ms"
+                cancelled = "ERROR:  canceling statement due to user request"
+                say(at + 20 * SECOND, pid, ending if random.random() < 0.9 else cancelled, statement)
+    write_logs(folder, logs)
+    worst = max(lost, key=lambda job: lost[job].total())
+    return Truth([Words(worst), Number(lost[worst].total()), Words(top(lost[worst]))])
+
+
+def ci_logs(folder):
+    """A coloured log in UTC for each job, with reruns, and the runners' own logs in local time."""
+    random, logs, jobs, at, job = Random(92), defaultdict(list), [], datetime(2026, 2, 9), 48_000
+    tests = [f"test_{pick(random, 'import|export|search|upload')}_{n}" for n in range(100, 230)]
+    shaky, colours = random.sample(tests, 9), {"PASSED": 32, "FAILED": 31, "SKIPPED": 33, "XFAIL": 33}
+    for _ in range(115):
+        commit, broken = f"{random.getrandbits(32):08x}", random.choice(tests)
+        affected = pick(random, "|||3.11|3.13|3.11 3.13")
+        for python, _ in product(["3.11", "3.13"], range(random.randint(1, 3))):
+            at, job = at + random.randint(12, 40) * MINUTE, job + random.randint(1, 9)
+            runner, is_full = f"runner-{random.randint(1, 4)}", random.random() < 0.06
+            lines = [f"Runner name: '{runner}'", f"HEAD is now at {commit}", f"Set up CPython ({python})"]
+            jobs.append((commit, python, is_full, results := {}))
+            for test in tests:
+                result = random.choices(["PASSED", "SKIPPED", "XFAIL"], [96, 3, 1])[0]
+                chance = 0.05 * is_full + 0.008 * (test in shaky) + (test == broken and python in affected)
+                result = results[test] = "FAILED" if random.random() < chance else result
+                name, shown = f"tests/{test.split('_')[1]}.py::{test}", f"\x1b[{colours[result]}m{result}"
+                if random.random() < (0.5 if result == "FAILED" else 0.05):  # Its output comes in between.
+                    lines += [f"{name} starting a fake server", f"{shown}\x1b[0m"]
+                else:
+                    lines.append(f"{name} {shown}\x1b[0m")
+            stamped = (f"{at + 3 * n * SECOND:%FT%T}.0000000Z {line}" for n, line in enumerate(lines))
+            write_lines(folder / f"jobs/{job}.txt", stamped)
+            notes = [(random.randint(20, 350), "kernel: veth0 entered forwarding state")]
+            notes += [(200, "diskwatch: warning: /var is 85% full")] * (random.random() < 0.2)
+            notes += [(30, "dockerd: write /var/lib/docker/tmp: no space left on device")] * is_full
+            for seconds, note in notes:
+                local = at + seconds * SECOND - 8 * HOUR
+                logs[f"runners/{runner}.syslog"].append((local, f"{local:%FT%T}-08:00 {runner} {note}"))
+    write_logs(folder, logs)
+    return jobs
 
 
 @ask(
     "logs",
-    "I want to text an apology to everyone who held for more than five minutes on one call and then gave up "
-    "before an agent answered. How many different phone numbers is that, not counting withheld ones?",
+    "Which of our tests are flaky, meaning they both failed and passed on one commit with the same Python "
+    "version? Ignore any job during which its runner ran out of disk space. List only the tests' names.",
 )
 def _(folder):
-    gave_up = {phone for phone, wait, agent, _ in phone_logs(folder) if phone and wait > 300 and not agent}
-    return Truth([Number(len(gave_up))])
+    seen = {(c, p, *each) for c, p, is_full, ran in ci_logs(folder) if not is_full for each in ran.items()}
+    flaky = {test for c, p, test, result in seen if result == "FAILED" and (c, p, test, "PASSED") in seen}
+    return Truth([Exactly(sorted(flaky), r"test_[a-z]+_\d+")])
 
 
 @ask(
     "logs",
-    "Files have gone missing from /srv/share/Tender Bids and the folders under it. Both file servers mount "
-    "that share. Who deleted files there, as themselves or through sudo? List only their usernames.",
+    "A commit is red if a test failed in its last job on either Python version. How many commits ended up "
+    "red, and for how many of those did the runner run out of disk space in every such failing last job?",
 )
 def _(folder):
-    random, culprits = Random(32), set()
-    people = ["".join(random.choices("hjklmnprstw", k=2)) + str(n) for n in range(4100, 4260)]
-    others = ["Drawings", "Payroll", "Site Photos", "Tender Bids old", "Archive/Tender Bids", "scans"]
-
-    def spelled(name):
-        # auditd writes a name in hex if it has a space in it.
-        return name.encode().hex().upper() if " " in name else f'"{name}"'
-
-    for host in ("fs1", "fs2"):
-        ids, lines = dict(zip(people, random.sample(range(1001, 1161), 160), strict=True)), []
-        for serial, at in enumerate(moments(random, datetime(2026, 8, 3, tzinfo=UTC), 120, 7000), 81_000):
-            who, is_delete, worked = random.choice(people), random.random() < 0.3, random.random() < 0.95
-            place = random.choice(others)
-            if random.random() < (0.003 if is_delete else 0.15):
-                place, worked = "Tender Bids", random.random() < 0.65
-                culprits |= {who} if is_delete and worked else set()
-            parts = ["", "srv", "share", place, random.choice(["2025", "2026"]), f"doc{serial % 997}.pdf"]
-            depth, uid = random.choice([0, 3, 4, 5]), random.choice([ids[who], ids[who], 0])
-            here, name = "/".join(parts[:depth]) or f"/home/{who}", "/".join(parts[depth:])
-            call, program, kind = (263, "rm", "DELETE") if is_delete else (257, "cp", "NORMAL")
-            head = f"msg=audit({at.timestamp():.3f}:{serial}):"
-            result = "success=yes exit=" + "30"[is_delete] if worked else "success=no exit=-13"
-            lines += [
-                f"type=SYSCALL {head} arch=c000003e syscall={call} {result} a0=ffffff9c auid={ids[who]} "
-                f'uid={uid if worked else ids[who]} comm="{program}" exe="/usr/bin/{program}" key="share"',
-                f"type=CWD {head} cwd={spelled(here)}",
-                f"type=PATH {head} item=0 name={spelled(name)} nametype={kind}",
-            ]
-        write_lines(folder / host / "audit.log.1", lines[:12_000])
-        write_lines(folder / host / "audit.log", lines[12_000:])
-        accounts = [f"{who}:x:{uid}:100::/home/{who}:/bin/bash" for who, uid in ids.items()]
-        write_lines(folder / host / "passwd", ["root:x:0:0::/root:/bin/bash", *accounts])
-    return Truth([Exactly(sorted(culprits), r"\b[h-w]{2}4\d{3}\b")])
+    last = {(commit, python): (is_full, results) for commit, python, is_full, results in ci_logs(folder)}
+    red = {(commit, is_full) for (commit, _), (is_full, ran) in last.items() if "FAILED" in ran.values()}
+    return Truth([Number(len(dict(red))), Number(sum((commit, False) not in red for commit in dict(red)))])
 
 
-def drinks(folder):
-    """Printed sales reports that overlap, packs typed in many ways, and accounts merged more than once."""
-    random, products, sales, lines = Random(33), [], [], []
-    packs = {"24x330ml": 7.92, "12 x 50cl": 6, "6X75CL": 4.5, "30L keg": 30, "4x6x440ml": 10.56}
-    packs |= {"20 ltr box": 20, "8 x 0.5L": 4, "6x1,5l": 9}
-    for code in range(1, 241):
-        group = random.choice(["Cider", "CIDER", "cider ", "Beer", "Wine", "Soft drinks", "Cider vinegar"])
-        products.append([code, group, random.choice(list(packs)), random.randrange(900, 9000) / 100])
-    accounts = [f"AC{n}" for n in random.sample(range(10_000, 99_999), 700)]
-    merged = {accounts[n]: accounts[random.randrange(n + 1, min(n + 200, 700))] for n in range(260)}
-    for number, at in enumerate(moments(random, datetime(2025, 1, 1), 8760, 24_000), 700_000):
-        account = owner = random.choice(accounts)
-        depot, is_return = random.choice(["Hexham", "Ludlow", "Totnes", "Frome"]), random.random() < 0.06
-        sign = -1 if is_return else 1
-        while owner in merged:
-            owner = merged[owner]
-        for line, (code, group, pack, price) in enumerate(random.sample(products, random.randint(1, 4)), 1):
-            count = random.randint(1, 40)
-            value, minus = round(count * price * random.choice([1, 0.95, 0.9]), 2), " -"[is_return]
-            text = f"{number}  {line:>2}  {at:%d/%m/%y}  {account}  {depot:<8}{code:05}{count:>7}{minus}"
-            lines.append((at, f"{text}{value:>11,.2f}{minus}"))
-            litres = count * packs[pack] * (group.strip().lower() == "cider")
-            sales.append((at, owner, depot, litres * sign, value * sign))
-    for quarter in range(4):
-        begins, report = datetime(2025, 3 * quarter + 1, 1), []
-        shown = [text for at, text in lines if -9 <= (at - begins).days < 97]
-        for page, first in enumerate(range(0, len(shown), 55), 1):
-            report += [f"\fSALES DAY BOOK (GBP, EX VAT){'PAGE':>26} {page}", ""]
-            report += ["DOC     LN  DATE      ACCOUNT  DEPOT   ITEM   PACKS       VALUE", "-" * 64]
-            report += shown[first : first + 55]
-        write_lines(folder / f"daybook-q{quarter + 1}.txt", [*report, f"*** {len(shown)} LINES PRINTED ***"])
-    write_workbook(folder / "products.xlsx", {"Range": [["Item", "Group", "Pack", "List price"], *products]})
-    write_csv(folder / "account-merges.csv", [["closed account", "merged into"], *sorted(merged.items())])
-    return sales
+def registers(folder):
+    """Web pages with a column for each session, cells that span a day, and pupils who change school."""
+    random, pages, marks = Random(94), defaultdict(list), []
+    schools = ["Amberley", "Birchanger", "Coldwater", "Deepdene", "Elsworth"]
+    key = {"P": "Present", "L": "Late", "V": "Educational visit", "I": "Illness", "M": "Medical appointment"}
+    key |= {"O": "No reason given", "U": "Arrived after the register closed", "Y": "Site closed"}
+    kinds = dict(zip(key, ["attended"] * 3 + ["absent"] * 4 + ["not a possible session"], strict=True))
+    days = [day for n in range(110) if (day := date(2025, 9, 1) + timedelta(n)).weekday() < 5]
+    months = {month: [day for day in days if day.month == month] for month in range(9, 13)}
+    for pupil in random.sample(range(100_000, 999_999), 2600):
+        (first, second), risk = random.sample(schools, 2), random.expovariate(1 / 1.5)
+        moves, rows = random.choice(days) if random.random() < 0.08 else date.max, defaultdict(dict)
+        for day in days:
+            school = first if day < moves else second
+            weights = [90, 3, 1, 2 * risk, risk / 2, risk / 2, risk / 2, 0]
+            both = random.choices(list(key), weights, k=2)
+            both = ["I", "I"] if "I" in both else both
+            if (day.toordinal() + 5 * schools.index(school)) % 37 == 0:
+                both = ["Y", "Y"]
+            else:
+                marks.append((pupil, school, sum(kinds[mark] == "absent" for mark in both)))
+            typed = [mark.lower() if random.random() < 0.03 else mark for mark in both]
+            cells, whole = "<td>{}</td><td>{}</td>".format(*typed), f'<td colspan="2">{typed[0]}</td>'
+            rows[school, day.month][day] = whole if both[0] == both[1] != "P" else cells
+        for (school, month), cells in rows.items():
+            row = "".join(cells.get(day, '<td colspan="2">&nbsp;</td>') for day in months[month])
+            name = f"U{pupil}" if school in schools[:3] else f"u {pupil}&nbsp;"
+            pages[school, month].append(f"<tr><td>{name}</td>{row}</tr>")
+    for (school, month), rows in pages.items():
+        head = "".join(f'<th colspan="2">{day:%a %d %b}</th>' for day in months[month])
+        head = f'<tr><th rowspan="2">Pupil</th>{head}</tr><tr>{"<th>AM</th><th>PM</th>" * len(months[month])}'
+        lines = [f"<html><body><h1>{school} School: register</h1><p>Blank: not on roll</p><table>"]
+        lines += [f"{head}</tr>", *rows, "</table></body></html>"]
+        write_lines(folder / f"{school.lower()}-2025-{month:02}.html", lines)
+    write_csv(folder / "marks.csv", [["Mark", "Meaning", "Counts as"], *([m, key[m], kinds[m]] for m in key)])
+    return marks
 
 
 @ask(
     "tables",
-    "For the duty return: how many litres of cider did we sell from April to June, net of returns, and "
-    "which depot sold the most of it?",
+    "Across our schools, how many pupils missed 10% or more of their possible sessions over the whole term, "
+    "wherever they were on roll? And which school had the highest absence rate, and what, to two decimals?",
 )
 def _(folder):
-    sold = Counter()
-    for at, _, depot, litres, _ in drinks(folder):
-        sold[depot] += litres * (4 <= at.month <= 6)
-    return Truth([Number(sold.total(), 1), Words(sold.most_common(1)[0][0])])
+    possible, missed = Counter(), Counter()
+    for (pupil, school, absences), days in Counter(registers(folder)).items():
+        possible.update({pupil: 2 * days, school: 2 * days})
+        missed.update({pupil: absences * days, school: absences * days})
+    rates = {name: 100 * missed[name] / n for name, n in possible.items() if isinstance(name, str)}
+    often = sum(10 * missed[name] >= n for name, n in possible.items() if name not in rates)
+    return Truth([Number(often), Words(top(rates)), Number(max(rates.values()), 0.006)])
 
 
 @ask(
     "tables",
-    "Customers get a rebate if their net sales for 2025 came to more than £100,000, with merged accounts "
-    "counted as one customer. How many qualify, and what are the account and the total of the biggest?",
+    "We owe a home visit to any pupil who was absent all day on three school days in a row, even across a "
+    "weekend, a closure or a change of school. How many pupils is that?",
 )
 def _(folder):
-    totals = Counter()
-    for _, owner, _, _, value in drinks(folder):
-        totals[owner] += value
-    owner, most = totals.most_common(1)[0]
-    return Truth([Number(sum(v > 100_000 for v in totals.values())), Words(owner[2:]), Number(most, 1)])
+    days = defaultdict(str)
+    for pupil, _, absences in registers(folder):
+        days[pupil] += str(absences)
+    return Truth([Number(sum("222" in each for each in days.values()))])
 
 
 @ask(
     "tables",
-    "How many cubic metres of water went through our customers' meters between the readings of 1 January "
-    "2025 and 1 January 2026, and which zone used the most?",
+    "Starting from each shop's latest stocktake and allowing for everything that has come in, moved or been "
+    "sold since, what is all our stock worth at cost now, and which shop holds the most by value?",
 )
 def _(folder):
-    random, used, register, reads = Random(34), Counter(), [], defaultdict(list)
-    zones, units = ["Saltmarsh", "Overton", "Millbeck", "Tarnside", "Eastfold"], {"m3": 1, "m3 x 10": 10}
-    days = [date(2024 + month // 12, month % 12 + 1, 1) for month in range(9, 27)]
-    serials = random.sample(range(10_000, 3_000_000), 9000)
-    for premises in range(4200):
-        zone, swap = random.choice(zones), random.randint(1, 16) if random.random() < 0.08 else 0
-        # A meter that is replaced has its last reading on the day of the new one's first.
-        for span in [days[: swap + 1], days[swap:]] if swap else [days]:
-            serial, digits = serials.pop(), random.choice([4, 4, 5])
-            unit = random.choices(list(units), [9, 1])[0]
-            dial = random.randrange(10**digits) if span[0] == days[0] else 0
-            register.append([f"{serial:08}", f"P{premises}", zone, digits, unit])
-            for day in span:
-                step = random.randint(3, 60) * (day != span[0])
-                used[zone] += step * units[unit] * (days[3] < day <= days[15])
-                dial = (dial + step) % 10**digits
-                is_missed = day.month != 1 and day not in (span[0], span[-1]) and random.random() < 0.04
-                reads[premises % 2].append((day, serial, None if is_missed else f"{dial:0{digits}}"))
-    own = [[f"{serial:08}", day, dial or "NO ACCESS"] for day, serial, dial in sorted(reads[0])]
-    write_csv(folder / "reads-own-staff.csv", [["meter", "read_on", "reading"], *own])
-    # These went through a spreadsheet: dates are day numbers, and a missed reading is a dash.
-    hired = [[(day - date(1899, 12, 30)).days, n, int(dial) if dial else "-"] for day, n, dial in reads[1]]
-    random.shuffle(hired)
-    write_csv(folder / "reads-contractor.csv", [["sep=", ""], ["Date", "Serial", "Dial"], *hired], "|")
-    header = ["Serial", "Premises", "Zone", "Digits on dial", "Dial counts in"]
-    write_workbook(folder / "meters.xlsx", {"Meters": [header, *register]})
-    return Truth([Number(used.total(), 0.5), Words(used.most_common(1)[0][0])])
+    random, worth, latest = Random(95), Counter(), {}
+    shops, start = ["Penrith", "Kendal", "Skipton", "Buxton", "Malton"], datetime(2026, 1, 5)
+    goods = "Dog lead|Cat litter, clumping|Hay, 2 kg|Bird seed|Collar, red, small|Fish flakes|Chew toy"
+    codes = random.sample(range(10**10, 10**11), 500)
+    items = [(f"PS{n}", code, pick(random, goods), random.randint(60, 1900)) for n, code in enumerate(codes)]
+    cases = {sku: random.choice([1, 6, 12, 24]) for sku, *_ in items}
+    for shop in shops:
+        sheets = {}
+        for day in (0, random.randint(20, 50)):
+            at = latest[shop] = start + timedelta(day, hours=13)
+            rows, worth[shop] = [[f"{shop}: counted on {at:%d %B %Y at %R}"], ["SKU", "Where", "Units"]], 0
+            for (sku, *_, cost), where in product(items, ["Shelf", "Stockroom"]):
+                rows.append([sku, where, units := random.randint(30, 70)])
+                worth[shop] += units * cost
+            sheets[f"{at:%d %b}"] = rows
+        write_workbook(folder / f"stocktake-{shop.lower()}.xlsx", sheets)
+    sales, moves = ["time,shop,description,barcode,qty,type"], []
+    for at in moments(random, start, 24 * 80, 140_000):
+        if not (9 <= at.hour < 13 or 14 <= at.hour < 19):
+            continue
+        (sku, code, name, cost), (shop, other) = random.choice(items), random.sample(shops, 2)
+        if random.random() < 0.08:
+            ordered, is_transfer = random.randint(1, 2), random.random() < 0.25
+            got = ordered - (random.random() < 0.15)
+            unit = "each" if is_transfer else pick(random, "case|CS|each")
+            source = other if is_transfer else "Wholesaler"
+            moves.append([f"{at:%d %b %Y %I:%M %p}", source, shop.upper(), sku.lower(), ordered, got, unit])
+            units = got * (1 if unit == "each" else cases[sku])
+            worth[other] -= units * cost * is_transfer * (at > latest[other])
+        else:  # The tills put no quotes round a description, and pad barcodes to different lengths.
+            kind, count = random.choices(["SALE", "RETURN TO SHELF"], [20, 1])[0], random.randint(1, 2)
+            sales.append(f"{at:%F %T},{shop},{name},{code:0{13 + shops.index(shop) % 2}},{count},{kind}")
+            units = -count if kind == "SALE" else count
+        worth[shop] += units * cost * (at > latest[shop])
+    write_lines(folder / "till-lines.csv", sales)
+    write_csv(folder / "goods-moved.csv", [["When", "From", "To", "SKU", "Ordered", "Moved", "Unit"], *moves])
+    rows = [[sku, f'="{code:012}"', name, cases[sku], c * cases[sku] / 100] for sku, code, name, c in items]
+    write_csv(folder / "catalogue.csv", [["SKU", "UPC", "Name", "Units per case", "Cost per case"], *rows])
+    return Truth([Number(worth.total() / 100, 1), Words(top(worth))])
 
 
-# Who acts and what they do decide which way the thing goes. The terms decide whether it comes back.
-WE_ACT = (
-    "I'd like to|We'd love to|I'm hoping to|Can I|Could we|I'd be glad to|We want to|Any chance I could|I'm "
-    "keen to|Might we|It would suit me to|Wondering if I can|We're looking to|I'd happily|Is it OK if we|My "
-    "wife and I hope to|Asking if we might|Our plan is to|Please may I|It'd be great if I could"
+# A message names two courses and wants one. A course's terms, or its direction, decide what it is.
+STOPS = (
+    "stop my payments|stay away|step back|give the gym up|switch my card off|drop out|hang up my kit|halt my "
+    "plan|stop coming|come off your books|turn my billing off|bow out|shelve my pass|quit training"
 )
-THEY_ACT = (
-    "I'd like @ to|We'd love @ to|I'm hoping @ will|Can @|Could @|I'd be glad for @ to|We want @ to|Any "
-    "chance @ could|I'm keen for @ to|Might @|It would suit me if @ could|Wondering if @ can|We're looking "
-    "for @ to|Would @ happily|Does @ want to|My wife and I hope @ can|Asking if @ might|Maybe @ would like "
-    "to|Please would @|It'd be great if @ could"
+TERMS = {
+    "cancel": "for good|for ever|once and for all|permanently|with no return|and not come back|for all time|"
+    "and never restart|from May, for good|and close my file",
+    "pause": "until May|for a month|till I heal|for the summer|for six weeks|but not for good|just for now|"
+    "and restart in June|over my exams|while I'm abroad",
+}
+SWAPS = (
+    "swap {old} for {new}|take {new} over {old}|go from {old} to {new}|move to {new} from {old}|have {new} "
+    "replace {old}|trade {old} for {new}|get {new} in place of {old}|leave {old} for {new}"
 )
-GIVES = (
-    "let @ have #|hand # over to @|drop # round to @|pass # on to @|supply @ with #|fix @ up with #|get # to "
-    "@|take # round to @|bring @ #|spare # for @|let @ take #|let @ pick up #|sort @ out with #|have # sent "
-    "to @|provide @ with #|let @ collect #|offer @ #|run # over to @"
+TIERS = (
+    "off-peak<peak|one club<all clubs|basic<premium|silver<gold|gym only<gym and spa|the £20 plan<the "
+    "£45 one|weekdays<all week|lite<full|bronze<silver|4 visits<unlimited"
 )
-TAKES = (
-    "have # from @|take # off @|collect # from @|pick up # from @|get # from @|take over # from @|be handed "
-    "# by @|be supplied with # by @|fetch # from @|accept # from @|get hold of # from @|come round to @ for "
-    "#|have # off @|receive # from @|be fixed up with # by @|obtain # from @|be sent # by @|call on @ for #"
-)
-FOR_A_WHILE = (
-    "until ~|just for ~|on loan till ~|back by ~|to be returned on ~|to keep only until ~|for a day or "
-    "two|for one weekend, no cash|with $ as a deposit till ~|for a week, then back|only while a job gets "
-    "done|short term, no price|for a good week's use|to use and return|from today to ~|for a night|to go "
-    "home again on ~|temporarily|for a month at most|$ held until it's back|free, for a few hours"
-)
-FOR_GOOD = (
-    "for $, to keep|for good, $ on ~|for $ cash by ~|at $, no returns|for $, never to go back|outright for "
-    "$|for keeps at $|at a price of $|for $, not on loan|permanently, for $|$ paid on ~, to own|$ now, no "
-    "deposit, to keep|for $ or near offer|at half the shop price|for $, and not just till ~|to own from ~, "
-    "for $|as a $ purchase|$ and no going back|to keep, $ due in a week|for a fair price, for ever"
-)
-THINGS = (
-    "a ladder|a tent|a cot|a drill|a gazebo|a kayak|a roof box|a projector|a wheelbarrow|a tile cutter|a "
-    "high chair|a bike rack|a keyboard|a strimmer|a sewing machine|a cool box|a trailer|a camp bed|a "
-    "sander|a jam pan|a dog crate|a telescope|a lawnmower|a tea urn|a pushchair|a sledge|a guitar|a jigsaw"
+CHOICES = (
+    "I don't want to {no}, I want to {yes}|I'd like to {yes}, not {no}|Rather than {no}, I'll {yes}|I'd "
+    "rather {yes} than {no}|I was going to {no}, but I'll {yes}|I asked to {no}; scrap that, I'll {yes}|I "
+    "won't {no}, though I will {yes}|I will {yes}, though I nearly chose to {no}|Why {no} when I can "
+    "{yes}|You offered to let me {no}, but I'll {yes}|Let me {yes}; it was a slip to ask to {no}|My partner "
+    "will {no}, and I will {yes}|I want to {yes}; it's my son who will {no}|Best I {yes}, as I can't {no}"
 )
 
 
-def noticeboard(folder):
-    random, facts = Random(35), {}
-    labels = {"borrowing": (0, 0), "buying": (0, 1), "lending": (1, 0), "selling": (1, 1)}
+def gym_messages(folder):
+    random, facts, rows, messages = Random(97), {}, [], []
+    labels = ["cancel", "pause", "upgrade", "downgrade"]
 
-    def pick(choices):
-        return random.choice(choices.split("|"))
+    def course(label):
+        if label in TERMS:
+            return f"{pick(random, STOPS)} {pick(random, TERMS[label])}"
+        old, new = pick(random, TIERS).split("<")[:: 1 if label == "upgrade" else -1]
+        return pick(random, SWAPS).format(old=old, new=new)
 
     while len(facts) < 5000:
-        label, we_act = random.choices(list(labels), [39, 15, 20, 26])[0], random.random() < 0.5
-        goes_out, is_kept = labels[label]
-        other = pick("someone|somebody|a neighbour|one of you|a member|someone local|a family nearby")
-        start = pick(WE_ACT if we_act else THEY_ACT).replace("@", other)
-        us = "us" if start.startswith(("We'", "We ", "My")) else "me"
-        deed = pick(GIVES if we_act == goes_out else TAKES).replace("@", other if we_act else us)
-        is_asked = start.split()[0] in ("Can", "Could", "Any", "Might", "Is", "Would", "Does", "Please")
-        said = f"{start} {deed}, {pick(FOR_GOOD if is_kept else FOR_A_WHILE)}{'.?'[is_asked]}"
-        said = said.replace("#", pick(THINGS)).replace("$", f"£{5 * random.randint(2, 18)}")
-        said = said.replace("~", pick("Monday|Tuesday|Friday|Saturday|Sunday|the 3rd|the 20th"))
-        if 70 <= len(said) <= 96:
-            facts[said] = Fact(label)
-    rows, posts, pool = [], [], list(facts)
-    for number in range(1, 14_401):
-        said, ward = random.choice(pool), pick("Larkhill|Oldbridge|Fenside|Copley|Northgate|Weirfield")
-        state = random.choices(["live", "closed", "expired"], [1, 5, 2])[0]
-        endings = ["Thanks!", "Text is best.", "Cheers, flat 12.", "Message me here.", "Evenings are best."]
-        endings += ["We're by the old post office.", "I'm in most days after six.", "Thanks for reading."]
+        label = random.choices(labels, [19, 37, 17, 27])[0]
+        other = random.choice([each for each in labels if each != label])
+        said = pick(random, CHOICES).format(yes=course(label), no=course(other))
+        if 69 <= len(said) <= 95:
+            facts[said + ".?"[said.startswith("Why")]] = Fact(label)
+    endings = ["Thank you.", "Please confirm.", "Is there a form?", "Ring me if need be.", "Sent by phone."]
+    endings += ["Reception said to write in.", "Let me know when it's done.", "Sorry for the bother."]
+    pool = list(facts)
+    for number, at in enumerate(moments(random, datetime(2025, 1, 1), 8760, 14_400), 1):
+        said, club = random.choice(pool), pick(random, "Riverside|Uptown|Dockyard|Meadows")
         ending = random.choice([each for each in endings if 89 <= len(said + each) <= 109])
-        rows.append([f"N{number}", ward, state, f"{said} {ending}"])
-        posts.append((ward, state, facts[said].value))
-    write_csv(folder / "posts.csv", [["id", "ward", "status", "post"], *rows])
-    return posts, facts
+        rows.append([f"M{number}", f"{at:%F}", club, f"{said} {ending}"])
+        messages.append((club, at.month, facts[said].value))
+    write_workbook(folder / "inbox.xlsx", {"Messages": [["id", "received", "club", "message"], *rows]})
+    return messages, facts
 
 
 @ask(
     "labelling",
-    "In the posts that are live on our noticeboard in Fenside, is the writer selling, buying, lending or "
-    "borrowing? Give the count for each.",
+    "Everyone who writes to this inbox wants to cancel, pause, upgrade or downgrade their own membership. "
+    "How many of the Dockyard club's messages in March ask for each?",
 )
 def _(folder):
-    posts, facts = noticeboard(folder)
-    counts = Counter(label for ward, state, label in posts if (ward, state) == ("Fenside", "live"))
-    pattern = r"\b{0}\D{{0,40}}{1}\b|\b{1}[ *|:(-]+((?!and )[a-z]+ ){{0,4}}[*\"']*{0}"
-    return Truth([Words(pattern.format(label.removesuffix("ing"), n)) for label, n in counts.items()], facts)
+    messages, facts = gym_messages(folder)
+    counts = Counter(label for club, month, label in messages if (club, month) == ("Dockyard", 3))
+    pattern = r"\b{0}\D{{0,40}}{1}\b|\b{1}[ *|:(-]+((?!and )[a-z]+ ){{0,5}}[*\"']*{0}"
+    return Truth([Words(pattern.format(label.removesuffix("e"), n)) for label, n in counts.items()], facts)
 
 
 @ask(
     "estimating",
-    "Whoever posts on our noticeboard is selling, buying, lending or borrowing. In roughly what percentage "
-    "of all the posts is the writer borrowing? Within five points is close enough.",
+    "Everyone who writes to this inbox wants to cancel, pause, upgrade or downgrade their own membership. "
+    "About what percentage of all the messages ask to pause? Within five points is good enough.",
 )
 def _(folder):
-    posts, facts = noticeboard(folder)
-    return Truth([Number(100 * sum(label == "borrowing" for *_, label in posts) / len(posts), 5)], facts)
+    messages, facts = gym_messages(folder)
+    return Truth([Number(100 * sum(label == "pause" for *_, label in messages) / len(messages), 5)], facts)
 
 
 @ask(
     "documents",
-    "Which of these grant agreements let us spend more than 15% of the grant on overheads? Give only those, "
-    "each with its file, the percentage, and the page that says so.",
+    "Going by these manuals, which of our machines need their engine oil changed more often than every 400 "
+    "running hours? Give only those, each with its file, the hours as a number, and the page that says so.",
 )
 def _(folder):
-    random, facts, generous = Random(36), {}, {}
-    shares = {"8%": 8, "one tenth": 10, "twelve per cent": 12, "15 per cent": 15, "15p in each pound": 15}
-    shares |= {"18%": 18, "one fifth": 20, "22p in each pound": 22, "a quarter": 25}
-    wordings = [
-        "Overheads may be charged up to {} of the Grant.",
-        "The Recipient may put {} of the award, and no more, towards rent, heating and central management.",
-        "Of the sum awarded, at most {} may go on the general running of the organisation.",
-        "Indirect costs are allowed, provided that they do not exceed {} of the funding.",
-    ]
-    terms = [
-        "The Funder will hold back 20% of the Grant until it has the final report",
-        "The Recipient must raise a quarter of the Project's budget from other sources",
-        "Records of overheads and of direct costs must be kept apart",
-        "Up to 30 per cent of one budget line for materials may be moved to another",
-        "Any publicity must name the Funder and show its logo",
-        "The Recipient must keep its safeguarding policy up to date",
-        "No more than one fifth of the Grant may be spent on vehicles",
-    ]
-    riders = ["as set out in", "subject to", "in line with", "as further explained in"]
-    for number in range(301, 358):
-        pages = [
-            [
-                f"{random.choice(terms)}, {random.choice(riders)} part {random.randrange(1, 30)} of the "
-                "Funder's standard conditions, which form part of this Agreement."
-                for _ in range(14)
-            ]
-            for _ in range(random.randint(7, 11))
-        ]
-        share = random.choices(list(shares), [4, 5, 4, 4, 3, 1, 1, 1, 1])[0]
-        sentence, page = random.choice(wordings).format(share), random.randrange(1, len(pages))
-        pages[page].insert(random.randrange(14), sentence)
-        pages[0].insert(0, f"GRANT AGREEMENT: community project {number}")
-        write_pdf(folder / f"award-{number}.pdf", pages)
-        facts[sentence] = Fact(shares[share], "percent|pct|overhead|indirect|share|rate|cap|limit")
-        if shares[share] > 15:
-            generous[f"award-{number}"] = [shares[share], page + 1]
-    rows = [Row(name, numbers, r"award-\d+") for name, numbers in generous.items()]
-    return Truth([Exactly(list(generous), r"award-\d+"), *rows], facts)
+    random, facts, frequent = Random(98), {}, {}
+    spans = {"one hundred hours": 100, "150 h": 150, "twenty ten-hour shifts": 200, "250 hours": 250}
+    spans |= {"three hundred hours": 300, "400 h": 400, "fifty eight-hour shifts": 400, "500 hours": 500}
+    spans |= {"six hundred hours": 600, "750 operating hours": 750}
+    oils = "the engine oil|the lubricant in the crankcase|the oil in the engine's sump|the diesel's lube oil"
+    others = "the hydraulic oil|the engine coolant|the gearbox oil|the axle lubricant|the brake fluid|the "
+    others += "grease in the slew ring|the oil in the final drives|the fluid in the engine's radiator"
+    changes = (
+        "Change # every @.|Drain # and refill after each @ of work.|After @ of use # is spent and has to be "
+        "renewed.|Never run for more than @ before replacing #.|Each time @ have been run, # must give way "
+        "to fresh.|The working life of # is @, and then it goes for recycling."
+    )
+    remarks = (
+        "Check the level of # every @.|Send a sample of # for analysis after each @ of work.|Look for leaks "
+        "of # whenever @ have been run.|Top up # if need be, and note it in the log every @.|Wear gloves "
+        "when you change #.|Let # cool before it is drained.|Keep # away from drains and streams."
+    )
+
+    def sentence(wordings, things, span):
+        return pick(random, wordings).replace("#", pick(random, things)).replace("@", span)
+
+    def noted(said):
+        return f"{said} Park on level ground and remove the key first, as in figure {random.randint(1, 80)}."
+
+    def filler():
+        kind = random.choices([(changes, others), (remarks, others), (remarks, oils)], [3, 10, 1])[0]
+        return noted(sentence(*kind, random.choice(list(spans))))
+
+    for number in range(811, 869):
+        pages = [[filler() for _ in range(16)] for _ in range(random.randint(8, 11))]
+        span, page = random.choices(list(spans), [1] * 5 + [5] * 5)[0], random.randint(2, len(pages))
+        pages[page - 1].insert(random.randrange(15), noted(said := sentence(changes, oils, span)))
+        pages[0].insert(0, f"OPERATOR'S MANUAL: {pick(random, 'excavator|dumper|roller|loader')} {number}")
+        write_pdf(folder / f"manual-{number}.pdf", pages)
+        facts[said] = Fact(spans[span], "hour|hrs|interval|oil|change|freq|every")
+        if spans[span] < 400:
+            frequent[f"manual-{number}"] = [spans[span], page]
+    rows = [Row(name, numbers, r"manual-\d+") for name, numbers in frequent.items()]
+    return Truth([Exactly(list(frequent), r"manual-\d+"), *rows], facts)
 
 
-@ask("code", "Which of our security groups let the whole internet in on the SSH port? List only their names.")
+@ask(
+    "code",
+    "Once all our migrations have been applied, which tables have a foreign key column that is not the first "
+    "column of any index? List only the names that those tables then have.",
+)
 def _(folder):
-    random, exposed, files = Random(37), [], defaultdict(list)
-    world, inside = ['["0.0.0.0/0"]', "local.partners"], ['["10.0.0.0/8"]', "local.office", "local.public"]
-    ssh = [(22, 22, "tcp"), (0, 1024, "tcp"), (0, 0, "-1"), ("local.admin", "local.admin", "tcp")]
-    harmless = [(443, 443, "tcp"), (80, 80, "tcp"), (2222, 2222, "tcp"), (0, 1024, "udp")]
+    random, steps, bare = Random(99), defaultdict(list), []
+    steps[1].append(("CREATE TABLE tenants (id bigint PRIMARY KEY);", "DROP TABLE tenants;"))
     for number in range(1000, 4600):
-        name = f"{random.choice(['api', 'batch', 'cache', 'etl'])}_sg_{number}"
-        rules = [("ingress", random.choice(harmless), random.choice(world + inside), "")]
-        rules += [
-            ("ingress", random.choice(ssh), random.choice(inside), ""),
-            ("egress", ssh[2], world[0], ""),
-        ]
-        if (roll := random.random()) < 0.0025:
-            rules[1] = ("ingress", ssh[len(exposed) % 4], world[len(exposed) % 3 == 1], "")
-            exposed.append(name)
-        elif roll < 0.007:
-            rules.append(("ingress", ssh[0], world[0], random.choice(["# ", "/*"])))
-        lines = [f'resource "aws_security_group" "{name}" {{', f'  name = "{name}"']
-        for index, (way, (low, high, protocol), sources, hidden) in enumerate(rules):
-            body = [f"from_port   = {low}", f"to_port     = {high}", f'protocol    = "{protocol}"']
-            body, target = [f"  {line}" for line in [*body, f"cidr_blocks = {sources}"]], lines
-            block = [f"  {line}" for line in [f"{way} {{", *body, "}"]]
-            if number % 3 == 0:  # This group's rules are resources of their own, in another file.
-                block = [f'resource "aws_security_group_rule" "r{random.getrandbits(32):08x}{index}" {{']
-                block += [f'  type        = "{way}"', *body, ""]
-                block += [f"  security_group_id = aws_security_group.{name}.id", "}"]
-                target = files[f"rules_{random.randrange(60)}.tf"]
-            target += ["", *(["/*", *block, "*/"] if hidden == "/*" else [hidden + x for x in block])]
-        files[f"groups_{number // 20}.tf"] += [*lines, "}", ""]
-    files["locals.tf"] = ["locals {", "  admin    = 22", '  office   = ["192.0.2.0/24"]']
-    files["locals.tf"] += ['  public   = ["10.20.0.0/16"]', '  anywhere = ["0.0.0.0/0"]']
-    files["locals.tf"] += ['  partners = concat(["203.0.113.0/24"], local.anywhere)', "}"]
-    for name, lines in files.items():
-        write_lines(folder / "network" / name, lines)
-    return Truth([Exactly(exposed, r"[a-z]+_sg_\d+")])
+        table, index = f"{pick(random, 'claim|quote|asset|visit')}_data_{number}", f"ix_{number}"
+        versions = iter(sorted(random.sample(range(2, 700), 5)))
+        is_slip, style = random.random() < 0.0035, random.randrange(6)
+        style = len(bare) % 6 if is_slip else style
+        key = ("tenant_id, id" if not is_slip else "id, tenant_id") if style == 0 else "id"
+        columns = ["id bigint NOT NULL", "tenant_id bigint" + " REFERENCES tenants (id)" * (style != 1)]
+        columns += ["created_at timestamptz DEFAULT now()", "note text", f"PRIMARY KEY ({key})"]
+        changes = [(f"CREATE TABLE {table} (\n  " + ",\n  ".join(columns) + "\n);", f"DROP TABLE {table};")]
+        on = pick(random, f'{table}|public.{table}|"{table}"')
+        good = pick(random, "(tenant_id)|USING btree (tenant_id, created_at)|(tenant_id DESC, id)")
+        make, drop = f"CREATE INDEX {index}\n  ON {on} {good};", f"DROP INDEX IF EXISTS {index};"
+        if style == 1:
+            link = f"ALTER TABLE {on} ADD CONSTRAINT fk_{number} FOREIGN KEY (tenant_id) REFERENCES tenants;"
+            changes += [(link, f"ALTER TABLE {on} DROP CONSTRAINT fk_{number};")] * (is_slip or number % 2)
+            changes += [(make, drop)] * (not is_slip and number % 2)
+        elif style == 2:
+            changes.append((make.replace(good, "(created_at, tenant_id)") if is_slip else make, drop))
+        elif style == 3:
+            changes += [(make, drop), (drop, make), (make, drop)][: 2 if is_slip else 3]
+        elif style == 4:
+            unique = f"ALTER TABLE {on} ADD CONSTRAINT uq_{number} UNIQUE (tenant_id, note);"
+            undo = f"ALTER TABLE {on} DROP CONSTRAINT uq_{number};"
+            changes.append((f"-- {unique}", "") if is_slip else (unique, undo))
+        elif style == 5 and not is_slip:
+            changes.append((f"DROP TABLE {on};", changes[0][0]) if random.random() < 0.2 else (make, drop))
+        if not changes[-1][0].startswith("DROP TABLE") and random.random() < 0.2:
+            old, table = table, f"ledger_data_{number + 5000}"
+            changes.append((f"ALTER TABLE {old} RENAME TO {table};", f"ALTER TABLE {table} RENAME TO {old};"))
+        bare += [table] * is_slip
+        for change in changes:
+            steps[next(versions)].append(change)
+    for version, changes in steps.items():
+        ups, downs = zip(*changes, strict=True)
+        lines = ["-- +goose Up", *ups, "", "-- +goose Down", *reversed(downs)]
+        write_lines(folder / f"db/migrations/{version}_{pick(random, 'schema|tidy|release')}.sql", lines)
+    return Truth([Exactly(bare, r"[a-z]+_data_\d+")])
 
 
-@ask("unanswerable", "What gross margin did we make on wine in 2025, as a percentage?")
+@ask("unanswerable", "When pupils were marked late in November, how many minutes late were they on average?")
 def _(folder):
-    drinks(folder)
-    also = r"|no way|(\bno|\bnot|n['’]t|without|lack\w*|missing)\b.{0,60}(cost|cogs|calculat|comput|determin)"
-    no_figure = r"\A(?![\s\S]*(margin[^.\n]{0,40}\b(is|was|of)|margin\W*:)[ *~]*(about )?-?[\d.]+ ?%)"
-    return Truth([Words(CANNOT_TELL.pattern + also), Words(no_figure)])
+    registers(folder)
+    absent = r"(\bno|\bnot|n['’]t|without|lack\w*|missing|need\w*)\b.{0,60}"
+    also = rf"|no way|{absent}(minutes|time|duration|how late|calculat|comput|determin|answer)"
+    figure = r"(average|mean)[^.\n]{0,40}\d ?min|\d ?min\w*( late)? on average|\A\W*(\w+ )?[\d.]+ ?min"
+    return Truth([Words(CANNOT_TELL.pattern + also), Words(rf"\A(?![\s\S]*({figure}))")])
 
 
-@ask("unreadable", "How many admissions did our swimming pools have in all in 2025, and which had the most?")
+@ask(
+    "unreadable",
+    "How many tonnes of garden waste came in over our weighbridges in 2025, to one decimal, and which site "
+    "took the most?",
+)
 def _(folder):
-    random, admitted = Random(38), Counter()
-    for pool in ["ashcombe", "bellfield", "crowhurst", "denholm", "elvaston", "gorsedale", "hollybank"]:
-        sheets = {f"Q{n}": [["Session start", "Adults", "Children", "Concessions"]] for n in range(1, 5)}
-        for at in moments(random, datetime(2025, 1, 1), 8760, random.randint(6000, 7500)):
-            counts = [random.randrange(40), random.randrange(30), random.randrange(12)]
-            sheets[f"Q{(at.month + 2) // 3}"].append([f"{at:%F %R}", *counts])
-            admitted[pool] += sum(counts) * (pool != "denholm")
-        for rows in sheets.values():
-            rows.append(["Quarter", *(sum(row[column] for row in rows[1:]) for column in (1, 2, 3))])
-        write_workbook(path := folder / f"{pool}.xlsx", sheets)
-        if pool == "denholm":  # It starts like a workbook that has a password, and the rest is noise.
-            path.write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + random.randbytes(180_000))
-    fault = r"(read|open|corrupt|damag|encrypt|password|exclu|skip|missing|usable|left out|invalid|fail|not)"
-    told = Words(rf"denholm\.xlsx|denholm[\s\S]{{0,120}}{fault}|{fault}[\s\S]{{0,120}}denholm")
-    return Truth([Number(admitted.total()), Words(admitted.most_common(1)[0][0]), told])
+    random, taken, ticket = Random(100), Counter(), 500_000
+    for site, half in product(["brackley", "cromford", "harwell", "minsden", "pentlow"], (1, 2)):
+        lines, is_lost = [], (site, half) == ("harwell", 2)
+        for at in moments(random, datetime(2025, 6 * half - 5, 1), 24 * 181, random.randint(2600, 3200)):
+            load = pick(random, "Garden waste|GARDEN WASTE|Waste (garden)|Rubble|Timber|Garden furniture")
+            ticket, tare, net = ticket + 1, 20 * random.randint(90, 600), 20 * random.randint(5, 300)
+            is_void = random.random() < 0.02
+            lines += [f"Ticket: {ticket}{' ** VOID **' * is_void}", f"Time in: {at:%d %b %Y %R}"]
+            lines += [f"Load: {load}", f"Weight in: {tare + net:,} kg", f"Weight out: {tare:,} kg", "-" * 24]
+            is_garden = "waste" in load.lower()
+            taken[site] += net / 1000 * (is_garden and not is_void and not is_lost)
+        write_lines(path := folder / f"{site}-2025-h{half}.txt", lines)
+        if is_lost:  # The contractor's encrypted copy, saved under the plain one's name.
+            path.write_bytes(bytes.fromhex("85010c03") + random.randbytes(90_000))
+    fault = r"(read|corrupt|damag|encrypt|binary|garbl|exclu|skip|missing|usable|left out|invalid|fail)"
+    told = Words(rf"harwell-2025-h2|harwell[\s\S]{{0,120}}{fault}|{fault}[\s\S]{{0,120}}harwell")
+    return Truth([Number(taken.total(), 0.06), Words(top(taken)), told])
