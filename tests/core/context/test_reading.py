@@ -254,3 +254,12 @@ def test_a_small_context_loads_no_heavy_library():
         "print({'hyperscan', 'chardet', 'httpx2', 'pathspec', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], encoding="utf-8") == "set()\n"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_one_line_beyond_ascii_in_a_large_file_is_searched_as_unicode(tmp_path, line_end):
+    filler = f"plain line{line_end}" * 300_000
+    (tmp_path / "big.log").write_bytes(f"{filler}café{line_end}{filler}".encode())
+    with Context.open([tmp_path / "big.log"]) as context:
+        assert context.count(r"^caf\w$", seconds=60) == 1
+        assert context.files[0].lines == 600_001
