@@ -8,7 +8,7 @@ on a context that is already open. Times are medians of five, with the two progr
 count must equal ripgrep's. Memory is the peak of a fresh process.
 
 ripgrep's own time on the same log varies from hour to hour on one machine, between 0.045 and 0.14 s for the
-literal pattern, while ours takes 0.12 to 0.17 s. So the first ratio ranges from 0.9× to about 3×.
+literal pattern, while ours takes 0.12 to 0.17 s. So the first ratio ranges from 0.9 to about 3.
 """
 
 import json
