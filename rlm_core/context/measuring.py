@@ -25,13 +25,13 @@ _REMOVED_BY_CLEANING = b"\0\x1b"
 _UNUSUAL = 2
 
 
-def _marking(line_end: bytes, unusual: bytes = b"") -> bytes:
+def _marking(unusual: bytes) -> bytes:
     """A table for `translate`. Summing the bytes that it gives is ten times as fast as `bytes.count`."""
-    return bytes(_UNUSUAL if byte > 127 or byte in unusual else byte in line_end for byte in range(256))
+    return bytes(_UNUSUAL if byte > 127 or byte in unusual else byte in b"\n" for byte in range(256))
 
 
-_IN_LF_TEXT = _marking(b"\n", _REMOVED_BY_CLEANING + b"\r")
-_IN_CRLF_TEXT = _marking(b"\n", _REMOVED_BY_CLEANING)
+_IN_LF_TEXT = _marking(_REMOVED_BY_CLEANING + b"\r")
+_IN_CRLF_TEXT = _marking(_REMOVED_BY_CLEANING)
 _RETURNS = bytes(byte == 13 for byte in range(256))
 
 

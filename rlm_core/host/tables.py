@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 # What a byte of JSON may come to as a script's values.
 _GROWTH = 20
+# Small tables are asked about too, unless they are strays among many files, as in a repository.
+_FILES_FOR_A_TABLE = 50
 
 
 def catalog_of(workspace: Workspace) -> "Catalog":
@@ -45,12 +47,13 @@ def catalog_of(workspace: Workspace) -> "Catalog":
 def expects_queries(workspace: Workspace, catalog: "Catalog") -> bool:
     """Whether tables are much of the root's context, so that starting on them early is seldom wasted."""
     context = workspace.context
-    # A Parquet or SQLite file is larger than its text, which only describes it.
-    least = context.size + 1 if context.shown_whole else context.size / 2
-    are_many = not context.shown_whole and 50 * (len(context.files) - len(catalog.log_paths)) >= len(
-        context.files
-    )
-    return workspace.root is None and (are_many or catalog.table_bytes >= least)
+    if workspace.root is not None:
+        return False
+    if context.shown_whole:
+        # A Parquet or SQLite file is larger than its text, which only describes it.
+        return catalog.table_bytes > context.size
+    table_files = len(context.files) - len(catalog.log_paths)
+    return _FILES_FOR_A_TABLE * table_files >= len(context.files) or 2 * catalog.table_bytes >= context.size
 
 
 def load_ahead(workspace: Workspace) -> None:

@@ -134,7 +134,7 @@ class Catalog:
                         Note(f"the sheet {label} may sum up the others, so it is left out")
                         for label in labels
                     ]
-                    yield Table(name, kept, _name_of(folder), True, notes)
+                    yield Table(name, kept, _name_of(folder), of_sheets=True, notes=notes)
 
 
 def _with_like_columns(parts: Sequence[Part], fewest: int) -> list[list[Part]]:

@@ -64,17 +64,19 @@ def load_table(session: Session, table: Table, schema: str, wanted: Collection[s
     else:
         session.run("ALTER TABLE group_0 RENAME TO typed")
     source = f"{schema}.typed"
+    types = column_types(session, source)
+    figures = [name for name, kind in types.items() if kind in ("BIGINT", "DOUBLE")]
     return Loaded(
         source,
-        list(column_types(session, source)) * all(staged.is_whole for staged in groups.values()),
+        list(types) * all(staged.is_whole for staged in groups.values()),
         set(wanted or ()),
         [
             *table.notes,
-            *_summing_sheets(session, table, source),
+            *_summing_sheets(session, table, source, figures),
             *(note for staged in groups.values() for note in staged.notes),
         ],
         remarks,
-        _serial_dates(session, source),
+        _serial_dates(session, source, figures),
     )
 
 
@@ -165,14 +167,15 @@ def column_types(session: Session, source: str) -> dict[str, str]:
     return {name: kind for name, kind, *_ in session.run(f"DESCRIBE {source}")}
 
 
-def _summing_sheets(session: Session, table: Table, source: str) -> list[Note]:
+def _summing_sheets(session: Session, table: Table, source: str, figures: list[str]) -> list[Note]:
     """A sheet of any name may repeat the figures of its workbook's others, or only equal them by chance."""
-    types = column_types(session, source) if table.of_sheets else {}
-    if not (figures := [quoted(name) for name, kind in types.items() if kind in ("BIGINT", "DOUBLE")]):
+    if not (table.of_sheets and figures):
         return []
     file, sheet = table.origin_of(table.parts[0])
-    whole = "sum(sum({0})) OVER (PARTITION BY {1})"
-    halves = " AND ".join(f"abs(2 * sum({each}) - {whole.format(each, file)}) < 0.02" for each in figures)
+    halves = " AND ".join(
+        f"abs(2 * sum({each}) - sum(sum({each})) OVER (PARTITION BY {file})) < 0.02"
+        for each in map(quoted, figures)
+    )
     query = f"SELECT {file}, {sheet} FROM {source} GROUP BY 1, 2 QUALIFY {halves} ORDER BY 1, 2"
     return [
         Note(f"{path}: the sums of the sheet {label} equal those of all the others, so it may be their total")
@@ -180,13 +183,12 @@ def _summing_sheets(session: Session, table: Table, source: str) -> list[Note]:
     ]
 
 
-def _serial_dates(session: Session, source: str) -> dict[str, str]:
+def _serial_dates(session: Session, source: str, figures: list[str]) -> dict[str, str]:
     """A spreadsheet saves a date that has lost its format as a count of days, which only the name betrays."""
     return {
         name: "may count days as a spreadsheet does; DATE '1899-12-30' + n::INT gives the date"
-        for name, kind in column_types(session, source).items()
-        if kind in ("BIGINT", "DOUBLE")
-        and re.search(r"(?<![a-z])(?:date|day|datum)$", name.lower())
+        for name in figures
+        if re.search(r"(?<![a-z])(?:date|day|datum)$", name.lower())
         and session.run(f"SELECT bool_and({quoted(name)} BETWEEN 25000 AND 60000) FROM {source}") == [[True]]
     }
 

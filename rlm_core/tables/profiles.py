@@ -21,7 +21,19 @@ _FILL_DOWN = (
     "use last_value(… IGNORE NULLS) OVER (ROWS UNBOUNDED PRECEDING)"
 )
 
-_OF_TEXT = rf"""
+
+def _one_of_each_kind(varying: str, most: int) -> str:
+    """Codes are of a kind if they differ only in what `varying` matches. One too many shows an excess."""
+    return f"""SELECT min_by(cell, (-n, cell), {most + 1}) FROM (
+        SELECT min_by(cell, (-n, cell)) AS cell, sum(n) AS n FROM spellings
+        WHERE (SELECT max(strlen(cell)) FROM spellings) <= {_LONGEST_CODE}
+        GROUP BY regexp_replace(cell, '{varying}', '0', 'g')
+    )"""
+
+
+_FORMS = _one_of_each_kind(r"\d+", _MOST_FORMS)
+_PUNCTUATIONS = _one_of_each_kind(r"[\pL\d]+", _MOST_PUNCTUATIONS)
+_OF_TEXT = f"""
 WITH spellings AS (SELECT {{cell}} AS cell, count(*) AS n FROM {{table}} WHERE {{cell}} NOT NULL GROUP BY 1),
 words AS MATERIALIZED (
     SELECT first(cell ORDER BY n DESC, cell) AS cell, first(cell ORDER BY n, cell DESC) AS rarest, sum(n) AS n
@@ -32,16 +44,8 @@ SELECT
     (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES}) FROM spellings),
     (SELECT min_by(left(cell, 200), (-n, cell), {_MOST_CATEGORIES + 1}) FROM words),
     (SELECT min_by([left(cell, 200), left(rarest, 200)], (-n, cell)) FROM words WHERE cell <> rarest),
-    (SELECT min_by(cell, (-n, cell), {_MOST_FORMS + 1}) FROM (
-        SELECT min_by(cell, (-n, cell)) AS cell, sum(n) AS n FROM spellings
-        WHERE (SELECT max(strlen(cell)) FROM spellings) <= {_LONGEST_CODE}
-        GROUP BY regexp_replace(cell, '\d+', '0', 'g')
-    )),
-    (SELECT min_by(cell, (-n, cell), {_MOST_PUNCTUATIONS + 1}) FROM (
-        SELECT min_by(cell, (-n, cell)) AS cell, sum(n) AS n FROM spellings
-        WHERE (SELECT max(strlen(cell)) FROM spellings) <= {_LONGEST_CODE}
-        GROUP BY regexp_replace(cell, '[\pL\d]+', '0', 'g')
-    ))
+    ({_FORMS}),
+    ({_PUNCTUATIONS})
 """
 _OF_A_KEY = """
 SELECT bool_or(COLUMNS(*)) FROM (
@@ -113,8 +117,8 @@ def _leaves(session: Session, source: str, kind: str) -> Iterator[tuple[str, str
         yield "", source, kind
         return
     for step, (value, inner) in steps.items():
-        for path, *rest in _leaves(session, f"(SELECT {value} AS cell FROM {source})", inner):
-            yield step + path, rest[0], rest[1]
+        for path, leaf, leaf_kind in _leaves(session, f"(SELECT {value} AS cell FROM {source})", inner):
+            yield step + path, leaf, leaf_kind
 
 
 def _repeats(session: Session, table: str, rows: int, names: list[str], key: str | None) -> Iterator[str]:

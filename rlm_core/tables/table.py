@@ -139,7 +139,8 @@ class Table:
         if self.folder is not None:
             origins = list(map(self.origin_of, parts[:_SHOWN_VALUES]))
             columns += [
-                Column(name, "VARCHAR", [*{each[name]: 0 for each in origins}]) for name in origins[0]
+                Column(name, "VARCHAR", list(dict.fromkeys(each[name] for each in origins)))
+                for name in origins[0]
             ]
         notes = [note.message for note in (*self.notes, *(note for each in samples for note in each.notes))]
         if any(sample.rows is None for sample in samples):

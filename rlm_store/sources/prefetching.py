@@ -4,12 +4,11 @@ A thread would not help, since it would wait for the interpreter's lock after ea
 """
 
 import marshal
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
-from subprocess import DEVNULL, PIPE
+from subprocess import DEVNULL, PIPE, Popen
 
 from rlm_store.sources.source import SMALL_BYTES, Source
 
@@ -52,7 +51,7 @@ def _contents(paths: list[str]) -> Iterator[bytes | None]:
     command = [sys.executable, "-IS", "-c", _PROGRAM]
     with (
         suppress(OSError, EOFError),
-        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES) as reader,
+        Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, pipesize=_PIPE_BYTES) as reader,
     ):
         assert reader.stdin and reader.stdout
         with reader.stdin:

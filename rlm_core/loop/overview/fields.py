@@ -96,11 +96,13 @@ def _messages(columns: list[_Cells], fields: list[Field], in_detail: bool) -> It
     for (one, coarser), (other, finer) in permutations(enumerate(listed), 2):
         if len({(each[one], each[other]) for each in combinations}) == len(fields[finer].values):
             return columns[coarser]
+    if not in_detail:
+        return None
     rows = range(len(columns[0]))
     sampled = rows[:: len(rows) // _SAMPLED_LINES | 1]
     varied = [column for column, field in zip(columns, fields, strict=True) if not field.is_complete]
     varied = [each for each in varied if not (_are_few(each, sampled) or _TIME.fullmatch(each[0]))]
-    for at in listed if in_detail else ():
+    for at in listed:
         for value in filter(_WORD.fullmatch, fields[at].values):
             own = [row for row in sampled if columns[at][row] == value]
             if len(own) < REPEATS * _FEW_VALUES:

@@ -6,6 +6,7 @@ A form is one real line, in which each field that varies lists its values: `GET 
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain, product
 
 from rlm_common.masking import SECRET_NAME, Masker
@@ -43,16 +44,19 @@ def describe_forms(context: Context, group: Group) -> list[str]:
         files = [files[at] for at in spread(len(files) - 1, _SAMPLED_FILES)]
         size, scope = _SAMPLED_BYTES // len(files), "The lines of a sample"
     trial = sample_of(context, group.largest[0], _TRIED_FIRST_BYTES)
+    sample = cache(partial(sample_of, context, size=size))
     ways: list[Callable[[bytes], bytes]] = [bytes, *[_with_strings_whole] * (b'"' in trial)]
     for prepared, in_detail in product(ways, (True, False)):
         with suppress(Unsuitable):
             forms_of(_single_spaced(prepared(trial)), in_detail=in_detail)
-            texts = [prepared(sample_of(context, file, size)) for file in files]
+            texts = [prepared(sample(file)) for file in files]
             return [scope + HEADING, *_spelled_forms(texts, in_detail)]
     return []
 
 
 def _spelled_forms(texts: list[bytes], in_detail: bool) -> list[str]:
+    if any(mark in text for text in texts for mark in _MARKS_OF_SECRETS):
+        raise Unsuitable
     spaced = list(map(_single_spaced, texts))
     forms = forms_of(b"\n".join(spaced), in_detail=in_detail)
     by_file = [text.split(b"\n") for text in spaced]
@@ -61,8 +65,7 @@ def _spelled_forms(texts: list[bytes], in_detail: bool) -> list[str]:
     # A secret is known by what stands around it, so it could not be masked in a list of values.
     around = (lines[max(0, at - _LINES_ABOVE_A_SECRET) : at + 1] for at in places.values())
     shown = _decoded(b"\n".join(chain.from_iterable(around)))
-    has_secret = _SECRET_FIELD.search(shown) or Masker().mask(shown) != shown
-    if has_secret or any(mark in text for text in texts for mark in _MARKS_OF_SECRETS):
+    if _SECRET_FIELD.search(shown) or Masker().mask(shown) != shown:
         raise Unsuitable
     # A line that is like no other is content, which only a script may send to the model.
     common = sorted((form for form in forms if len(form.lines) > 1), key=lambda form: -len(form.lines))

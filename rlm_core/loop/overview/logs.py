@@ -60,9 +60,11 @@ def _events(sample: "LogSample", forms: str) -> Iterator[str]:
     """What the forms of the lines do not show: how levels were read, and when something happened."""
     if any(level and level not in forms for level, _ in sample.kinds):
         yield f"Levels{' in a sample' * (not sample.is_whole)}: {_tally(_levels(sample))}"
-    seen = sample.kinds
-    lone = {kind for kind in seen if seen[kind].count == 1 and sample.is_whole}
-    brief = [kind for kind in seen if kind in lone or (seen[kind].count and _burst(seen[kind], sample))]
+    brief = [
+        kind
+        for kind, seen in sample.kinds.items()
+        if (seen.count == 1 and sample.is_whole) or (seen.count and _burst(seen, sample))
+    ]
     brief.sort(key=lambda kind: kind[0] not in _GRAVE)
     yield from ["Short-lived patterns, counted roughly:"] * bool(brief)
     yield from (_pattern(sample, kind, 100) for kind in brief[:_MOST_EVENTS])

@@ -116,6 +116,7 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
     facts = ", ".join(filter(None, [source, rows]))
     title = f"Table {table.sql_name}" + (f" ({facts})" if facts else "")
     yield title
+    remarks, notes = _remarks(shape), _unlike(shape.notes)
     for most, typed, values in _STEPS:
         columns = [_column(column, typed, values) for column in shape.columns[:most]]
         if (more := len(shape.columns) - most) > 0:
@@ -125,14 +126,16 @@ def _describe(table: "Table", profile: "Shape | None", names_file: bool) -> Iter
         joint = "\n  " if values else " "
         lines = [f"{title}{sampled}{whole}:{joint}" + (joint if values else ", ").join(columns)]
         if typed:
-            scope = " in the sample" * (not shape.exact)
-            lines += [
-                f"  {names} is text{scope}: {shorten(why, 160)}" for why, names in _doubtful(shape.columns)
-            ]
-            remarked = [column for column in shape.columns if column.remark][:6]
-            lines += [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
-            lines += [f"  Note: {note}" for note in _unlike(shape.notes, 3 + values)]
+            lines += remarks + [f"  Note: {note}" for note in notes[: 3 + values]]
+            lines += ["  Note: there are more notes, which a query shows"] * (len(notes) > 3 + values)
         yield "\n".join(lines)
+
+
+def _remarks(shape: "Shape") -> list[str]:
+    scope = " in the sample" * (not shape.exact)
+    texts = [f"  {names} is text{scope}: {shorten(why, 160)}" for why, names in _doubtful(shape.columns)]
+    remarked = [column for column in shape.columns if column.remark][:6]
+    return texts + [f"  {shorten(column.name, 60)} {column.remark}" for column in remarked]
 
 
 def _is_secret(column: "Column") -> bool:
@@ -145,15 +148,14 @@ def _without_secrets(column: "Column") -> "Column":
     return column._replace(values=(), why_text="", remark="", cover="") if _is_secret(column) else column
 
 
-def _unlike(notes: list[str], most: int) -> list[str]:
+def _unlike(notes: list[str]) -> list[str]:
     """The parts of a table often have notes that differ only in their file and their figures."""
     alike = defaultdict(list)
     for note in notes:
         # A title's figures may give its units, as in "x 1000", so there their length counts.
         ignored = r"line \d+" if TITLE in note else r"[\d.,]|… \[.*?\]| "
         alike[re.sub(r"\d", "0", re.sub(rf"^[^:]*: |{ignored}", "", note))].append(shorten(note, 320))
-    shown = [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
-    return shown[:most] + ["there are more notes, which a query shows"] * (len(shown) > most)
+    return [first + f"; likewise {len(rest):,} more" * bool(rest) for first, *rest in alike.values()]
 
 
 def _doubtful(columns: list["Column"]) -> list[tuple[str, str]]:

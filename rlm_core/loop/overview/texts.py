@@ -28,25 +28,32 @@ def describe_text(context: Context, group: Group) -> Iterator[str]:
         # Among many files, a small one gets only the room that the others leave.
         yield from ["\n".join(title)] * _STEPS_OF_A_GROUP
     if len(group.files) == 1:
-        for length in (150,) if is_minor else (60, 150):
-            yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])
-        if lines := group.in_full(context):
-            yield "\n  ".join([f"{group.title}, in full:", *lines])
-            return
+        yield from _describe_one(context, group, title, is_minor)
     elif not is_minor:
-        yield from islice(_of_several(context, group), 2)
-    if is_minor:
-        return
-    forms = describe_forms(context, group)
-    if len(group.files) == 1:
+        yield from _describe_several(context, group)
+
+
+def _describe_one(context: Context, group: Group, title: list[str], is_minor: bool) -> Iterator[str]:
+    [file] = group.files
+    for length in (150,) if is_minor else (60, 150):
+        yield "\n".join([*title, f"  Starts: {_flat(start_of(context, file, length))}"])
+    if lines := group.in_full(context):
+        yield "\n  ".join([f"{group.title}, in full:", *lines])
+    elif not is_minor:
+        forms = describe_forms(context, group)
         excerpts = islice(_of_one(context, file), 2 if forms else None)
         yield from ("\n".join([*title, *lines, *forms]) for lines in excerpts)
-    elif forms:
-        for length in (150, 400):
-            start = f"{short(file.path)} starts:\n{start_of(context, file, length)}"
-            yield "\n".join([*title, *group.names, *forms, start])
-    else:
-        yield from islice(_of_several(context, group), 2, None)
+
+
+def _describe_several(context: Context, group: Group) -> Iterator[str]:
+    excerpts, file = _of_several(context, group), group.largest[0]
+    yield from islice(excerpts, 2)
+    if not (forms := describe_forms(context, group)):
+        yield from excerpts
+        return
+    for length in (150, 400):
+        start = f"{short(file.path)} starts:\n{start_of(context, file, length)}"
+        yield "\n".join([group.title, *group.names, *forms, start])
 
 
 def _of_several(context: Context, group: Group) -> Iterator[str]:

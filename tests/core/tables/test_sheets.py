@@ -3,14 +3,21 @@ import io
 import openpyxl
 
 
-def workbook(rows, *merged):
+def workbook_of(sheets, merged=()):
     book, data = openpyxl.Workbook(), io.BytesIO()
-    for row in rows:
-        book.active.append(row)
-    for cells in merged:
-        book.active.merge_cells(cells)
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
     book.save(data)
     return data.getvalue()
+
+
+def workbook(rows, *merged):
+    return workbook_of({"Sheet": rows}, merged)
 
 
 def test_a_merged_key_stands_in_each_row_and_a_merged_figure_counts_once(tables):
@@ -34,17 +41,6 @@ def test_tiers_that_may_hold_a_row_of_data_are_pointed_out(tables):
     shop = tables({"t.xlsx": workbook(rows, "A1:B1", "C1:D1")})
     assert shop.column("SELECT #4 FROM t") == [4]
     assert "part of the columns' names" in shop.notes[0]
-
-
-def workbook_of(sheets):
-    book, data = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(data)
-    return data.getvalue()
 
 
 MONTHS = {month: [["item", "sold"], ["tea", n]] for n, month in enumerate(["Jan", "Feb", "Mar"], 2)}
